@@ -1,0 +1,1 @@
+"""Credit-risk scoring: calibrated PDs, exact SHAP values and SVM stress scores."""

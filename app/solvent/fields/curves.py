@@ -1,0 +1,181 @@
+"""Curves: the one way in which a field becomes a model's column.
+
+A curve is a piecewise-linear function of one field, with values of its own for a gap and for
+listed codes. Scaling, clipping, dummies, bins, splines and scorecard terms are all curves.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from solvent.kernels import kernel
+from solvent.values import Floats, Frozen, Ints
+
+
+@dataclass(frozen=True)
+class Curve:
+    """`levels[i] + slopes[i] * x` where `edges[i - 1] <= x < edges[i]`."""
+
+    field: int
+    edges: tuple[float, ...] = ()
+    levels: tuple[float, ...] = (0.0,)
+    slopes: tuple[float, ...] = (0.0,)
+    missing: float = 0.0
+    codes: tuple[float, ...] = ()
+    code_values: tuple[float, ...] = ()
+
+    @classmethod
+    def line(cls, field: int, centre: float = 0.0, scale: float = 1.0) -> "Curve":
+        return cls(field, levels=(-centre / scale,), slopes=(1 / scale,))
+
+    @classmethod
+    def through(cls, field: int, knots: ArrayLike, values: ArrayLike) -> "Curve":
+        """Straight between increasing knots, and flat beyond them."""
+        x, y = np.asarray(knots, dtype=float), np.asarray(values, dtype=float)
+        slopes = np.diff(y) / np.diff(x)
+        levels = _floats([y[0], *(y[:-1] - slopes * x[:-1]), y[-1]])
+        return cls(field, _floats(x), levels, _floats([0, *slopes, 0]))
+
+    @classmethod
+    def steps(cls, field: int, edges: ArrayLike, values: ArrayLike) -> "Curve":
+        levels = _floats(values)
+        return cls(field, _floats(edges), levels, (0.0,) * len(levels))
+
+    @classmethod
+    def lookup(cls, field: int, values: ArrayLike) -> "Curve":
+        """A value for each category."""
+        return cls.steps(field, np.arange(1, np.size(values)), values)
+
+    @classmethod
+    def flag(cls, field: int, code: float) -> "Curve":
+        """1 for this category or special code, or for a gap if the code is NaN."""
+        if np.isnan(code):
+            return cls(field, missing=1.0)
+        return cls(field, codes=(float(code),), code_values=(1.0,))
+
+    def filled(self, value: float, codes: Sequence[float] = ()) -> "Curve":
+        """The same curve, giving this value for a gap and for the codes."""
+        values = (float(value),) * len(codes)
+        return replace(self.with_gap(value), codes=tuple(codes), code_values=values)
+
+    def with_gap(self, value: float) -> "Curve":
+        return replace(self, missing=float(value))
+
+    def at(self, x: float) -> float:
+        if np.isnan(x):
+            return self.missing
+        if x in self.codes:
+            return self.code_values[self.codes.index(x)]
+        i = int(np.searchsorted(self.edges, x, "right"))
+        return self.levels[i] + self.slopes[i] * x
+
+
+def weighted_sum(field: int, curves: Sequence[Curve], weights: Sequence[float]) -> Curve:
+    """One curve that equals the weighted sum of several curves of a field."""
+    edges = np.unique([edge for curve in curves for edge in curve.edges])
+    codes = sorted({code for curve in curves for code in curve.codes})
+    starts = np.concatenate([[-np.inf], edges])
+    levels, slopes, values = np.zeros(len(starts)), np.zeros(len(starts)), np.zeros(len(codes))
+    missing = 0.0
+    for curve, weight in zip(curves, weights, strict=True):
+        segments = np.searchsorted(curve.edges, starts, "right")
+        levels += weight * np.take(curve.levels, segments)
+        slopes += weight * np.take(curve.slopes, segments)
+        if curve.edges or any(curve.levels) or any(curve.slopes):
+            values += weight * np.array([curve.at(code) for code in codes])
+        else:  # a dummy: skipping its zeros keeps a field of many categories linear in their count
+            values[np.searchsorted(codes, curve.codes)] += weight * np.array(curve.code_values)
+        missing += weight * curve.missing
+    parts = _floats(edges), _floats(levels), _floats(slopes)
+    return Curve(field, *parts, float(missing), tuple(codes), _floats(values))
+
+
+class Encoder(Frozen):
+    """Curves packed into arrays: a matrix of fields goes in, a column per curve comes out."""
+
+    fields: Ints
+    missing: Floats
+    segment_starts: Ints
+    segments: Floats
+    """Rows of (upper edge, level, slope); each curve's last edge is infinite."""
+    code_starts: Ints
+    codes: Floats
+    """Rows of (code, value)."""
+
+    @classmethod
+    def of(cls, curves: Sequence[Curve]) -> "Encoder":
+        segments = [
+            row for c in curves for row in zip((*c.edges, np.inf), c.levels, c.slopes, strict=True)
+        ]
+        codes = [row for c in curves for row in zip(c.codes, c.code_values, strict=True)]
+        return cls(
+            fields=np.array([c.field for c in curves]),
+            missing=np.array([c.missing for c in curves]),
+            segment_starts=np.cumsum([0, *(len(c.levels) for c in curves)]),
+            segments=np.reshape(segments, (-1, 3)),
+            code_starts=np.cumsum([0, *(len(c.codes) for c in curves)]),
+            codes=np.reshape(codes, (-1, 2)),
+        )
+
+    @cached_property
+    def curves(self) -> tuple[Curve, ...]:
+        curves = []
+        for c, field in enumerate(self.fields.tolist()):
+            edges, levels, slopes = self.segments[slice(*self.segment_starts[c : c + 2])].T
+            codes, values = self.codes[slice(*self.code_starts[c : c + 2])].T
+            # `np.nan` itself, since dataclasses compare NaNs by identity.
+            missing = np.nan if np.isnan(self.missing[c]) else float(self.missing[c])
+            parts = _floats(edges[:-1]), _floats(levels), _floats(slopes)
+            curves.append(Curve(field, *parts, missing, _floats(codes), _floats(values)))
+        return tuple(curves)
+
+    def __call__(self, x: Floats) -> Floats:
+        return _evaluate(
+            np.ascontiguousarray(x),
+            self.fields,
+            self.missing,
+            self.segment_starts,
+            self.segments,
+            self.code_starts,
+            self.codes,
+        )
+
+    def by_field(self, per_column: ArrayLike, width: int) -> Floats:
+        """Sum a figure per column, such as an importance, over each field's columns."""
+        return np.bincount(self.fields, np.asarray(per_column), width).astype(float)
+
+
+def _floats(values: ArrayLike) -> tuple[float, ...]:
+    return tuple(np.nan if v != v else v for v in np.asarray(values, dtype=float).tolist())
+
+
+@kernel
+def _evaluate(
+    x: Floats,
+    fields: Ints,
+    missing: Floats,
+    segment_starts: Ints,
+    segments: Floats,
+    code_starts: Ints,
+    codes: Floats,
+) -> Floats:
+    out = np.empty((len(x), len(fields)))
+    for start in range(0, len(x), 128):
+        for c in range(len(fields)):
+            first, count = segment_starts[c], segment_starts[c + 1] - segment_starts[c]
+            for row in range(start, min(start + 128, len(x))):
+                value = x[row, fields[c]]
+                at, left = first, count
+                while left > 1:  # a binary search with no branch to mispredict
+                    half = left >> 1
+                    at += half * (segments[at + half - 1, 0] <= value)
+                    left -= half
+                result = segments[at, 1] + segments[at, 2] * value
+                for k in range(code_starts[c], code_starts[c + 1]):
+                    if value == codes[k, 0]:
+                        result = codes[k, 1]
+                out[row, c] = missing[c] if np.isnan(value) else result
+    return out

@@ -1,0 +1,76 @@
+"""Rows from a table."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from solvent.errors import Fault, InputError, suggestion
+from solvent.fields.history import Panel
+from solvent.fields.numbers import to_numbers
+from solvent.fields.periods import period_numbers
+from solvent.fields.rows import Faults, Rows, check
+from solvent.fields.schema import Field, Schema, fold
+from solvent.values import Floats, Ints
+
+
+def find_column(frame: pl.DataFrame, name: str) -> str | None:
+    """The column of this name, whatever its letter case and spacing."""
+    if name in frame:
+        return name
+    matches = [column for column in frame.columns if fold(column) == fold(name)]
+    if len(matches) > 1:
+        raise InputError.of([Fault(name, f"could be any of the columns {matches}; rename them")])
+    return matches[0] if matches else None
+
+
+def require_columns(frame: pl.DataFrame, names: Iterable[str]) -> list[str]:
+    """The table's own spelling of each name."""
+    found = {name: find_column(frame, name) for name in names}
+    if absent := [name for name, column in found.items() if column is None]:
+        others = [column for column in frame.columns if column not in found.values()]
+        faults = [Fault(name, "the file has no such column") for name in absent]
+        hint = f" {suggestion(absent[0], others)}" if others else ""
+        raise InputError(f"The file has no column {', '.join(map(repr, absent))}.{hint}", faults)
+    return [column for column in found.values() if column is not None]
+
+
+def id_column(schema: Schema, frame: pl.DataFrame) -> str | None:
+    named = schema.id_column and find_column(frame, schema.id_column)
+    return named or find_column(frame, "id")
+
+
+def entity_numbers(ids: pl.Series) -> Ints:
+    """A number per entity, in order of first appearance. A row with no id stands alone."""
+    table = ids.cast(pl.String).str.strip_chars().replace("", None).to_frame("id").with_row_index()
+    first = pl.when(pl.col("id").is_null()).then("index").otherwise(pl.min("index").over("id"))
+    return table.select(first).to_series().to_numpy().astype(np.int64)
+
+
+def read_cells(fields: Sequence[Field], frame: pl.DataFrame) -> tuple[Floats, Faults]:
+    """The matrix of these fields, and the cells that could not be read."""
+    by_field = np.empty((len(fields), frame.height))
+    faults: Faults = defaultdict(list)
+    columns = require_columns(frame, (field.name for field in fields))
+    for j, (field, name) in enumerate(zip(fields, columns, strict=True)):
+        if field.kind == "category":
+            column = frame[name].fill_nan(None) if frame[name].dtype.is_float() else frame[name]
+            text = column.cast(pl.String).fill_null("")
+            codes = {value: field.code(value) for value in text.unique()}
+            by_field[j] = text.replace_strict(codes, return_dtype=pl.Float64).to_numpy()
+        else:
+            by_field[j], bad = to_numbers(frame[name])
+            for row in np.flatnonzero(bad).tolist():
+                faults[row].append(Fault(field.name, "must be a number or empty"))
+    return np.ascontiguousarray(by_field.T), faults
+
+
+def from_frame(schema: Schema, frame: pl.DataFrame) -> Rows:
+    """For a model with history, the table must hold all of an entity's periods."""
+    x, faults = read_cells(schema.inputs, frame)
+    if not schema.needs_history:
+        return check(schema, x, faults)
+    ids, times = require_columns(frame, (str(schema.id_column), str(schema.time_column)))
+    periods, _ = period_numbers(frame[times], schema.frequency)
+    return check(schema, x, faults, Panel(entity_numbers(frame[ids]), periods))

@@ -1,0 +1,110 @@
+"""Periods as people write them, turned into consecutive whole numbers."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from solvent.errors import Fault, InputError
+from solvent.values import Ints
+
+Frequency = Literal["year", "quarter", "month", "day"]
+"""Plain counters (1, 2, 3, …) are taken as years."""
+
+_MONTHS: dict[Frequency, int] = {"year": 12, "quarter": 3, "month": 1}
+_TIME = r"(?:[ T]\d\d?:\d\d.*)?"
+_FORMS: tuple[tuple[Frequency, str], ...] = (
+    ("year", r"(?P<y>\d{1,4})(?:\.0+)?"),
+    ("quarter", r"(?P<y>\d{4})[-:/ ]?Q(?P<q>[1-4])"),
+    ("quarter", r"Q(?P<q>[1-4])[-/ ]?(?P<y>\d{4})"),
+    ("month", r"(?P<y>\d{4})(?:[-/]|M)(?P<m>\d\d?)"),
+    ("month", r"(?P<y>\d{4})(?P<m>\d\d)(?:\.0+)?"),
+    ("month", r"(?P<m>\d\d?)[-/.](?P<y>\d{4})"),
+    ("day", r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)" + _TIME),
+    ("day", r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)(?:\.0+)?"),
+    ("day", r"(?P<d>\d\d?)\.(?P<m>\d\d?)\.(?P<y>\d{4})" + _TIME),
+    ("day", r"(?P<a>\d\d?)[-/](?P<b>\d\d?)[-/](?P<y>\d{4})" + _TIME),
+)
+
+
+def period_numbers(column: pl.Series, frequency: Frequency | None = None) -> tuple[Ints, Frequency]:
+    """Each row's period and the column's frequency. Dates take theirs from their spacing."""
+    texts = column.cast(pl.String).fill_null("")
+    distinct = texts.unique(maintain_order=True).to_list()
+    numbers, found = read_periods(distinct, column.name, frequency)
+    return texts.replace_strict(distinct, numbers, return_dtype=pl.Int64).to_numpy().copy(), found
+
+
+def read_periods(
+    texts: Iterable[str], name: str, frequency: Frequency | None = None
+) -> tuple[list[int], Frequency]:
+    """The periods of these texts. `name` is their column, for messages."""
+    parsed = [_match(text, name) for text in texts]
+    stated = {kind for kind, _ in parsed}
+    if len(stated) > 1:
+        raise _error(name, f"mixes frequencies ({' and '.join(sorted(stated))}); use one")
+    day_first = _day_first([parts for _, parts in parsed if "a" in parts], name)
+    days = [_first_day(parts, day_first, name) for _, parts in parsed]
+    written: Frequency = stated.pop() if stated else frequency or "year"
+    if frequency and written not in (frequency, "day"):
+        raise _error(name, f"is given by {written}, but the periods go by {frequency}")
+    frequency = frequency or (_spacing(days) if written == "day" else written)
+    if frequency == "day":
+        return [date(*day).toordinal() for day in days], frequency
+    return [(12 * y + m - 1) // _MONTHS[frequency] for y, m, _ in days], frequency
+
+
+def period_label(number: int, frequency: Frequency) -> str:
+    if frequency == "day":
+        return date.fromordinal(number).isoformat()
+    year, month = divmod(number * _MONTHS[frequency], 12)
+    part = {"year": "", "quarter": f"Q{month // 3 + 1}", "month": f"-{month + 1:02}"}[frequency]
+    return f"{year}{part}"
+
+
+def periods_per_year(frequency: Frequency) -> int:
+    return 365 if frequency == "day" else 12 // _MONTHS[frequency]
+
+
+def _error(name: str, message: str) -> InputError:
+    return InputError.of([Fault(name, message)])
+
+
+def _match(text: str, name: str) -> tuple[Frequency, dict[str, int]]:
+    for kind, form in _FORMS:
+        if found := re.fullmatch(form, text.strip().upper()):
+            return kind, {key: int(part) for key, part in found.groupdict().items()}
+    what = f"'{text[:40]}' is not a period" if text.strip() else "a period is missing"
+    raise _error(name, f"{what}; write it as 2008, 2008Q1, 2008-03 or 2008-03-31")
+
+
+def _day_first(dates: list[dict[str, int]], name: str) -> bool:
+    """Whether 01/02/2024 is in February. Only a day above 12 in the same column settles it."""
+    if any(parts["a"] > 12 for parts in dates):
+        return True
+    if any(parts["b"] > 12 for parts in dates) or all(p["a"] == p["b"] for p in dates):
+        return False
+    example = next("{a:02}/{b:02}/{y}".format(**p) for p in dates if p["a"] != p["b"])
+    raise _error(name, f"in {example} the day or the month may come first; write YYYY-MM-DD")
+
+
+def _first_day(parts: dict[str, int], day_first: bool, name: str) -> tuple[int, int, int]:
+    day, month = parts.get("d", 1), parts.get("m", 3 * parts.get("q", 1) - 2)
+    if "a" in parts:
+        day, month = (parts["a"], parts["b"]) if day_first else (parts["b"], parts["a"])
+    try:
+        date(max(parts["y"], 1), month, day)
+    except ValueError:
+        raise _error(name, f"{parts['y']}-{month:02}-{day:02} is not a date") from None
+    return parts["y"], month, day
+
+
+def _spacing(days: list[tuple[int, int, int]]) -> Frequency:
+    months = sorted({12 * y + m for y, m, _ in days})
+    if len(months) < len(set(days)):
+        return "day"
+    step = int(np.gcd.reduce(np.diff(months))) if len(months) > 1 else 1
+    return "year" if step % 12 == 0 else "quarter" if step % 3 == 0 else "month"

@@ -1,0 +1,110 @@
+"""The rules for a valid value. Records and files both pass through here."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solvent.errors import Fault
+from solvent.fields.history import Panel, derive
+from solvent.fields.schema import UNSEEN, Field, Schema
+from solvent.kernels import kernel
+from solvent.values import Floats
+
+LARGEST = float(np.finfo(np.float32).max)
+"""Trees compare in single precision, where anything larger is infinite."""
+
+# What a cell holds. States from NEW_GAP on bring a warning, and from INVALID on an error.
+ORDINARY, SPECIAL, MISSING, NEW_GAP, NEW_CATEGORY, OUT_OF_RANGE, INVALID, NOT_FINITE = range(8)
+States = NDArray[np.uint8]
+Faults = defaultdict[int, list[Fault]]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows ready to score. Those with faults keep their place, and get no result."""
+
+    values: Floats
+    states: States
+    faults: Faults
+    warnings: defaultdict[int, list[str]]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+def check(schema: Schema, x: Floats, faults: Faults, panel: Panel | None = None) -> Rows:
+    """Apply the rules to a matrix of inputs, which is changed in place.
+
+    `faults` holds what could not be read at all. `panel` links the rows of a model with history.
+    """
+    states, flagged, empty = _classify(x, schema.input_rules)
+    if flagged:
+        for row, j in np.argwhere(states >= INVALID).tolist():
+            faults[row].append(Fault(schema.inputs[j].name, _why(schema.inputs[j], states[row, j])))
+            x[row, j] = np.nan
+    if panel is not None:
+        for row in np.flatnonzero(panel.repeated()).tolist():
+            faults[row].append(Fault(str(schema.time_column), "this entity has the period twice"))
+        x[list(faults)] = np.nan
+        x = derive(schema.inputs, schema.fields, x, panel)
+        states, flagged, _ = _classify(x, schema.field_rules)
+        x.clip(-LARGEST, LARGEST, out=x)
+    for row in empty.tolist():
+        if row not in faults:
+            faults[row].append(Fault("features", "every field is missing"))
+
+    warnings: defaultdict[int, list[str]] = defaultdict(list)
+    if flagged:
+        for j in np.flatnonzero((states >= NEW_GAP).any(axis=0)).tolist():
+            field = schema.fields[j]
+            for state in (NEW_GAP, NEW_CATEGORY, OUT_OF_RANGE):
+                if rows := np.flatnonzero(states[:, j] == state).tolist():
+                    message = f"{field.name}: {_why(field, state)}"
+                    for row in rows:
+                        warnings[row].append(message)
+            x[states[:, j] == NEW_CATEGORY, j] = field.typical
+    return Rows(x, states, faults, warnings)
+
+
+def _why(field: Field, state: int) -> str:
+    """Messages never repeat the value, so that they are safe to log."""
+    if state == NEW_GAP:
+        return "missing, which it never was in training; scored as a typical value"
+    if state == NEW_CATEGORY:
+        return f"category not seen in training; scored as the commonest, '{field.example}'"
+    if state == OUT_OF_RANGE:
+        return "outside the range seen in training ({:g} to {:g})".format(*field.seen)
+    if state == INVALID:
+        return "must be between {:g} and {:g}".format(*field.valid)
+    return f"must be a finite number, no larger than {LARGEST:.1e}"
+
+
+@kernel
+def _classify(x: Floats, rules: Floats) -> tuple[States, bool, NDArray[np.intp]]:
+    """Each cell's state, whether any needs a message, and the rows with nothing in them."""
+    states = np.empty(x.shape, dtype=np.uint8)
+    empty = np.ones(len(x), dtype=np.bool_)
+    worst = ORDINARY
+    for row in range(len(x)):
+        for j in range(x.shape[1]):
+            value = x[row, j]
+            state = ORDINARY
+            if np.isnan(value):
+                state = MISSING if rules[j, 1] else NEW_GAP
+            elif rules[j, 0]:
+                state = NEW_CATEGORY if value == UNSEEN else ORDINARY
+            elif abs(value) > LARGEST:
+                state = NOT_FINITE
+            elif value < rules[j, 2] or value > rules[j, 3]:
+                state = INVALID
+            elif value < rules[j, 4] or value > rules[j, 5]:
+                state = OUT_OF_RANGE
+            for k in range(6, rules.shape[1]):
+                if value == rules[j, k]:
+                    state = SPECIAL
+            states[row, j] = state
+            empty[row] &= np.isnan(value)
+            worst = max(worst, state)
+    return states, worst >= NEW_GAP, np.flatnonzero(empty)

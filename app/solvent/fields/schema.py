@@ -1,0 +1,141 @@
+"""The fields of a model, as training saw them.
+
+Rows travel as a float matrix with a column per field: a number as itself, a category as its
+position in `Field.categories`, and NaN for unknown.
+"""
+
+import re
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from solvent.fields.periods import Frequency
+from solvent.values import Bools, Floats, Frozen
+
+UNSEEN = -1.0
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+
+
+def fold(text: str) -> str:
+    """The form in which names and categories are compared: case, spacing and `.0` do not count."""
+    text = " ".join(text.split()).casefold()
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+class Derivation(Frozen):
+    """How a field is worked out from the history of an input."""
+
+    source: str
+    operation: Literal["lag", "change", "mean"]
+    periods: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}_{self.operation}{self.periods}"
+
+
+class Field(Frozen):
+    name: str
+    kind: Literal["number", "category"] = "number"
+    description: str = ""
+    categories: tuple[str, ...] = ()
+    special_codes: tuple[float, ...] = ()
+    valid: tuple[float, float] = (-np.inf, np.inf)
+    """Values outside are errors."""
+    seen: tuple[float, float] = (-np.inf, np.inf)
+    """Values outside are scored with a warning."""
+    typical: float = 0.0
+    """The median, or the position of the commonest category."""
+    whole: bool = False
+    missing_seen: bool = False
+    direction: Literal[-1, 0, 1] = 0
+    """The way that the PD may move as the value rises; 0 leaves it free."""
+    group: str | None = None
+    reason: str | None = None
+    movable: bool = True
+    bounds: tuple[float, float] | None = None
+    """How far stress advice may move the value; by default, the range seen."""
+    derived: Derivation | None = None
+
+    @property
+    def source(self) -> str:
+        return self.derived.source if self.derived else self.name
+
+    @property
+    def example(self) -> str | float:
+        if self.kind == "category":
+            return self.categories[int(self.typical)]
+        rounded = round(self.typical) if self.whole else float(f"{self.typical:.4g}")
+        return rounded if self.seen[0] <= rounded <= self.seen[1] else self.typical
+
+    @cached_property
+    def _positions(self) -> dict[str, float]:
+        return {key: float(i) for i, c in enumerate(self.categories) for key in (fold(c), c)}
+
+    def code(self, text: str) -> float:
+        """A category's position: NaN for blank text, and `UNSEEN` for one that is new."""
+        if (position := self._positions.get(text)) is not None:
+            return position
+        return self._positions.get(key, UNSEEN) if (key := fold(text)) else np.nan
+
+    def ordinary(self, column: Floats) -> Bools:
+        """Where a column holds a magnitude or a category: not a gap, not a special code."""
+        return ~np.isnan(column) & ~np.isin(column, self.special_codes)
+
+
+class Schema(Frozen):
+    inputs: tuple[Field, ...]
+    """What a caller sends."""
+    fields: tuple[Field, ...]
+    """What the model uses: inputs, and fields derived from their history."""
+    id_column: str | None = None
+    time_column: str | None = None
+    frequency: Frequency | None = None
+    latest_period: int = 0
+    """The last period of the training file."""
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(field.name for field in self.fields)
+
+    @cached_property
+    def input_names(self) -> tuple[str, ...]:
+        return tuple(field.name for field in self.inputs)
+
+    @cached_property
+    def typical(self) -> Floats:
+        return np.array([field.typical for field in self.fields])
+
+    @cached_property
+    def needs_history(self) -> bool:
+        return any(field.derived for field in self.fields)
+
+    @cached_property
+    def input_rules(self) -> Floats:
+        return _rules(self.inputs)
+
+    @cached_property
+    def field_rules(self) -> Floats:
+        return _rules(self.fields)
+
+    @property
+    def example(self) -> dict[str, str | float]:
+        return {field.name: field.example for field in self.inputs}
+
+    def select(self, positions: list[int]) -> "Schema":
+        """The schema of a model that uses only these fields."""
+        fields = tuple(self.fields[i] for i in positions)
+        sources = {field.source for field in fields}
+        return self.replace(
+            fields=fields, inputs=tuple(f for f in self.inputs if f.name in sources)
+        )
+
+
+def _rules(fields: tuple[Field, ...]) -> Floats:
+    """A row per field: is a category, missing seen, valid range, seen range, special codes."""
+    rules = np.full((len(fields), 6 + max(len(f.special_codes) for f in fields)), np.nan)
+    for row, f in zip(rules, fields, strict=True):
+        rule = (f.kind == "category", f.missing_seen, *f.valid, *f.seen, *f.special_codes)
+        row[: len(rule)] = rule
+    return rules

@@ -1,0 +1,1 @@
+"""Validation statistics. One that is undefined on the data raises `NotEvaluableError`."""
