@@ -1,0 +1,1 @@
+"""Scoring from a bundle. Nothing here imports a learning library."""

@@ -1,0 +1,106 @@
+"""The bundle: a whole model as JSON and NumPy arrays. Loading one runs none of its content."""
+
+import hashlib
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from solvent.errors import BundleError
+from solvent.fields.schema import Schema
+from solvent.scoring.boundary import Boundary
+from solvent.scoring.forms.base import AnyForm
+from solvent.scoring.rating import RatingScale
+from solvent.stats.drift import Bins
+from solvent.stats.performance import Performance
+from solvent.values import Floats, Frozen
+
+FORMAT = 1
+_MANIFEST, _MODEL, _ARRAYS = "manifest.json", "model.json", "arrays.npz"
+
+
+class Card(Frozen):
+    """What a caller may know about a model. It holds no borrower's data."""
+
+    description: str = ""
+    target: str
+    learners: dict[str, float]
+    """Each member's weight in the pool."""
+    simulated: bool = False
+    training_rows: int
+    data_sha256: str
+    evaluated_on: str
+    performance: Performance
+    notes: tuple[str, ...] = ()
+
+
+class Baseline(Frozen):
+    """The training population, for drift monitoring."""
+
+    pd: Bins
+    fields: tuple[Bins, ...]
+
+
+class Check(Frozen):
+    """Rows with the results that they had when the model was approved."""
+
+    rows: Floats
+    pd: Floats
+    shap: Floats
+    distance: Floats
+
+
+class Bundle(Frozen):
+    fields: Schema
+    form: AnyForm
+    """The log-odds of the calibrated PD."""
+    threshold: float
+    scale: RatingScale
+    reference: Floats
+    """The training rows that SHAP values are measured against."""
+    boundary: Boundary
+    baseline: Baseline
+    card: Card
+    check: Check | None = None
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in self.pack().items():
+            (folder / name).write_bytes(content)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Bundle":
+        try:
+            files = {name: (folder / name).read_bytes() for name in (_MANIFEST, _MODEL, _ARRAYS)}
+        except OSError as error:
+            absent = Path(error.filename).name
+            raise BundleError(f"This is not a Solvent bundle: it has no {absent}.") from error
+        return cls.unpack(files)
+
+    def pack(self) -> dict[str, bytes]:
+        """The bundle's files, by name. The same model always gives the same bytes."""
+        arrays: dict[str, Any] = {}
+        document = self.model_dump(context=arrays)
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, allow_pickle=False, **arrays)
+        files = {_MODEL: json.dumps(document).encode(), _ARRAYS: buffer.getvalue()}
+        return files | {_MANIFEST: _manifest(files)}
+
+    @classmethod
+    def unpack(cls, files: dict[str, bytes]) -> "Bundle":
+        try:
+            if (stated := json.loads(files[_MANIFEST])["format"]) != FORMAT:
+                raise BundleError(f"The bundle has format {stated}; this release reads {FORMAT}.")
+            if files[_MANIFEST] != _manifest(files):
+                raise BundleError("The bundle is damaged: its checksums do not match.")
+            with np.load(io.BytesIO(files[_ARRAYS]), allow_pickle=False) as arrays:
+                return cls.model_validate(json.loads(files[_MODEL]), context=dict(arrays))
+        except (ValueError, KeyError, TypeError) as error:
+            raise BundleError(f"The bundle is damaged ({type(error).__name__}).") from error
+
+
+def _manifest(files: dict[str, bytes]) -> bytes:
+    checksums = {name: hashlib.sha256(files[name]).hexdigest() for name in (_MODEL, _ARRAYS)}
+    return json.dumps({"format": FORMAT, "sha256": checksums}).encode()

@@ -1,0 +1,52 @@
+"""A sum of one term per field: logistic models, scorecards and linear SVMs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from solvent.fields.curves import Curve, Encoder, weighted_sum
+from solvent.kernels import kernel
+from solvent.scoring.forms.base import EXACT, Attribution, Explainer, Form
+from solvent.values import Floats
+
+
+class Additive(Form):
+    kind: str = "additive"
+    terms: Encoder
+    """One curve for each field, in order."""
+    intercept: float
+
+    @classmethod
+    def of(
+        cls, curves: Sequence[Curve], weights: Iterable[float], intercept: float, width: int
+    ) -> "Additive":
+        """A linear model on these curves, for a schema of `width` fields."""
+        parts: defaultdict[int, tuple[list[Curve], list[float]]] = defaultdict(lambda: ([], []))
+        for curve, weight in zip(curves, weights, strict=True):
+            parts[curve.field][0].append(curve)
+            parts[curve.field][1].append(float(weight))
+        terms = Encoder.of([weighted_sum(j, *parts[j]) for j in range(width)])
+        return cls(terms=terms, intercept=float(intercept))
+
+    def value(self, x: Floats) -> Floats:
+        return _totals(self.terms(x), self.intercept)
+
+    def explainer(self, reference: Floats) -> Explainer:
+        means = self.terms(reference).mean(axis=0)
+        base = self.intercept + float(means.sum())
+
+        def explain(x: Floats) -> Attribution:
+            terms = self.terms(x)
+            return Attribution(_totals(terms, self.intercept), base, terms - means, EXACT)
+
+        return explain
+
+
+@kernel
+def _totals(terms: Floats, intercept: float) -> Floats:
+    totals = np.full(len(terms), intercept)
+    for row in range(len(terms)):
+        for term in terms[row]:
+            totals[row] += term
+    return totals

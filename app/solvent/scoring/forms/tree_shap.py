@@ -1,0 +1,289 @@
+"""Exact interventional SHAP values of trees.
+
+A leaf's contribution depends only on which fields of its path send the row elsewhere, and which
+send the reference row elsewhere (`_credit`). Averaged over the reference rows, that is a small
+table for each parent of leaves, indexed by the row's decisions along the path. A row of the table
+has a lane for each depth, which belongs to the field that is tested there. So scoring adds one
+vector per table, and hands a lane over to its field when the walk leaves that node.
+
+Trees too deep or too many for tables are walked against each reference row, with the same formula.
+"""
+
+from math import factorial
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from solvent.kernels import inlined, kernel
+from solvent.scoring.forms.tree_walk import BLOCK, MAX_DEPTH, Nodes, goes_right, load_block
+from solvent.values import Floats, Ints, Singles
+
+LANES = 8
+ROW_BYTES = 4 * LANES
+TABLE_BUDGET = 50_000_000
+_STEP = np.dtype(
+    [
+        ("threshold", np.float32),
+        ("column", np.uint32),
+        ("table", np.int32),  # the table's first row; -1 where no child is a leaf
+        ("field", np.uint16),
+        ("depth", np.uint8),
+        ("missing_left", np.bool_),
+    ]
+)
+_SHARE = np.array(
+    [
+        [factorial(a) * factorial(b) / factorial(a + b + 1) for b in range(MAX_DEPTH + 1)]
+        for a in range(MAX_DEPTH + 1)
+    ]
+)
+
+
+def table_rows(nodes: Nodes) -> Ints:
+    """The length of each node's table."""
+    split = np.flatnonzero(nodes["right"])
+    leaf = nodes["right"] == 0
+    parents = split[leaf[split + 1] | leaf[split + nodes["right"][split]]]
+    rows = np.zeros(len(nodes), np.int64)
+    rows[parents] = 2 << np.minimum(nodes["depth"][parents].astype(np.int64), 32)
+    return rows
+
+
+class TreeShap:
+    def __init__(
+        self, nodes: Nodes, starts: Ints, leaf_value: Floats, reference: Floats, width: int
+    ) -> None:
+        rows = table_rows(nodes)
+        shallow = np.maximum.reduceat(nodes["depth"], starts[:-1]) <= LANES
+        sizes = np.add.reduceat(rows, starts[:-1]) * shallow
+        tabled = shallow & (np.cumsum(sizes) * ROW_BYTES <= TABLE_BUDGET)
+        in_table = np.repeat(tabled, np.diff(starts))
+        rows *= in_table
+        offsets = np.where(rows > 0, np.cumsum(rows) - rows, -1)
+
+        splits = in_table & (nodes["right"] > 0)
+        self._steps = np.zeros(splits.sum(), _STEP)
+        for name in ("threshold", "column", "field", "depth", "missing_left"):
+            self._steps[name] = nodes[name][splits]
+        self._steps["table"] = offsets[splits]
+        by_column = np.ascontiguousarray(reference.T, dtype=np.float32)
+        self._tables = _aligned(int(rows.sum()))
+        _fill_tables(self._tables, offsets, np.flatnonzero(in_table), nodes, leaf_value, by_column)
+        self._width = width
+        self._walked = (starts[:-1][~tabled], nodes, leaf_value, reference.astype(np.float32))
+
+    def __call__(self, z: Floats) -> Floats:
+        values = _look_up(z, self._steps, self._tables, self._width)
+        if len(self._walked[0]):
+            _walk(z.astype(np.float32), values, *self._walked)
+        return values
+
+
+def _aligned(rows: int) -> Singles:
+    """Zeroed table rows, none of which straddles two cache lines."""
+    memory = np.zeros((rows + 1) * LANES, np.float32)
+    skip = -memory.ctypes.data % ROW_BYTES // 4
+    return memory[skip : skip + rows * LANES].reshape(rows, LANES)
+
+
+@inlined
+def _count_bits(bits: int) -> int:
+    count = 0
+    while bits:
+        bits &= bits - 1
+        count += 1
+    return count
+
+
+@inlined
+def _credit(row_fails: int, reference_fails: int, value: float, lanes: Floats) -> None:
+    """Share out a leaf between the lanes on which just one of the two rows meets its path."""
+    gainers, losers = _count_bits(reference_fails), _count_bits(row_fails)
+    gain = value * _SHARE[gainers - 1, losers]
+    loss = value * _SHARE[gainers, losers - 1]
+    lane = 0
+    while (row_fails | reference_fails) >> lane:
+        lanes[lane] += gain * (reference_fails >> lane & 1) - loss * (row_fails >> lane & 1)
+        lane += 1
+
+
+@inlined
+def _lane_of(field: int, depth: Any, path_fields: Ints) -> int:
+    """A field that is tested twice on a path is one player, in the lane of its first test."""
+    path_fields[depth] = field
+    lane = 0
+    while path_fields[lane] != field:
+        lane += 1
+    return lane
+
+
+@kernel
+def _fill_tables(
+    tables: Singles,
+    offsets: Ints,
+    members: Ints,
+    nodes: Nodes,
+    leaf_value: Floats,
+    reference: Singles,
+) -> None:
+    count = reference.shape[1]
+    path, path_fields = np.zeros(LANES, np.int64), np.zeros(LANES, np.int64)
+    lane = np.zeros(LANES, np.int64)
+    # By depth: the lanes that each reference row fails, and that each pattern of decisions fails.
+    reference_fails = np.zeros((LANES + 1, count), np.int64)
+    pattern_fails = np.zeros((LANES + 1, 1 << LANES), np.int64)
+    tally, present = np.zeros(1 << LANES), np.zeros(1 << LANES, np.int64)
+    lanes = np.zeros(LANES)
+    for i in members:
+        depth = np.int64(nodes[i].depth)
+        if depth:
+            up = depth - 1
+            parent, turn, bit = nodes[path[up]], i != path[up] + 1, 1 << lane[up]
+            for r in range(count):
+                went = goes_right(
+                    reference[parent.column, r], parent.threshold, parent.missing_left
+                )
+                reference_fails[depth, r] = reference_fails[up, r] | bit * (went != turn)
+            for pattern in range(1 << depth):
+                before = pattern_fails[up, pattern & ((1 << up) - 1)]
+                pattern_fails[depth, pattern] = before | bit * (pattern >> up != turn)
+        if nodes[i].right:
+            path[depth], lane[depth] = i, _lane_of(nodes[i].field, depth, path_fields)
+        elif depth:
+            kinds = 0
+            for r in range(count):
+                fails = reference_fails[depth, r]
+                if not tally[fails]:
+                    present[kinds] = fails
+                    kinds += 1
+                tally[fails] += 1
+            for pattern in range(1 << depth):
+                fails = pattern_fails[depth, pattern]
+                lanes[:] = 0.0
+                for k in range(kinds):
+                    if not fails & present[k]:
+                        _credit(fails, present[k], tally[present[k]], lanes)
+                for k in range(depth):
+                    tables[offsets[path[depth - 1]] + pattern, k] += (
+                        lanes[k] * leaf_value[i] / count
+                    )
+            tally[: 1 << depth] = 0.0
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_row(_: Any, sums: Any, r: Any, tables: Any, row: Any) -> Any:
+    """`sums[r] += tables[row]` as one vector instruction, which Numba does not find by itself."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.FloatType(), LANES)
+
+        def address(position: int) -> Any:
+            array = context.make_array(signature.args[position])
+            data = array(context, builder, arguments[position]).data
+            return builder.gep(
+                builder.bitcast(data, vector.as_pointer()), [arguments[position + 1]]
+            )
+
+        target, source = address(0), address(2)
+        total = builder.fadd(builder.load(target, align=4), builder.load(source, align=4))
+        builder.store(total, target, align=4)
+
+    return types.void(sums, types.int64, tables, types.int64), generate
+
+
+@kernel
+def _look_up(z: Floats, steps: Nodes, tables: Singles, width: int) -> Floats:
+    values = np.empty((len(z), width))
+    size = min(len(z), BLOCK)
+    block = np.empty((z.shape[1], size), np.float32)
+    totals = np.empty((width, size))
+    for start in range(0, len(z), BLOCK):
+        count = min(BLOCK, len(z) - start)
+        load_block(z, start, count, block)
+        totals[:] = 0.0
+        if count == 1:  # compiled again for the constant, which removes the loops over rows
+            _look_up_block(block, 1, steps, tables, totals)
+        else:
+            _look_up_block(block, count, steps, tables, totals)
+        for r in range(count):
+            for j in range(width):
+                values[start + r, j] = totals[j, r]
+    return values
+
+
+@inlined
+def _look_up_block(
+    block: Singles, count: int, steps: Nodes, tables: Singles, totals: Floats
+) -> None:
+    sums = np.zeros((count, LANES), np.float32)
+    patterns = np.zeros((LANES + 1, count), np.uint32)
+    owners = np.zeros(LANES, np.uint16)
+    for i in range(len(steps)):
+        step = steps[i]
+        depth, c, threshold, left = step.depth, step.column, step.threshold, step.missing_left
+        _hand_over(sums, depth, totals, owners[depth], count)
+        owners[depth] = step.field
+        bit = np.uint32(1 << depth)
+        for r in range(count):
+            turn = bit if goes_right(block[c, r], threshold, left) else np.uint32(0)
+            patterns[depth + 1, r] = patterns[depth, r] | turn
+        table = step.table
+        if table >= 0:
+            for r in range(count):
+                _add_row(sums, r, tables, table + patterns[depth + 1, r])
+    for lane in range(LANES):
+        _hand_over(sums, lane, totals, owners[lane], count)
+
+
+@inlined
+def _hand_over(sums: Singles, lane: int, totals: Floats, field: int, count: int) -> None:
+    for r in range(count):
+        totals[field, r] += sums[r, lane]
+        sums[r, lane] = 0.0
+
+
+@kernel
+def _walk(
+    z: Singles, values: Floats, roots: Ints, nodes: Nodes, leaf_value: Floats, reference: Singles
+) -> None:
+    path_fields, lanes = np.zeros(MAX_DEPTH, np.int64), np.zeros(MAX_DEPTH)
+    pending = np.zeros((MAX_DEPTH + 1, 3), np.int64)
+    for root in roots:
+        for r in range(len(z)):
+            for b in range(len(reference)):
+                i, row_fails, reference_fails, top = root, 0, 0, 0
+                while True:
+                    node = nodes[i]
+                    if node.right:
+                        threshold, left = node.threshold, node.missing_left
+                        own = goes_right(z[r, node.column], threshold, left)
+                        other = goes_right(reference[b, node.column], threshold, left)
+                        path_fields[node.depth] = node.field
+                        turn = own
+                        if own != other:
+                            bit = 1 << _lane_of(node.field, node.depth, path_fields)
+                            if row_fails & bit:
+                                turn = other
+                            elif not reference_fails & bit:
+                                pending[top, 0] = i + (node.right if other else 1)
+                                pending[top, 1], pending[top, 2] = row_fails | bit, reference_fails
+                                top += 1
+                                reference_fails |= bit
+                        i += node.right if turn else 1
+                        continue
+                    if row_fails | reference_fails:
+                        _credit(row_fails, reference_fails, leaf_value[i] / len(reference), lanes)
+                        for lane in range(node.depth):
+                            values[r, path_fields[lane]] += lanes[lane]
+                            lanes[lane] = 0.0
+                    if not top:
+                        break
+                    top -= 1
+                    i, row_fails, reference_fails = (
+                        pending[top, 0],
+                        pending[top, 1],
+                        pending[top, 2],
+                    )

@@ -1,0 +1,109 @@
+"""A sum of decision trees: boosted models, single trees and forests."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from solvent.fields.curves import Curve, Encoder
+from solvent.scoring.forms import tree_shap, tree_walk
+from solvent.scoring.forms.base import EXACT, Attribution, Explainer, Form
+from solvent.values import Bools, Floats, Ints, Singles
+
+
+class Tree(NamedTuple):
+    """A library's tree, with the root first. A leaf has a negative `left`.
+
+    A row goes left where `float32(column) < threshold`.
+    """
+
+    left: ArrayLike
+    right: ArrayLike
+    column: ArrayLike
+    threshold: ArrayLike
+    missing_left: ArrayLike
+    value: ArrayLike
+
+
+class Trees(Form):
+    """Nodes are in preorder, so a left child follows its parent."""
+
+    kind: str = "trees"
+    columns: Encoder
+    starts: Ints
+    """Each tree's first node, and then the count of nodes."""
+    right: Ints
+    """How far ahead the right child is; 0 at a leaf."""
+    column: Ints
+    threshold: Singles
+    missing_left: Bools
+    leaf_value: Floats
+
+    @classmethod
+    def of(cls, columns: Encoder, trees: Iterable[Tree]) -> "Trees":
+        ordered = []
+        for tree in trees:
+            left, right = np.array(tree.left, np.int64), np.array(tree.right, np.int64)
+            order, ahead = tree_walk.preorder(left, right)
+            ordered.append([ahead, *(np.asarray(array)[order] for array in tree[2:])])
+        ahead, column, threshold, missing_left, value = map(
+            np.concatenate, zip(*ordered, strict=True)
+        )
+        return cls(
+            columns=columns,
+            starts=np.cumsum([0, *(len(tree[0]) for tree in ordered)]),
+            right=ahead,
+            column=np.where(ahead > 0, column, 0),
+            threshold=threshold,
+            missing_left=missing_left,
+            leaf_value=np.where(ahead > 0, 0.0, value),
+        )
+
+    @classmethod
+    def merge(cls, weighted: Sequence[tuple["Trees", float]]) -> "Trees":
+        """The weighted sum of several ensembles. A column that they share is computed once."""
+        curves: dict[Curve, int] = {}
+        forms = [form for form, _ in weighted]
+        column = [
+            np.array([curves.setdefault(c, len(curves)) for c in form.columns.curves])[form.column]
+            for form in forms
+        ]
+        return cls(
+            columns=Encoder.of(list(curves)),
+            starts=np.cumsum(np.concatenate([[0], *(np.diff(form.starts) for form in forms)])),
+            right=np.concatenate([form.right for form in forms]),
+            column=np.concatenate(column),
+            threshold=np.concatenate([form.threshold for form in forms]),
+            missing_left=np.concatenate([form.missing_left for form in forms]),
+            leaf_value=np.concatenate([w * form.leaf_value for form, w in weighted]),
+        )
+
+    @cached_property
+    def nodes(self) -> tree_walk.Nodes:
+        nodes = np.zeros(len(self.right), dtype=tree_walk.NODE)
+        for name in ("right", "column", "threshold", "missing_left"):
+            nodes[name] = getattr(self, name)
+        nodes["field"] = self.columns.fields[self.column]
+        tree_walk.trace_paths(nodes, self.starts)
+        return nodes
+
+    @property
+    def table_bytes(self) -> int:
+        """The memory that SHAP tables for every tree would take."""
+        return int(tree_shap.table_rows(self.nodes).sum()) * tree_shap.ROW_BYTES
+
+    def value(self, x: Floats) -> Floats:
+        return tree_walk.predict(self.columns(x), self.nodes, self.starts, self.leaf_value)
+
+    def explainer(self, reference: Floats) -> Explainer:
+        base = float(self.value(reference).mean())
+        model = self.nodes, self.starts, self.leaf_value
+        shap = tree_shap.TreeShap(*model, self.columns(reference), reference.shape[1])
+
+        def explain(x: Floats) -> Attribution:
+            z = self.columns(x)
+            return Attribution(tree_walk.predict(z, *model), base, shap(z), EXACT)
+
+        return explain

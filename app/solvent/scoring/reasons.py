@@ -1,0 +1,77 @@
+"""Reasons: the fields, or groups of fields, that raise a row's PD most."""
+
+import numpy as np
+
+from solvent.fields.rows import MISSING, NEW_CATEGORY, NEW_GAP, SPECIAL, Rows, States
+from solvent.fields.schema import Field, Schema
+from solvent.kernels import kernel
+from solvent.values import Floats, Ints
+
+MOST = 4
+_NEGLIGIBLE = 1e-6
+"""Log-odds below this are rounding, not harm."""
+_ABSENT, _CODED, _NEW, _LOW, _TYPICAL, _HIGH, _FIRST_CATEGORY = range(7)
+
+
+class Reasons:
+    def __init__(self, schema: Schema) -> None:
+        groups: dict[str, int] = {}
+        self.table: list[dict[str, str]] = []
+        """Every reason that the model can give."""
+        layout = []
+        for field in schema.fields:
+            name = field.group or field.source
+            group = groups.setdefault(name, len(groups))
+            layout.append((group, len(self.table), field.kind == "category"))
+            self.table += [{"field": name, "text": text} for text in _wordings(field)]
+        self._layout = np.array(layout, dtype=np.int64)
+        self._typical = schema.typical
+
+    def __call__(self, rows: Rows, shap: Floats) -> Ints:
+        """Positions in `table`, strongest first, and -1 where a row has no more."""
+        return _choose(shap, rows.values, rows.states, self._layout, self._typical)
+
+
+def _wordings(field: Field) -> list[str]:
+    """The recipe's wording describes a value, so a gap, a code and a new category get their own."""
+    name = field.description or field.name
+    plain = [f"{name} is low", f"{name} raises the risk", f"{name} is high"]
+    plain += [f"{name} is {category}" for category in field.categories]
+    return [
+        f"{name} was not provided",
+        f"{name} was given as a special code",
+        f"{name} is not a category that the model knows",
+        *(field.reason or text for text in plain),
+    ]
+
+
+@kernel
+def _choose(shap: Floats, x: Floats, states: States, layout: Ints, typical: Floats) -> Ints:
+    chosen = np.full((len(x), MOST), -1)
+    harm, leader = np.empty(layout[:, 0].max() + 1), np.empty(len(layout), np.int64)
+    for row in range(len(x)):
+        harm[:], leader[:] = 0.0, -1
+        for j in range(len(layout)):
+            group = layout[j, 0]
+            harm[group] += shap[row, j]
+            if leader[group] < 0 or shap[row, j] > shap[row, leader[group]]:
+                leader[group] = j
+        for rank in range(MOST):
+            group = harm.argmax()
+            if not harm[group] > _NEGLIGIBLE:
+                break
+            harm[group] = 0.0
+            j = leader[group]
+            state = states[row, j]
+            if state == MISSING or state == NEW_GAP:  # noqa: SIM109 (Numba types each separately)
+                wording = _ABSENT
+            elif state == SPECIAL:
+                wording = _CODED
+            elif state == NEW_CATEGORY:
+                wording = _NEW
+            elif layout[j, 2]:
+                wording = _FIRST_CATEGORY + int(x[row, j])
+            else:
+                wording = _TYPICAL + int(np.sign(x[row, j] - typical[j]))
+            chosen[row, rank] = layout[j, 1] + wording
+    return chosen

@@ -1,0 +1,114 @@
+"""Scores in the two shapes that users get: JSON documents and tables."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from solvent.errors import InputError
+from solvent.fields.frames import from_frame, id_column, require_columns
+from solvent.scoring.forms.base import METHODS
+from solvent.scoring.reasons import MOST
+from solvent.scoring.scorer import Scorer, Scores
+
+LABELS = ("non_default", "default")
+SIDES = ("solvent", "distressed")
+
+
+def documents(scorer: Scorer, scores: Scores, ids: Sequence[str | None]) -> list[dict[str, Any]]:
+    """A document per row: its result, or its `error` and the faults behind it."""
+    model = {"name": scorer.name, "version": scorer.version}
+    threshold, floor = scorer.bundle.threshold, scorer.bundle.scale.pd_floor
+    columns = (scores.pd, scores.default, scores.grade, scores.points)
+    stress = (scores.distance, scores.stress_score)
+    results: list[dict[str, Any]] = [
+        {
+            "id": borrower,
+            "model": model,
+            "pd": pd,
+            "threshold": threshold,
+            "label": LABELS[default],
+            "grade": grade,
+            "points": points,
+            "stress": {"distance": distance, "score": score, "side": SIDES[distance < 0]},
+            "warnings": scores.warnings.get(row, []),
+        }
+        for row, (borrower, pd, default, grade, points, distance, score) in enumerate(
+            zip(ids, *[column.tolist() for column in (*columns, *stress)], strict=True)
+        )
+    ]
+    if floor is not None:
+        for result in results:
+            result["pd_floored"] = max(result["pd"], floor)
+    if scores.shap is not None and scores.reasons is not None:
+        _, base, shap, method = scores.shap
+        methods = method.tolist() if isinstance(method, np.ndarray) else [method] * len(results)
+        names, table = scorer.schema.names, scorer.reasons.table
+        for result, values, way, reasons in zip(
+            results, shap.tolist(), methods, scores.reasons.tolist(), strict=True
+        ):
+            by_field = dict(zip(names, values, strict=True))
+            result["shap"] = {
+                "unit": "log_odds",
+                "method": METHODS[way],
+                "base": base,
+                "values": by_field,
+            }
+            result["reasons"] = [table[k] for k in reasons if k >= 0]
+    for row, faults in scores.rows.faults.items():
+        error, listed = str(InputError.of(faults)), [asdict(fault) for fault in faults]
+        results[row] = {"id": ids[row], "model": model, "error": error, "errors": listed}
+    return results
+
+
+def table(scorer: Scorer, scores: Scores) -> pl.DataFrame:
+    """A row per row, with nothing but the `error` where it has faults."""
+    count, faults = len(scores.rows), scores.rows.faults
+    columns: dict[str, Any] = {"pd": scores.pd}
+    if (floor := scorer.bundle.scale.pd_floor) is not None:
+        columns["pd_floored"] = np.maximum(scores.pd, floor)
+    columns |= {
+        "label": pl.Series(LABELS).gather(scores.default.astype(np.uint32)),
+        "grade": scores.grade,
+        "points": scores.points,
+        "stress_distance": scores.distance,
+        "stress_score": scores.stress_score,
+    }
+    if scores.shap is not None and scores.reasons is not None:
+        texts = pl.Series([None, *(reason["text"] for reason in scorer.reasons.table)])
+        columns |= {f"reason_{k + 1}": texts.gather(scores.reasons[:, k] + 1) for k in range(MOST)}
+        columns["shap_base"] = np.full(count, scores.shap.base)
+        for name, values in zip(scorer.schema.names, scores.shap.values.T, strict=True):
+            columns["shap_base_field" if name == "base" else f"shap_{name}"] = values
+    columns["warnings"] = _messages(count, scores.warnings)
+    frame, errors = pl.DataFrame(columns), _messages(count, faults)
+    if faults:
+        frame = frame.select(pl.when(errors.is_null()).then(pl.all()).name.keep())
+    return frame.with_columns(error=errors, model_version=pl.lit(scorer.version, pl.Int64))
+
+
+def score_frame(
+    scorer: Scorer,
+    frame: pl.DataFrame,
+    explain: bool = True,
+    carry: Sequence[str] = (),
+    first_row: int = 1,
+) -> pl.DataFrame:
+    """The scored table: the id (or the row's number), the results, and the carried columns."""
+    results = table(scorer, scorer.score(from_frame(scorer.schema, frame), explain))
+    numbers = pl.Series("row", np.arange(first_row, first_row + frame.height))
+    ids = frame[name] if (name := id_column(scorer.schema, frame)) else numbers
+    carried = [frame[column] for column in require_columns(frame, carry) if column != ids.name]
+    if clash := [column.name for column in (ids, *carried) if column.name in results]:
+        raise InputError(f"The column '{clash[0]}' has the name of a result. Rename it.")
+    return pl.DataFrame([ids, *results, *carried])
+
+
+def _messages(count: int, by_row: dict[int, list[Any]]) -> pl.Series:
+    rows = sorted(row for row, messages in by_row.items() if messages)
+    texts = pl.Series([None, *("; ".join(map(str, by_row[row])) for row in rows)], dtype=pl.String)
+    positions = np.zeros(count, np.uint32)
+    positions[rows] = np.arange(1, len(rows) + 1)
+    return texts.gather(positions)

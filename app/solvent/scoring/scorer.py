@@ -1,0 +1,118 @@
+"""The one scoring function, behind the service, the command line and MLflow."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from solvent.errors import BundleError
+from solvent.fields.records import from_records
+from solvent.fields.rows import Rows
+from solvent.scoring.bundle import Bundle, Check
+from solvent.scoring.forms.base import RESCALED, Attribution, Explainer
+from solvent.scoring.reasons import Reasons
+from solvent.stats.odds import LIMIT, bounded, sigmoid
+from solvent.values import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A result per row. Those of `rows.faults` are placeholders, never to be shown."""
+
+    rows: Rows
+    pd: Floats
+    default: Bools
+    grade: Ints
+    points: Floats
+    distance: Floats
+    stress_score: Floats
+    shap: Attribution | None
+    reasons: Ints | None
+    warnings: dict[int, list[str]]
+
+
+class Scorer:
+    def __init__(self, bundle: Bundle, name: str = "", version: int = 0) -> None:
+        self.bundle, self.name, self.version = bundle, name, version
+        self.schema = bundle.fields
+        self.reasons = Reasons(bundle.fields)
+
+    @classmethod
+    def load(cls, folder: Path, name: str, version: int) -> "Scorer":
+        """Load a bundle and check it, which also compiles or loads every kernel that it needs."""
+        scorer = cls(Bundle.load(folder), name, version)
+        scorer.verify()
+        return scorer
+
+    def score(self, rows: Rows, explain: bool = True) -> Scores:
+        bundle, x = self.bundle, rows.values
+        shap = self.explain(x) if explain else None
+        log_odds = shap.output if shap else self.log_odds(x)
+        pd = sigmoid(log_odds)
+        default = pd > bundle.threshold
+        distance = bundle.boundary.distance(x)
+        return Scores(
+            rows=rows,
+            pd=pd,
+            default=default,
+            grade=bundle.scale.grade(pd),
+            points=bundle.scale.points(log_odds),
+            distance=distance,
+            stress_score=bundle.boundary.stress_score(distance),
+            shap=shap,
+            reasons=self.reasons(rows, shap.values) if shap else None,
+            warnings=self._warnings(rows, default),
+        )
+
+    def log_odds(self, x: Floats) -> Floats:
+        return bounded(self.bundle.form.value(x))
+
+    def pd(self, x: Floats) -> Floats:
+        return sigmoid(self.log_odds(x))
+
+    def explain(self, x: Floats) -> Attribution:
+        shap = self._explainer(x)
+        output = bounded(shap.output)
+        cut = output != shap.output
+        if not cut.any() and abs(shap.base) <= LIMIT:
+            return shap
+        base = min(max(shap.base, -LIMIT), LIMIT)
+        cut |= base != shap.base
+        total = shap.values.sum(axis=1)
+        factor = np.divide(output - base, total, out=np.ones(len(x)), where=cut & (total != 0))
+        method = np.maximum(shap.method, cut * RESCALED)
+        return Attribution(output, base, shap.values * factor[:, None], method)
+
+    def expectations(self, x: Floats) -> Check:
+        shap, distance = self.explain(x).values, self.bundle.boundary.distance(x)
+        return Check(rows=x, pd=self.pd(x), shap=shap, distance=distance)
+
+    def verify(self) -> None:
+        if (stored := self.bundle.check) is None:
+            raise BundleError("The bundle has no rows to check it by.")
+        found = self.expectations(stored.rows)
+        for name in ("pd", "shap", "distance"):
+            if not np.allclose(getattr(found, name), getattr(stored, name), rtol=1e-6, atol=1e-6):
+                raise BundleError(f"The bundle does not reproduce its stored results ({name}).")
+        self.score(from_records(self.schema, [{"features": self.schema.example}]))
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return self.bundle.form.explainer(self.bundle.reference)
+
+    def _warnings(self, rows: Rows, default: Bools) -> dict[int, list[str]]:
+        """The rows' own warnings, and one where typical values in the gaps would flip the label."""
+        gaps = np.isnan(rows.values)
+        if not gaps.any():
+            return rows.warnings
+        at = np.flatnonzero(gaps.any(axis=1))
+        filled = np.where(gaps[at], self.schema.typical, rows.values[at])
+        flipped = at[(self.pd(filled) > self.bundle.threshold) != default[at]]
+        warnings = defaultdict(list, rows.warnings)
+        names = self.schema.names
+        for row, absent in zip(flipped.tolist(), gaps[flipped].tolist(), strict=True):
+            listed = ", ".join([name for name, gap in zip(names, absent, strict=True) if gap])
+            warnings[row] = [*warnings[row], f"{listed}: missing values decide the label"]
+        return warnings
