@@ -1,0 +1,1 @@
+"""From a recipe and a file to a bundle."""

@@ -1,0 +1,89 @@
+"""The columns that learners are fitted on: curves of the fields, learned from a sample."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from solvent.fields.curves import Curve
+from solvent.training.sample import Sample
+from solvent.values import Floats
+
+FENCE = 5.0
+"""Scaled values are clipped here wherever outliers would steer a fit."""
+_MOST_DUMMIES = 100
+
+
+def centre_and_scale(values: Floats) -> tuple[float, float]:
+    """The median, and the IQR or, where that is 0, the standard deviation."""
+    if not len(values):
+        return 0.0, 1.0
+    low, centre, high = np.quantile(values, [0.25, 0.5, 0.75])
+    return float(centre), float(high - low or values.std() or 1.0)
+
+
+def dummies(sample: Sample, j: int, most: int = _MOST_DUMMIES) -> list[Curve]:
+    """A flag for each category or special code that the sample has, and one for a gap.
+
+    Categories beyond the commonest `most` get no flag, and so share one level.
+    """
+    field, column = sample.fields[j], sample.x[:, j]
+    has_gaps = bool(np.isnan(column).any())
+    if field.kind == "category":
+        counts = np.bincount(sample.ordinary(j).astype(int))
+        codes = [float(k) for k in np.argsort(-counts, kind="stable")[:most] if counts[k]]
+    else:
+        codes = [code for code in field.special_codes if (column == code).any()]
+    flags = [Curve.flag(j, code) for code in sorted(codes)]
+    if has_gaps:
+        return [*flags, Curve.flag(j, np.nan)]
+    # With no gaps to learn from, a gap is scored as the typical value.
+    return [flag.with_gap(flag.at(field.typical)) for flag in flags]
+
+
+def design(sample: Sample, shape: Callable[[int, Floats], list[Curve]]) -> list[Curve]:
+    """`shape(j, values)` for each number, neutral at gaps and special codes; and the dummies."""
+    curves = []
+    for j, field in enumerate(sample.fields):
+        if field.kind == "number" and len(values := sample.ordinary(j)):
+            curves += [c.filled(c.at(field.typical), field.special_codes) for c in shape(j, values)]
+        curves += dummies(sample, j)
+    return curves
+
+
+def scaled(sample: Sample) -> list[Curve]:
+    """Numbers centred, scaled and clipped, with dummies: what most learners want."""
+
+    def clipped(j: int, values: Floats) -> list[Curve]:
+        centre, scale = centre_and_scale(values)
+        # Counts that are mostly 0 have a tiny scale, so the fence never cuts into the middle 98%.
+        low, high = (np.quantile(values, [0.01, 0.99]) - centre) / scale
+        limits = np.array([min(-FENCE, low), max(FENCE, high)])
+        spread = np.clip((values - centre) / scale, *limits).std() or 1.0
+        return [Curve.through(j, centre + scale * limits, limits / spread)]
+
+    return design(sample, clipped)
+
+
+def for_trees(sample: Sample) -> list[Curve]:
+    """Numbers as they are, with NaN for a gap or a special code; and dummies."""
+    curves = []
+    for j, field in enumerate(sample.fields):
+        flags = dummies(sample, j)
+        if field.kind == "number":
+            line = Curve.line(j).filled(np.nan, field.special_codes)
+            has_gaps = np.isnan(sample.x[:, j]).any()
+            curves.append(line if has_gaps else line.with_gap(field.typical))
+            # Trees split on NaN themselves, but under a monotone constraint not freely.
+            if not (field.special_codes or field.direction):
+                continue
+        curves += flags
+    return curves
+
+
+def directions(sample: Sample, curves: list[Curve]) -> list[int]:
+    """For each column that rises with its field, the field's declared direction; else 0."""
+    return [sample.fields[c.field].direction if is_magnitude(c) else 0 for c in curves]
+
+
+def is_magnitude(curve: Curve) -> bool:
+    return any(curve.slopes) or len(curve.levels) > 1

@@ -1,0 +1,91 @@
+"""The class-balanced linear SVM that gives every model its stress score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from solvent.fields.curves import Curve, Encoder
+from solvent.scoring.boundary import Boundary
+from solvent.scoring.forms.additive import Additive
+from solvent.stats.auc import NotEvaluableError, auc
+from solvent.stats.threshold import g_mean_threshold
+from solvent.training import encoding
+from solvent.training.linear import fit_linear
+from solvent.training.sample import Sample
+from solvent.values import Floats
+
+_MOST_ROWS = 20_000
+"""Of each class. A plane gains nothing from more, and the fit's time stops growing."""
+
+
+@dataclass(frozen=True)
+class Hyperplane:
+    """An SVM's score, which rises with risk."""
+
+    curves: list[Curve]
+    weights: Floats
+    intercept: float
+    scales: Floats
+
+    @property
+    def form(self) -> Additive:
+        return Additive.of(self.curves, self.weights, self.intercept, len(self.scales))
+
+    def boundary(self, sample: Sample, weight: Floats, cut: float | None = None) -> Boundary:
+        """The plane on which the score is `cut`: by default, the cut-off of best G-mean."""
+        score = self.form.value(sample.x)
+        cut = g_mean_threshold(sample.y, score, weight) if cut is None else cut
+        slopes = np.zeros(len(self.scales))
+        for curve, w in zip(self.curves, self.weights, strict=True):
+            slopes[curve.field] -= w * encoding.is_magnitude(curve)
+        norm = float(np.linalg.norm(slopes) or np.linalg.norm(self.weights) or 1.0)
+        shares = (np.arange(1000) + 0.5) / 1000
+        return Boundary(
+            plane=Additive.of(self.curves, -self.weights, cut - self.intercept, len(slopes)),
+            weights=slopes,
+            scales=self.scales,
+            norm=norm,
+            reference=np.quantile(
+                (cut - score) / norm, shares, weights=weight, method="inverted_cdf"
+            ),
+        )
+
+
+def fit_hyperplane(
+    sample: Sample, cost: float = 1.0, scale: bool = True, seed: int = 0
+) -> Hyperplane:
+    """Outliers are clipped for the fit alone, so the score stays linear in the user's values."""
+    sample = sample.thinned(_MOST_ROWS, seed)
+    scales, limits = np.ones(len(sample.fields)), {}
+
+    def line(j: int, values: Floats) -> list[Curve]:
+        centre, spread = encoding.centre_and_scale(values)
+        scales[j] = spread if scale else 1.0
+        limits[j] = encoding.FENCE * spread / scales[j]
+        return [Curve.line(j, centre, scales[j])]
+
+    curves = encoding.design(sample, line)
+    magnitudes = [encoding.is_magnitude(curve) for curve in curves]
+    fence = np.array(
+        [limits[c.field] if m else 1.0 for c, m in zip(curves, magnitudes, strict=True)]
+    )
+    signs = [
+        _direction(sample, c.field) if m else 0 for c, m in zip(curves, magnitudes, strict=True)
+    ]
+    z = Encoder.of(curves)(sample.x).clip(-fence, fence)
+    # The weights sum to twice the rarer class, which is the evidence that there really is.
+    weight = sample.weights_at(0.5) * 2 * min(sample.y.mean(), 1 - sample.y.mean())
+    weights, intercept = fit_linear(z, sample.y, weight, 1 / cost, signs, "squared_hinge")
+    return Hyperplane(curves, weights, intercept, scales)
+
+
+def _direction(sample: Sample, j: int) -> int:
+    """The field's declared direction, or else the way that it goes with default on its own."""
+    field, column = sample.fields[j], sample.x[:, j]
+    if field.direction:
+        return field.direction
+    known = field.ordinary(column)
+    try:
+        return 1 if auc(sample.y[known], column[known], sample.weight[known]).value >= 0.5 else -1
+    except NotEvaluableError:
+        return 0

@@ -1,0 +1,46 @@
+"""A scorecard: a logistic model with a binned or piecewise-linear term for each field."""
+
+import numpy as np
+
+from solvent.errors import InputError
+from solvent.fields.curves import Curve, Encoder
+from solvent.scoring.forms.additive import Additive
+from solvent.training import encoding
+from solvent.training.learners.contract import Fitted, Learner, Settings
+from solvent.training.linear import fit_linear
+from solvent.training.sample import Sample
+from solvent.values import Floats
+
+
+def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
+    if settings["shape"] not in ("binned", "linear") or settings["bins"] < 2:
+        raise InputError("A scorecard's shape is 'binned' or 'linear', with 2 bins or more.")
+
+    def rises(j: int, values: Floats) -> list[Curve]:
+        """A column per rise from one knot to the next, so that signs make a term monotone."""
+        shares = np.linspace(0, 1, settings["bins"] + 1).clip(0.005, 0.995)
+        knots = np.unique(np.quantile(values, shares, method="higher"))
+        if len(knots) == 1:
+            knots = np.unique([values.min(), values.max()])
+        if settings["shape"] == "binned":
+            edges = knots[1:-1] if len(knots) > settings["bins"] else knots[1:]
+            return [Curve.steps(j, [edge], [0, 1]) for edge in edges]
+        return [Curve.through(j, knots[k : k + 2], [0, 1]) for k in range(len(knots) - 1)]
+
+    curves, width = encoding.design(sample, rises), len(sample.fields)
+    encoder, signs = Encoder.of(curves), encoding.directions(sample, curves)
+    weights, intercept = fit_linear(
+        encoder(sample.x), sample.y, sample.weight, settings["penalty"], signs
+    )
+    form = Additive.of(curves, weights, intercept, width)
+    return Fitted(
+        form, lambda x: encoder(x) @ weights + intercept, form.terms(sample.x).std(axis=0)
+    )
+
+
+LEARNER = Learner(
+    fit,
+    defaults={"shape": "binned", "bins": 8, "penalty": 10.0},
+    grid={"penalty": (2.0, 10.0, 50.0)},
+    monotone=True,
+)

@@ -1,0 +1,191 @@
+"""The recipe: everything that decides a model, as one TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import tomli_w
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from solvent.errors import InputError
+from solvent.scoring.rating import RatingScale
+from solvent.tables.options import ReadOptions
+from solvent.values import Frozen
+
+T = TypeVar("T", bound=Frozen)
+
+
+def _ordered(limits: tuple[float, float]) -> tuple[float, float]:
+    if not limits[0] <= limits[1]:
+        raise ValueError("must be [lowest, highest]")
+    return limits
+
+
+def _usable_name(name: str) -> str:
+    if not (name.isascii() and name.replace("-", "").replace("_", "").isalnum()):
+        raise ValueError("may hold only letters, digits, - and _, since it is part of a URL")
+    return name
+
+
+Name = Annotated[str, Field(max_length=100), AfterValidator(_usable_name)]
+Text = Annotated[str, BeforeValidator(str)]
+"""A value or period, which TOML lets people write without quotes."""
+Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
+Setting = bool | int | float | str | list[int]
+
+
+class Data(Frozen):
+    file: Path | None = None
+    sample: str | None = None
+    """A simulated sample, in place of a file."""
+    read: ReadOptions = ReadOptions()
+    target: str
+    positive: Text | None = None
+    id: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    filter: str | None = None
+    """An SQL condition on the file's columns."""
+    horizon: int = Field(1, ge=1)
+    """The number of periods that the target looks ahead."""
+    target_is_status: bool = False
+    """The target says whether a loan is in default now, and labels are built from its history."""
+    population_default_rate: float | None = Field(None, gt=0, lt=1)
+    segments: tuple[str, ...] = ()
+    protected: tuple[str, ...] = ()
+    """Kept out of the model, for the fairness check."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.file is None) == (self.sample is None):
+            raise ValueError("give either a file or a sample")
+        if self.target_is_status and not (self.id and self.time):
+            raise ValueError("target_is_status needs an id and a time column")
+        return self
+
+
+class Split(Frozen):
+    method: Literal["auto", "random", "entity", "time"] = "auto"
+    holdout: float = Field(0.2, ge=0, le=0.9)
+    test_from: Text | None = None
+    folds: int = Field(5, ge=2, le=20)
+
+
+class History(Frozen):
+    """Fields derived from an entity's earlier periods."""
+
+    lags: int = Field(0, ge=0, le=60)
+    changes: tuple[Annotated[int, Field(ge=1)], ...] = ()
+    means: tuple[Annotated[int, Field(ge=2)], ...] = ()
+    fields: tuple[str, ...] = ()
+    """By default, every number."""
+
+
+class Model(Frozen):
+    learners: tuple[str, ...] = Field(("auto",), min_length=1)
+    pool: Literal["log_odds", "linear"] = "log_odds"
+    selectors: tuple[str, ...] = ()
+    balancing: Literal["none", "weights", "smote"] = "none"
+    positive_weight: float | None = Field(None, gt=0)
+    """By default, the weight that evens the classes."""
+    outlier_fences: float | None = Field(None, gt=0)
+    """Train without rows that lie this many IQRs outside the quartiles."""
+    settings: dict[str, dict[str, Setting]] = Field(default_factory=dict)
+    """By learner or selector."""
+
+
+class Threshold(Frozen):
+    policy: Literal["g_mean", "fixed", "cost"] = "g_mean"
+    value: float | None = Field(None, gt=0, lt=1)
+    cost_ratio: float | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        for policy, key in (("fixed", "value"), ("cost", "cost_ratio")):
+            if (self.policy == policy) != (getattr(self, key) is not None):
+                raise ValueError(f"the policy '{policy}' and the key '{key}' go together")
+        return self
+
+
+class Stress(Frozen):
+    scale: bool = True
+
+
+class FieldRule(Frozen):
+    type: Literal["number", "category"] | None = None
+    description: str = ""
+    special_codes: tuple[float, ...] = ()
+    valid: Range | None = None
+    direction: Literal["increasing", "decreasing"] | None = None
+    """The way that the PD moves as the value rises."""
+    group: str | None = None
+    reason: str | None = None
+    movable: bool = True
+    bounds: Range | None = None
+
+
+class Recipe(Frozen):
+    name: Name
+    description: str = ""
+    seed: int = Field(0, ge=0, lt=2**31)
+    data: Data
+    split: Split = Split()
+    history: History = History()
+    model: Model = Model()
+    threshold: Threshold = Threshold()
+    scale: RatingScale = RatingScale()
+    stress: Stress = Stress()
+    fields: dict[str, FieldRule] = Field(default_factory=dict)
+
+    @property
+    def pool(self) -> Model:
+        """The model section. A served linear SVM is the stress SVM, so it is scaled like one."""
+        svm = {"scale": self.stress.scale} | self.model.settings.get("linear_svm", {})
+        return self.model.replace(settings=self.model.settings | {"linear_svm": svm})
+
+    @classmethod
+    def load(cls, path: Path) -> "Recipe":
+        """A recipe's data file is found from the recipe's own folder."""
+        recipe = parse(cls, read_toml(path), str(path))
+        if recipe.data.file is None:
+            return recipe
+        file = (path.parent / recipe.data.file.expanduser()).resolve()
+        return recipe.replace(data=recipe.data.replace(file=file))
+
+    def updated(self, changes: dict[str, Any]) -> "Recipe":
+        """This recipe with some keys of its sections changed."""
+        document = self.model_dump()
+        for key, change in changes.items():
+            document[key] = document[key] | change if isinstance(change, dict) else change
+        return parse(Recipe, document)
+
+    def to_toml(self) -> str:
+        document = self.model_dump(exclude_none=True, exclude={"fields"})
+        if self.data.file:
+            document["data"]["file"] = str(self.data.file)
+        rules = {name: rule.model_dump(exclude_defaults=True) for name, rule in self.fields.items()}
+        return tomli_w.dumps(document | {"fields": rules})
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from error
+
+
+def parse(kind: type[T], document: dict[str, Any], where: str = "") -> T:
+    try:
+        return kind.model_validate(document)
+    except ValidationError as error:
+        raise InputError.from_validation(error, where) from error

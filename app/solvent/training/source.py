@@ -1,0 +1,69 @@
+"""A recipe's table, with the recipe's column names matched to it."""
+
+import hashlib
+from typing import Any
+
+import polars as pl
+
+from solvent.errors import InputError, suggestion
+from solvent.fields.frames import require_columns
+from solvent.fields.numbers import to_numbers
+from solvent.samples import SAMPLES
+from solvent.tables.reading import read_table
+from solvent.training.inference import holds_numbers
+from solvent.training.recipe import Data, Recipe
+from solvent.values import Bools
+
+
+def load(data: Data) -> tuple[pl.DataFrame, str]:
+    """The table, and the SHA-256 of the file that it came from."""
+    if data.file is None:
+        if data.sample not in SAMPLES:
+            hint = suggestion(str(data.sample), SAMPLES)
+            raise InputError(f"There is no sample '{data.sample}'. {hint}")
+        frame = SAMPLES[data.sample]().frame
+        return frame, hashlib.sha256(frame.write_csv().encode()).hexdigest()
+    frame = read_table(data.file, data.read)
+    with data.file.open("rb") as file:
+        return frame, hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def match_columns(recipe: Recipe, frame: pl.DataFrame) -> Recipe:
+    """The recipe in the table's own spelling. A name that the table lacks is an error."""
+    changes: dict[str, Any] = {}
+    for key in ("target", "id", "time", "weight"):
+        if (name := getattr(recipe.data, key)) is not None:
+            (changes[key],) = require_columns(frame, [name])
+    if len({*changes.values()}) < len(changes):
+        raise InputError("The target, id, time and weight must be different columns.")
+    for key in ("ignore", "keep", "segments", "protected"):
+        changes[key] = require_columns(frame, getattr(recipe.data, key))
+    if both := {*changes["keep"]} & {*changes["ignore"], *changes["protected"], changes["target"]}:
+        raise InputError(f"'{both.pop()}' cannot be both kept in the model and left out of it.")
+    return recipe.replace(
+        data=recipe.data.replace(**changes),
+        history=recipe.history.replace(fields=require_columns(frame, recipe.history.fields)),
+        fields=dict(
+            zip(require_columns(frame, recipe.fields), recipe.fields.values(), strict=True)
+        ),
+    )
+
+
+def passes(frame: pl.DataFrame, condition: str) -> Bools:
+    """The rows for which an SQL condition is true."""
+    try:
+        test = pl.sql_expr(condition)
+        names = list(dict.fromkeys(test.meta.root_names()))
+        typed = pl.DataFrame(
+            pl.Series(name, to_numbers(frame[column])[0], nan_to_null=True)
+            if holds_numbers(frame[column])
+            else frame[column].rename(name)
+            for name, column in zip(names, require_columns(frame, names), strict=True)
+        )
+        result = typed.select(test).to_series()
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f'The filter "{condition}" cannot be applied: {cause}') from error
+    if result.dtype != pl.Boolean or len(result) != frame.height:
+        raise InputError(f'The filter "{condition}" is not a condition on the columns.')
+    return result.fill_null(False).to_numpy()

@@ -1,0 +1,172 @@
+"""Which rows test the model, and the folds within the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from solvent.errors import InputError
+from solvent.fields.frames import entity_numbers
+from solvent.fields.periods import Frequency, period_label, read_periods
+from solvent.training.recipe import Recipe
+from solvent.values import Floats, Ints
+
+FEWEST = 20
+"""Defaults, and non-defaults, that a training set or a test set needs."""
+_WIDEST = 0.4
+
+Fold = tuple[Ints, Ints]
+"""The rows to fit on, and the rows to score."""
+
+
+@dataclass(frozen=True)
+class Partition:
+    train: Ints
+    test: Ints
+    """Empty where the figures are out of fold."""
+    description: str
+    notes: tuple[str, ...] = ()
+
+
+def row_groups(x: Floats, entities: Ints | None) -> Ints:
+    """Join each entity's rows, and rows that are copies of each other."""
+    count = len(x)
+    copies = entity_numbers(pl.DataFrame(x, orient="row").hash_rows())
+    # With a few coarse fields, equal rows are different borrowers: joined, they leave no folds.
+    if np.bincount(copies).max() > max(count / 10, 5) or len(np.unique(copies)) < min(
+        50, count / 2
+    ):
+        copies = np.arange(count)
+    if entities is None:
+        return copies
+    same = entity_numbers(pl.Series(entities))
+    links = np.tile(np.arange(count), 2), np.concatenate([copies, same])
+    _, joined = connected_components(coo_array((np.ones(2 * count), links), (count, count)), False)
+    # Copies can chain most entities together.
+    return joined.astype(np.int64) if np.bincount(joined).max() <= count / 10 else same
+
+
+def _positions(y: Floats, groups: Ints, seed: int) -> Floats:
+    """A place from 0 to 1 for each row: shuffled, shared in a group, and even in each class."""
+    _, at = np.unique(groups, return_inverse=True)
+    rows, defaults = np.bincount(at), np.bincount(at, y)
+    order = np.random.default_rng(seed).permutation(len(rows))
+    places = np.zeros(len(rows))
+    for members, size in (
+        (order[defaults[order] > 0], defaults),
+        (order[defaults[order] == 0], rows),
+    ):
+        places[members] = (np.cumsum(size[members]) - size[members] / 2) / size[members].sum()
+    return places[at]
+
+
+def fold_numbers(y: Floats, groups: Ints, count: int, seed: int) -> Ints:
+    return (_positions(y, groups, seed + 1) * count).astype(np.int64)
+
+
+def make_folds(y: Floats, groups: Ints, count: int, seed: int) -> list[Fold]:
+    """Stratified folds that keep each group whole."""
+    numbers = fold_numbers(y, groups, count, seed)
+    folds = [
+        (np.flatnonzero(numbers != k), np.flatnonzero(numbers == k)) for k in np.unique(numbers)
+    ]
+    if any(len(np.unique(y[fit])) < 2 for fit, _ in folds):
+        raise InputError("The defaults belong to too few distinct borrowers to validate a model.")
+    return folds
+
+
+def _enough(y: Floats) -> bool:
+    return bool(min(y.sum(), len(y) - y.sum()) >= FEWEST)
+
+
+def require_defaults(y: Floats, where: str) -> None:
+    if not _enough(y):
+        raise InputError(
+            f"{where} has {y.sum():.0f} defaults and {len(y) - y.sum():.0f} non-defaults. "
+            f"Validating a model needs at least {FEWEST} of each."
+        )
+
+
+def partition(
+    recipe: Recipe,
+    y: Floats,
+    groups: Ints,
+    entities: Ints | None,
+    periods: Ints | None,
+    frequency: Frequency | None,
+) -> Partition:
+    split, notes = recipe.split, list[str]()
+    require_defaults(y, "The data")
+    if (split.method == "time" or split.test_from) and periods is None:
+        raise InputError("A split by time needs a time column: give --time.")
+    if split.method == "entity" and entities is None:
+        raise InputError("A split by entity needs an id column: give --id.")
+    if split.test_from and split.method in ("random", "entity"):
+        raise InputError(f"test_from splits by time, but the method is '{split.method}'.")
+    repeats = entities is not None and len(np.unique(entities)) < len(y)
+
+    chosen = None
+    if split.holdout > 0 or split.test_from:
+        by_time = periods is not None and split.method in ("auto", "time")
+        if by_time and entities is not None and repeats and _label_is_fixed(y, entities):
+            by_time = False
+            notes.append(
+                "The target never changes within an entity, so a split by time would test on "
+                "entities whose outcome the model has seen. The split is by entity instead."
+            )
+        if by_time and periods is not None and frequency:
+            chosen = _by_time(recipe, y, periods, frequency)
+        else:
+            chosen = _at_random(recipe, y, groups, "entities" if repeats else "rows")
+        if chosen is None:
+            notes.append(f"No test set would hold {FEWEST} defaults, so figures are out of fold.")
+    if chosen is None:
+        everything = np.arange(len(y))
+        chosen = Partition(everything, everything[:0], f"{split.folds} folds, out of fold")
+    return Partition(chosen.train, chosen.test, chosen.description, (*notes, *chosen.notes))
+
+
+def _label_is_fixed(y: Floats, entities: Ints) -> bool:
+    """Whether defaulters carry their label through all their periods."""
+    rows, defaults = np.bincount(entities), np.bincount(entities, y)
+    return bool((defaults > 1).any() and ((defaults == 0) | (defaults == rows)).all())
+
+
+def _at_random(recipe: Recipe, y: Floats, groups: Ints, unit: str) -> Partition | None:
+    places, asked = _positions(y, groups, recipe.seed), recipe.split.holdout
+    for share in (asked, *np.arange(asked + 0.05, _WIDEST + 0.01, 0.05)):
+        test = places < share
+        if _enough(y[test]) and _enough(y[~test]):
+            widened = f"The test set was widened to {share:.0%}, to hold {FEWEST} defaults."
+            description = f"a test set of {share:.0%} of the {unit}, drawn at random"
+            notes = (widened,) * bool(share > asked)
+            return Partition(np.flatnonzero(~test), np.flatnonzero(test), description, notes)
+    return None
+
+
+def _by_time(recipe: Recipe, y: Floats, periods: Ints, frequency: Frequency) -> Partition | None:
+    split, horizon = recipe.split, recipe.data.horizon
+    known, counts = np.unique(periods, return_counts=True)
+    if split.test_from:
+        (asked,), _ = read_periods([split.test_from], "test_from", frequency)
+        if not known[0] < asked <= known[-1]:
+            first, last = (period_label(int(p), frequency) for p in known[[0, -1]])
+            raise InputError(f"test_from must be after {first} and no later than {last}.")
+    else:
+        latest = np.cumsum(counts[::-1])[::-1] / len(y)
+        asked = int(known[np.abs(latest - split.holdout).argmin()])
+    for cut in (asked, *known[known < asked][::-1].tolist()):
+        test, train = periods >= cut, periods + horizon <= cut
+        if not _enough(y[train]):
+            break
+        if _enough(y[test]):
+            start, notes = period_label(cut, frequency), []
+            if cut != asked:
+                notes.append(f"The test set was widened to {start}, to hold {FEWEST} defaults.")
+            if dropped := int((~test & ~train).sum()):
+                notes.append(f"Left out {dropped:,} rows whose horizon reaches into the test set.")
+            description = f"a test set of the periods from {start}"
+            return Partition(np.flatnonzero(train), np.flatnonzero(test), description, tuple(notes))
+    return None
