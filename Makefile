@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+PORT ?= 8000
+BIN = $(VENV)/bin
+
+.PHONY: demo install test test-slow test-faults lint benchmark
+
+demo: install
+	$(BIN)/solvent demo --port $(PORT)
+
+install: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Solvent needs Python 3.11 or later")'
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[test]'
+	touch $@
+
+test: install
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+test-slow: install
+	$(BIN)/pytest -q -n auto --dist loadfile -m slow
+
+test-faults: install
+	$(BIN)/pytest -q -m faults
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: install
+	$(BIN)/python -m pip install --quiet --editable '.[test,peers]'
+	$(BIN)/python -m benchmarks $(ONLY)

@@ -1,0 +1,37 @@
+"""Puts the service together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from solvent.api import problems
+from solvent.api.openapi import describe
+from solvent.api.resources import RESOURCES
+from solvent.operations.catalogue import Catalogue
+from solvent.operations.live import LiveModels
+from solvent.settings import Settings
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        app.state.models = LiveModels(Catalogue(settings))
+        app.state.models.refresh()
+        yield
+
+    app: FastAPI = FastAPIOffline(
+        title="Solvent",
+        summary="Calibrated probabilities of default, with reasons and stress scores",
+        version=version("solvent"),
+        lifespan=lifespan,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+    )
+    for resource in RESOURCES:
+        app.include_router(resource.router)
+    problems.install(app)
+    describe(app, {k: v for r in RESOURCES for k, v in getattr(r, "BODIES", {}).items()})
+    return app

@@ -1,0 +1,63 @@
+"""The shapes of scoring's answers, for the OpenAPI document. `scoring.results` builds them."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from solvent.errors import Fault
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class ModelVersion(Document):
+    name: str
+    version: int
+
+
+class Shap(Document):
+    unit: Literal["log_odds"]
+    method: Literal["exact", "rescaled", "sampled"]
+    base: float
+    values: dict[str, float] = Field(description="With `base`, they add up to the PD's log-odds.")
+
+
+class Reason(Document):
+    field: str
+    text: str
+
+
+class Stress(Document):
+    distance: float = Field(description="From the SVM's boundary; positive on the solvent side.")
+    score: float = Field(description="The percentage of the training population that is safer.")
+    side: Literal["solvent", "distressed"]
+
+
+class Decision(Document):
+    decision_id: str
+    id: str | None
+    model: ModelVersion
+    pd: float = Field(description="The calibrated probability of default.")
+    pd_floored: float | None = Field(None, description="Given where the model has a PD floor.")
+    threshold: float
+    label: Literal["default", "non_default"] = Field(description="`default` if `pd > threshold`.")
+    grade: int
+    points: float
+    shap: Shap | None = Field(None, description="Left out with `explain=false`.")
+    reasons: list[Reason] | None = Field(None, description="Left out with `explain=false`.")
+    stress: Stress
+    warnings: list[str]
+
+
+class Refusal(Document):
+    """A record of a batch that could not be scored."""
+
+    id: str | None
+    model: ModelVersion
+    error: str
+    errors: list[Fault]
+
+
+class Batch(Document):
+    results: list[Decision | Refusal]

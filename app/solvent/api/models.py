@@ -1,0 +1,65 @@
+"""The inventory, and each model's card."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel
+
+from solvent.api import openapi
+from solvent.api.requests import live_models, scorer_for
+from solvent.scoring.bundle import Card
+from solvent.scoring.rating import RatingScale
+from solvent.scoring.scorer import Scorer
+
+router = APIRouter(tags=["inventory"])
+
+
+class Input(BaseModel):
+    name: str
+    type: Literal["number", "category"]
+    description: str
+    categories: tuple[str, ...]
+    special_codes: tuple[float, ...]
+    example: str | float
+
+
+class ModelCard(Card):
+    name: str
+    version: int
+    threshold: float
+    scale: RatingScale
+    needs_history: bool
+    fields: list[Input]
+
+
+class Inventory(BaseModel):
+    models: list[ModelCard]
+
+
+def card_of(scorer: Scorer) -> ModelCard:
+    bundle = scorer.bundle
+    return ModelCard(
+        **dict(bundle.card),
+        name=scorer.name,
+        version=scorer.version,
+        threshold=bundle.threshold,
+        scale=bundle.scale,
+        needs_history=scorer.schema.needs_history,
+        fields=[Input(**dict(f), type=f.kind, example=f.example) for f in scorer.schema.inputs],
+    )
+
+
+@router.get("/v1/models", summary="List the served models", operation_id="list_models")
+async def inventory(request: Request) -> Inventory:
+    champions = live_models(request).champions
+    return Inventory(models=[card_of(champions[name]) for name in sorted(champions)])
+
+
+@router.get(
+    "/v1/models/{name}",
+    summary="Describe a model",
+    operation_id="get_model",
+    openapi_extra=openapi.operation(openapi.VERSION),
+)
+async def model(request: Request) -> ModelCard:
+    return card_of(await scorer_for(request))

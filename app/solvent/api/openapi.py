@@ -1,0 +1,132 @@
+"""The OpenAPI document, in which each served model has its own typed routes and examples.
+
+A resource lists its routes in `BODIES`: the last part of the path, and a function that gives the
+request's content for one model.
+"""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from math import isfinite
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+
+from solvent.api.problems import RESPONSES, Problem
+from solvent.fields.periods import period_label
+from solvent.fields.schema import Field, Schema
+from solvent.scoring.scorer import Scorer
+
+Json = dict[str, Any]
+Body = Callable[[Scorer], Json]
+
+VERSION = {"name": "version", "in": "query", "schema": {"type": "integer", "minimum": 1}}
+EXPLAIN = {"name": "explain", "in": "query", "schema": {"type": "boolean", "default": True}}
+_NAME = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
+_BINARY = {"type": "string", "format": "binary"}
+FILE: Json = {
+    "multipart/form-data": {
+        "schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+    },
+    "text/csv": {"schema": {"type": "string"}},
+    "application/octet-stream": {"schema": _BINARY},
+}
+
+
+def operation(*parameters: Json, content: Json | None = None) -> Json:
+    """`openapi_extra` for a route under `/v1/models/{name}` that reads its own request."""
+    body = {"requestBody": {"required": True, "content": content}} if content else {}
+    return {"parameters": [_NAME, *parameters], **body}
+
+
+def record_reference(scorer: Scorer | None = None) -> Json:
+    return {"$ref": f"#/components/schemas/{f'{scorer.name}_record' if scorer else 'Record'}"}
+
+
+def example_record(schema: Schema) -> Json:
+    """Medians and modes, so that no real borrower is shown."""
+    record: Json = {"id": "00123", "features": schema.example}
+    if schema.needs_history and schema.frequency:
+        now, time = schema.latest_period, str(schema.time_column)
+        back = max(field.derived.periods for field in schema.fields if field.derived)
+        rows = [
+            {time: period_label(period, schema.frequency), **schema.example}
+            for period in range(now - back, now + 1)
+        ]
+        record |= {"features": rows[-1], "history": rows[:-1]}
+    return record
+
+
+def _property(field: Field) -> Json:
+    """Categories are listed but not enforced: a new one is scored, with a warning."""
+    if field.kind == "category":
+        known = ", ".join(field.categories[:30]) + ", …" * (len(field.categories) > 30)
+        about, extra = f"Known categories: {known}.", {"type": ["string", "null"]}
+    else:
+        about = "Seen in training: {:g} to {:g}.".format(*field.seen)
+        limits = zip(("minimum", "maximum"), field.valid, strict=True)
+        extra = {"type": ["number", "null"]}
+        if field.special_codes:
+            about += f" Special codes: {', '.join(f'{code:g}' for code in field.special_codes)}."
+        else:
+            extra |= {key: limit for key, limit in limits if isfinite(limit)}  # type: ignore[misc]
+    described = f"{field.description}. {about}" if field.description else about
+    return {**extra, "description": described, "examples": [field.example]}
+
+
+def _record(features: Json, history: bool | None) -> Json:
+    """`history` is required, absent, or (for None) optional."""
+    properties: Json = {"id": {"type": ["string", "null"]}, "features": features}
+    if history is not False:
+        properties["history"] = {"type": "array", "items": features}
+    required = ["features", *["history"] * bool(history)]
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def _schemas(scorer: Scorer) -> Json:
+    schema = scorer.schema
+    properties = {field.name: _property(field) for field in schema.inputs}
+    if schema.needs_history:
+        properties[str(schema.time_column)] = {"type": "string", "description": "The period."}
+    features = {"$ref": f"#/components/schemas/{scorer.name}_features"}
+    return {
+        f"{scorer.name}_features": {
+            "type": "object",
+            "description": "Every field is required. `null` means unknown.",
+            "properties": properties,
+            "required": list(properties),
+        },
+        f"{scorer.name}_record": _record(features, schema.needs_history),
+    }
+
+
+def describe(app: FastAPI, bodies: Mapping[str, Body]) -> None:
+    def document() -> Json:
+        """Built on every call, since the served models change."""
+        spec = get_openapi(
+            title=app.title, version=app.version, summary=app.summary, routes=app.routes
+        )
+        schemas = spec.setdefault("components", {}).setdefault("schemas", {})
+        problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+        schemas |= problem.pop("$defs") | {"Problem": problem}
+        schemas["Record"] = _record({"type": "object", "additionalProperties": True}, None)
+        for unused in ("HTTPValidationError", "ValidationError"):
+            schemas.pop(unused, None)
+        for route in (route for path in spec["paths"].values() for route in path.values()):
+            route["responses"].pop("422", None)
+            route["responses"] |= RESPONSES
+
+        own, spec["tags"] = {}, []
+        for name, scorer in sorted(app.state.models.champions.items()):
+            schemas |= _schemas(scorer)
+            spec["tags"].append({"name": name, "description": scorer.bundle.card.description})
+            for action, body in bodies.items():
+                route = deepcopy(spec["paths"][f"/v1/models/{{name}}/{action}"]["post"])
+                route["parameters"] = [p for p in route["parameters"] if p["in"] != "path"]
+                route["requestBody"]["content"] |= body(scorer)
+                route |= {"tags": [name], "operationId": f"{action}_{name}"}
+                own[f"/v1/models/{name}/{action}"] = {"post": route}
+        spec["paths"] = own | spec["paths"]
+        return spec
+
+    app.openapi = document  # type: ignore[method-assign]

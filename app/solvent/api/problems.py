@@ -1,0 +1,64 @@
+"""Every error leaves the service as an RFC 9457 problem document."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from solvent.errors import Fault, InputError, SolventError
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Problem(BaseModel):
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[Fault]
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": description,
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    }
+    for status, description in (("4XX", "The request was refused"), ("5XX", "Nothing was decided"))
+}
+
+
+def problem(
+    status: int, detail: str, faults: Sequence[Fault] = (), headers: Mapping[str, str] | None = None
+) -> Response:
+    document = {
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "detail": detail,
+        "errors": [asdict(fault) for fault in faults],
+    }
+    return Response(orjson.dumps(document), status, headers, MEDIA_TYPE)
+
+
+async def _handle(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):  # its own handler would echo the input
+        faults = [
+            Fault(".".join(map(str, e["loc"][1:])) or "body", e["msg"]) for e in error.errors()
+        ]
+        error = InputError.of(faults)
+    if isinstance(error, SolventError):
+        return problem(error.status, str(error), error.faults)
+    if isinstance(error, HTTPException):
+        return problem(error.status_code, error.detail, headers=error.headers)
+    return problem(500, "The service failed. Nothing was decided.")
+
+
+def install(app: FastAPI) -> None:
+    for kind in (SolventError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _handle)

@@ -1,0 +1,69 @@
+"""What routes need from a request.
+
+These are plain functions: FastAPI's dependencies and body models cost more than scoring does.
+"""
+
+from typing import Any
+
+import orjson
+from fastapi import Request, Response
+from pydantic_core import from_json
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+
+from solvent.errors import Fault, InputError
+from solvent.operations.live import LiveModels
+from solvent.scoring.scorer import Scorer
+
+_FLAGS = {"true": True, "1": True, "false": False, "0": False}
+
+
+def live_models(request: Request) -> LiveModels:
+    models: LiveModels = request.app.state.models
+    return models
+
+
+async def scorer_for(request: Request) -> Scorer:
+    """The model in the path: its champion, or the `version` in the query."""
+    models, name = live_models(request), request.path_params["name"]
+    version = request.query_params.get("version") if request.scope["query_string"] else None
+    if version is None:
+        return models.champion(name)
+    if not (version.isascii() and version.isdigit() and len(version) < 10):
+        raise InputError.of([Fault("version", "must be a whole number")])
+    return await run_in_threadpool(models.version, name, int(version))
+
+
+def wants_explanation(request: Request) -> bool:
+    if not request.scope["query_string"]:
+        return True
+    if (flag := _FLAGS.get(request.query_params.get("explain", "true").lower())) is None:
+        raise InputError.of([Fault("explain", "must be true or false")])
+    return flag
+
+
+def parse_json(body: bytes) -> Any:
+    """NaN and infinities get through, so that the error can name their field."""
+    try:
+        return from_json(body.removeprefix(b"\xef\xbb\xbf"))
+    except ValueError as error:
+        raise InputError.of([Fault("body", f"is not JSON: {error}")]) from error
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+async def file_of(request: Request) -> bytes:
+    """A file, sent as the raw body or as an upload."""
+    if media_type(request) != "multipart/form-data":
+        return await request.body()
+    async with request.form() as form:
+        files = [part for part in form.values() if isinstance(part, UploadFile)]
+        if len(files) != 1:
+            raise InputError.of([Fault("file", "upload exactly one file")])
+        return await files[0].read()
+
+
+def json_response(document: Any, status: int = 200) -> Response:
+    return Response(orjson.dumps(document), status, media_type="application/json")

@@ -1,0 +1,28 @@
+import json
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from solvent.cli.serve import serve
+from solvent.cli.train import train
+
+
+def demo(port: Annotated[int, Option(min=1, max=65535)] = 8000) -> None:
+    """Train the simulated sample models, and serve them."""
+    from solvent.api.openapi import example_record
+    from solvent.operations.catalogue import Catalogue
+    from solvent.operations.demo import untrained_recipes, write_sample_files
+
+    catalogue = Catalogue()
+    for recipe in untrained_recipes(catalogue):
+        train(recipe)
+        typer.echo()
+    address = f"http://127.0.0.1:{port}"
+    record = json.dumps(example_record(catalogue.load("mortgage").schema))
+    typer.echo(
+        f"Simulated files to upload are in {write_sample_files(catalogue)}\n"
+        f"Swagger UI: {address}/docs\n"
+        f"curl {address}/v1/models/mortgage/score -H 'Content-Type: application/json' -d '{record}'"
+    )
+    serve(port=port)

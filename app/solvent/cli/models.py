@@ -1,0 +1,28 @@
+from datetime import datetime
+
+import typer
+
+from solvent.cli.terminal import print_table
+
+
+def models() -> None:
+    """List the registered models and their versions."""
+    from solvent.operations.catalogue import Catalogue
+
+    registry = Catalogue().registry
+    rows = [
+        (
+            version.name,
+            version.number,
+            ", ".join(version.aliases),
+            version.tags.get("learners", ""),
+            version.tags.get("auc", ""),
+            f"{datetime.fromtimestamp(version.created):%Y-%m-%d %H:%M}",
+        )
+        for name in sorted(registry.aliases())
+        for version in registry.versions(name)
+    ]
+    if rows:
+        print_table(("Model", "Version", "Aliases", "Learners", "AUC", "Registered"), rows)
+    else:
+        typer.echo("There are no models yet. Train one with `solvent train`.")

@@ -1,0 +1,76 @@
+"""Train a model and register it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from solvent.operations.catalogue import Catalogue
+from solvent.registry.client import CHAMPION, Run
+from solvent.training.crossfit import Progress, quiet
+from solvent.training.pipeline import Candidate, Trained, train
+from solvent.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Registered:
+    trained: Trained
+    version: int
+    champion: bool
+
+
+def train_and_register(
+    catalogue: Catalogue, recipe: Recipe, promote: bool = False, progress: Progress = quiet
+) -> Registered:
+    catalogue.registry.aliases()  # find out now, not after the training, that MLflow is down
+    return register(catalogue, train(recipe, progress), promote, progress)
+
+
+def register(
+    catalogue: Catalogue,
+    trained: Trained,
+    promote: bool = False,
+    progress: Progress = quiet,
+    files: Mapping[str, str | bytes] | None = None,
+    tags: Mapping[str, str] | None = None,
+    children: Sequence[Run] = (),
+) -> Registered:
+    """A model's first version becomes its champion. Later ones wait for `promote`."""
+    progress("Registering in MLflow")
+    dataset = trained.candidate.dataset
+    name = dataset.recipe.name
+    run = run_of(name, trained.candidate)
+    run = Run(
+        name,
+        run.parameters,
+        {**run.metrics, **{f"check_{key}": gap for key, gap in asdict(trained.checks).items()}},
+        tags={**run.tags, **(tags or {})},
+        files={"recipe.toml": dataset.recipe.to_toml(), **(files or {})},
+        children=children,
+    )
+    version = catalogue.registry.register(name, trained.bundle, run)
+    champion = promote or CHAMPION not in catalogue.registry.aliases()[name]
+    if champion:
+        catalogue.promote(name, version)
+    return Registered(trained, version, champion)
+
+
+def run_of(name: str, candidate: Candidate) -> Run:
+    """A fit's parameters and figures, as MLflow records them."""
+    recipe = candidate.dataset.recipe
+    sections = recipe.model_dump(exclude={"name", "description", "fields"}, exclude_none=True)
+    settings = {member.name: dict(member.settings) for member in candidate.ensemble.members}
+    return Run(
+        name,
+        parameters=_flat(sections | settings | {"data_sha256": candidate.dataset.sha256}),
+        metrics=candidate.performance.model_dump() | {"threshold": candidate.threshold},
+        tags={"learners": "+".join(recipe.model.learners), "data_sha256": candidate.dataset.sha256},
+    )
+
+
+def _flat(document: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in document.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat

@@ -1,0 +1,169 @@
+"""Runs, versions and aliases in MLflow."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.artifacts import download_artifacts
+from mlflow.entities import Metric, Param
+from mlflow.exceptions import MlflowException
+
+from solvent.errors import BundleError, NotFoundError, UnavailableError, suggestion
+from solvent.scoring.bundle import Bundle
+from solvent.settings import Settings
+
+CHAMPION = "champion"
+_EXPERIMENT = "solvent"
+
+
+@dataclass(frozen=True)
+class Run:
+    """What is recorded about one fit."""
+
+    name: str
+    parameters: Mapping[str, Any]
+    metrics: Mapping[str, float]
+    tags: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str | bytes] = field(default_factory=dict)
+    children: Sequence["Run"] = ()
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    number: int
+    aliases: tuple[str, ...]
+    created: float
+    tags: Mapping[str, str]
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except (MlflowException, OSError) as error:
+        raise UnavailableError(f"MLflow failed: {str(error).splitlines()[0][:300]}") from error
+
+
+class Registry:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._uri = settings, settings.tracking_uri
+        if settings.mlflow_tracking_uri is None:
+            settings.folder()
+        with _translated():
+            self._client = MlflowClient(self._uri, self._uri)
+
+    def log(self, run: Run, parent: str | None = None) -> str:
+        """Record a run and its children, and return its id."""
+        tags = {**run.tags, **({"mlflow.parentRunId": parent} if parent else {})}
+        now = int(time.time() * 1000)
+        with _translated(), TemporaryDirectory() as folder:
+            run_id: str = self._client.create_run(
+                self._experiment(), now, tags, run.name
+            ).info.run_id
+            self._client.log_batch(
+                run_id,
+                metrics=[Metric(key, value, now, 0) for key, value in run.metrics.items()],
+                params=[Param(key, str(value)[:6000]) for key, value in run.parameters.items()],
+            )
+            for name, content in run.files.items():
+                Path(folder, name).write_bytes(
+                    content.encode() if isinstance(content, str) else content
+                )
+            self._client.log_artifacts(run_id, folder)
+            for child in run.children:
+                self.log(child, run_id)
+            self._client.set_terminated(run_id)
+        return run_id
+
+    def register(self, name: str, bundle: Bundle, run: Run) -> int:
+        """Add a version. It is made last, so a failure on the way registers nothing."""
+        from solvent.registry.pyfunc import save_model  # `mlflow.pyfunc` is slow to import
+
+        with _translated(), TemporaryDirectory() as folder:
+            save_model(bundle, Path(folder))
+            run_id = self.log(run)
+            self._client.log_artifacts(run_id, str(Path(folder, "model")), "model")
+            if name not in self.aliases():
+                self._client.create_registered_model(name, description=bundle.card.description)
+            source = f"{self._client.get_run(run_id).info.artifact_uri}/model"
+            tags = {**run.tags, "auc": f"{bundle.card.performance.auc:.4f}"}
+            return int(self._client.create_model_version(name, source, run_id, tags).version)
+
+    def aliases(self) -> dict[str, dict[str, int]]:
+        """Every registered name, with the version that each of its aliases points at."""
+        found, token = {}, None
+        with _translated():
+            while True:
+                page = self._client.search_registered_models(page_token=token)
+                for model in page:
+                    found[model.name] = {alias: int(v) for alias, v in model.aliases.items()}
+                if not (token := page.token):
+                    return found
+
+    def versions(self, name: str) -> list[Version]:
+        aliases = self._aliases_of(name)
+        with _translated():
+            found = self._client.search_model_versions(f"name = {name!r}")
+        versions = [
+            Version(
+                name=name,
+                number=int(v.version),
+                aliases=tuple(alias for alias, at in aliases.items() if at == int(v.version)),
+                created=v.creation_timestamp / 1000,
+                tags=v.tags,
+            )
+            for v in found
+        ]
+        return sorted(versions, key=lambda version: version.number)
+
+    def champion(self, name: str) -> int:
+        if (version := self._aliases_of(name).get(CHAMPION)) is None:
+            raise NotFoundError(f"'{name}' has no champion. Choose one with `solvent promote`.")
+        return version
+
+    def set_alias(self, name: str, version: int, alias: str = CHAMPION) -> None:
+        with _translated():
+            self._client.set_registered_model_alias(name, alias, str(version))
+
+    def download_bundle(self, name: str, version: int, into: Path) -> Path:
+        """Fetch the bundle's files alone. Loading through MLflow would run what the model names."""
+        self._find(name, version)
+        with _translated():
+            root = self._client.get_model_version_download_uri(name, str(version))
+            folder = Path(download_artifacts(root, dst_path=str(into), tracking_uri=self._uri))
+        if not (folder / "data" / "bundle").is_dir():
+            raise BundleError(f"Version {version} of '{name}' is not a Solvent model.")
+        return folder / "data" / "bundle"
+
+    def read_file(self, name: str, version: int, file: str) -> bytes:
+        """A file of the run that made a version, such as its recipe or its report."""
+        run_id = self._find(name, version).run_id
+        with _translated(), TemporaryDirectory() as folder:
+            if not run_id or file not in [f.path for f in self._client.list_artifacts(run_id)]:
+                raise NotFoundError(f"Version {version} of '{name}' has no {file}.")
+            return Path(self._client.download_artifacts(run_id, file, folder)).read_bytes()
+
+    def _aliases_of(self, name: str) -> dict[str, int]:
+        if name not in (models := self.aliases()):
+            raise NotFoundError(f"There is no model '{name}'. {suggestion(name, models)}")
+        return models[name]
+
+    def _find(self, name: str, version: int) -> Any:
+        if version not in [known.number for known in self.versions(name)]:
+            raise NotFoundError(f"'{name}' has no version {version}.")
+        with _translated():
+            return self._client.get_model_version(name, str(version))
+
+    def _experiment(self) -> str:
+        if experiment := self._client.get_experiment_by_name(_EXPERIMENT):
+            return str(experiment.experiment_id)
+        # A server chooses where artifacts go. Without one they would land in ./mlruns.
+        served = self._uri.startswith(("http", "databricks"))
+        location = None if served else self._settings.folder("artifacts").as_uri()
+        return self._client.create_experiment(_EXPERIMENT, location)

@@ -1,0 +1,1 @@
+"""Solvent beside its peers: `python -m benchmarks [NAME]...`."""

@@ -1,0 +1,70 @@
+import sys
+from typing import NamedTuple
+
+import pytest
+from fastapi.testclient import TestClient
+
+from solvent.api.application import create_app
+from solvent.cli import main
+from solvent.operations.catalogue import Catalogue
+from solvent.operations.training import register
+from solvent.resources import resource
+from solvent.settings import Settings
+from solvent.training.pipeline import train
+from solvent.training.recipe import Recipe
+from tests.support import QUICK
+
+
+@pytest.fixture(scope="session")
+def mortgage():
+    """The mortgage sample's recipe, trained with a small XGBoost."""
+    return train(Recipe.load(resource("models") / "mortgage.toml").updated({"model": QUICK}))
+
+
+@pytest.fixture(scope="session")
+def bank():
+    return train(Recipe.load(resource("models") / "bank.toml"))
+
+
+@pytest.fixture(scope="session")
+def catalogue(tmp_path_factory, mortgage, bank):
+    """A home with both models as champions. Tests share it, so none may change it."""
+    shared = Catalogue(Settings(home=tmp_path_factory.mktemp("home")))
+    for trained in (mortgage, bank):
+        register(shared, trained)
+    return shared
+
+
+@pytest.fixture(scope="session")
+def client(catalogue):
+    with TestClient(create_app(catalogue.settings), base_url="http://127.0.0.1") as client:
+        yield client
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty home of this test's own."""
+    monkeypatch.setenv("SOLVENT_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def solvent(request, monkeypatch, capsys):
+    """Run the command in this process: in `home` if the test has one, else in the shared home."""
+    if "home" not in request.fixturenames:
+        monkeypatch.setenv("SOLVENT_HOME", str(request.getfixturevalue("catalogue").settings.home))
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["solvent", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Ran(ended.value.code or 0, *capsys.readouterr())
+
+    return run

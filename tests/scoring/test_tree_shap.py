@@ -1,0 +1,104 @@
+from itertools import combinations
+from math import factorial
+
+import numpy as np
+import pytest
+import shap
+import xgboost as xgb
+
+from solvent.fields.curves import Curve, Encoder
+from solvent.scoring.forms import tree_shap
+from solvent.scoring.forms.trees import Trees
+from solvent.training.learners import LEARNERS
+from solvent.training.learners.xgboost import _trees
+from tests.support import mixed_sample
+
+
+def boosted(sample, depth, rounds=12):
+    learner = LEARNERS["xgboost"]
+    settings = {"max_depth": depth, "rounds": rounds, "learning_rate": 0.3, "min_child_weight": 0}
+    return learner.fit(sample, {**learner.defaults, **settings}, 0)
+
+
+def brute_force(predict, row, reference):
+    """Shapley values from their definition."""
+    count = len(row)
+
+    def worth(players):
+        mixed = reference.copy()
+        mixed[:, list(players)] = row[list(players)]
+        return predict(mixed).mean()
+
+    values = np.zeros(count)
+    for j in range(count):
+        for size in range(count):
+            share = factorial(size) * factorial(count - size - 1) / factorial(count)
+            for others in combinations(set(range(count)) - {j}, size):
+                values[j] += share * (worth((*others, j)) - worth(others))
+    return values
+
+
+def on_and_beside_splits(trees, row):
+    """The row with a number put on a split, and on the floats to either side in both precisions."""
+    rows = []
+    for node in np.flatnonzero(trees.right)[:25]:
+        field, at = trees.nodes["field"][node], trees.threshold[node]
+        if field < 3 and abs(at) < 8:
+            for exact in (at, np.float64(at)):
+                for value in (np.nextafter(exact, -9), exact, np.nextafter(exact, 9)):
+                    rows.append(np.where(np.arange(4) == field, value, row))
+    return np.array(rows)
+
+
+@pytest.mark.parametrize("depth", [1, 3, 8, 14])
+def test_equals_brute_force_on_the_library_with_gaps_codes_and_categories(depth):
+    sample = mixed_sample()
+    fitted, reference = boosted(sample, depth), sample.x[100:130]
+    edges = on_and_beside_splits(fitted.form.parts[0], sample.x[0])
+    rows = np.vstack([sample.x[:12], edges[:12]])
+    assert np.isnan(rows).any()
+    assert (rows == -9).any()
+    found = fitted.form.explainer(reference)(rows)
+    expected = [brute_force(fitted.predict, row, reference) for row in rows]
+    np.testing.assert_allclose(found.values, expected, atol=5e-6)
+    assert found.base == pytest.approx(fitted.predict(reference).mean(), abs=1e-6)
+
+
+def test_a_value_on_a_split_takes_the_branch_that_the_library_takes():
+    sample = mixed_sample()
+    fitted = boosted(sample, 4)
+    rows = on_and_beside_splits(fitted.form.parts[0], sample.x[0])
+    found = fitted.form.explainer(sample.x[:50])(rows)
+    assert len(np.unique(found.output)) > 5
+    np.testing.assert_allclose(found.output, fitted.predict(rows), atol=5e-6)
+    np.testing.assert_allclose(found.base + found.values.sum(axis=1), found.output, atol=5e-6)
+
+
+def test_equals_the_shap_library():
+    sample = mixed_sample()
+    x = sample.x.astype(np.float32)
+    booster = xgb.train(
+        {"objective": "binary:logistic", "max_depth": 5}, xgb.DMatrix(x, sample.y), 30
+    )
+    identity = Encoder.of([Curve.line(j).with_gap(np.nan) for j in range(4)])
+    ours = Trees.of(identity, _trees(booster)).explainer(sample.x[:80])(sample.x[80:])
+    theirs = shap.TreeExplainer(booster, x[:80], feature_perturbation="interventional")
+    np.testing.assert_allclose(ours.values, theirs.shap_values(x[80:]), atol=1e-5)
+
+
+def test_trees_past_the_table_budget_give_the_same_values(monkeypatch):
+    sample = mixed_sample()
+    form = boosted(sample, 5).form
+    tabled = form.explainer(sample.x[:40])(sample.x).values
+    monkeypatch.setattr(tree_shap, "TABLE_BUDGET", form.parts[0].table_bytes // 2)
+    np.testing.assert_allclose(form.explainer(sample.x[:40])(sample.x).values, tabled, atol=1e-6)
+
+
+def test_a_field_with_fifty_categories_is_one_player():
+    sample = mixed_sample(3000, categories=50)
+    fitted, reference = boosted(sample, 4, rounds=30), sample.x[:20]
+    values = fitted.form.explainer(reference)(sample.x[50:51]).values
+    np.testing.assert_allclose(
+        values, [brute_force(fitted.predict, sample.x[50], reference)], atol=5e-6
+    )
+    assert values[0, 3] != 0
