@@ -1,16 +1,27 @@
 """The area under the ROC curve, and DeLong's errors and tests for it. Ties count a half."""
 
+from collections.abc import Callable
 from math import erfc, sqrt
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from solvent.errors import InputError
 from solvent.values import Floats
 
+T = TypeVar("T")
+
 
 class NotEvaluableError(InputError):
     """A statistic is undefined on the data at hand; the message gives the reason."""
+
+
+def or_reason(statistic: Callable[[], T]) -> T | str:
+    """The statistic, or why it is not evaluable."""
+    try:
+        return statistic()
+    except NotEvaluableError as reason:
+        return str(reason)
 
 
 class Auc(NamedTuple):

@@ -6,6 +6,8 @@ import numpy as np
 from scipy.special import betainc
 
 from solvent.stats.auc import NotEvaluableError
+from solvent.stats.lights import Light, light_of
+from solvent.stats.proportions import Proportion
 from solvent.values import Floats, Ints
 
 
@@ -17,6 +19,21 @@ class GradeTest(NamedTuple):
     default_rate: float
     p: float
     """Small where the grade's PD is too low."""
+    low: float
+    high: float
+    """The default rate's interval, at 95%."""
+
+    def light(self, among: int = 1) -> Light:
+        """Whether the PD is too low, by more than chance and by enough to matter.
+
+        `among` is the number of tests made together, which share one chance of a false alarm.
+        """
+        excess, p = self.default_rate / self.mean_pd, self.p * among
+        # In a grade that expects a hundredth of a default, a single one has a tiny p-value.
+        return light_of(
+            amber=p < 0.05 and excess > 1.1 and self.defaults > 1,
+            red=p < 0.001 and excess > 1.25 and self.defaults > 2,
+        )
 
 
 def jeffreys(rows: float, defaults: float, pd: float) -> float:
@@ -33,11 +50,15 @@ def grade_tests(
     for grade in np.unique(grades).tolist():
         at = grades == grade
         w = np.ones(at.sum()) if weight is None else weight[at]
-        mean, rate = float(np.average(pd[at], weights=w)), float(np.average(y[at], weights=w))
-        size = float(w.sum() ** 2 / np.sum(w**2))
-        p = jeffreys(size, size * rate, mean)
-        tests.append(GradeTest(grade, len(w), int(y[at].sum()), mean, rate, p))
+        mean, seen = float(np.average(pd[at], weights=w)), Proportion.of(y[at], w)
+        p = jeffreys(seen.size, seen.size * seen.rate, mean)
+        tests.append(GradeTest(grade, len(w), int(y[at].sum()), mean, seen.rate, p, *seen.interval))
     return tests
+
+
+def overall_test(y: Floats, pd: Floats, weight: Floats | None = None) -> GradeTest:
+    """The same test of all the rows together, as grade 0."""
+    return grade_tests(y, pd, np.zeros(len(y), np.int64), weight)[0]
 
 
 def herfindahl(counts: Floats) -> float:
