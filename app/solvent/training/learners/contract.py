@@ -36,6 +36,8 @@ class Learner:
     """Every setting that a recipe may give."""
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """Values to try across the folds, for settings that the recipe leaves open."""
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The lowest and highest value of a setting, or of each number in a list."""
     tune: Callable[[Sequence[Trial], Settings, int], tuple[Settings, list[Fitted]]] | None = None
     """In place of a grid: settle the settings on all folds at once, and return the folds' fits."""
     monotone: bool = False

@@ -1,20 +1,24 @@
-"""Logistic regression with an L2 penalty."""
+"""Logistic regression with an L2 penalty. With none, its coefficients have standard errors."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from solvent.fields.curves import Encoder
+from solvent.fields.curves import Curve, Encoder
 from solvent.scoring.forms.additive import Additive
 from solvent.training import encoding
+from solvent.training.coefficients import coefficient_table, identifiable
 from solvent.training.learners.contract import Fitted, Learner, Settings
 from solvent.training.linear import fit_linear
 from solvent.training.sample import Sample
+from solvent.values import Floats
 
 
-def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
-    curves = encoding.scaled(sample)
+def linear_model(
+    sample: Sample, curves: list[Curve], z: Floats, weights: Floats, intercept: float
+) -> Fitted:
+    """Importance is the absolute standardised coefficient."""
     encoder, width = Encoder.of(curves), len(sample.fields)
-    z, signs = encoder(sample.x), encoding.directions(sample, curves)
-    weights, intercept = fit_linear(z, sample.y, sample.weight, settings["penalty"], signs)
     return Fitted(
         form=Additive.of(curves, weights, intercept, width),
         predict=lambda x: encoder(x) @ weights + intercept,
@@ -22,4 +26,15 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
     )
 
 
-LEARNER = Learner(fit, defaults={"penalty": 1.0}, monotone=True)
+def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
+    curves, penalty = encoding.scaled(sample), settings["penalty"]
+    curves = curves if penalty else identifiable(sample, curves)
+    z, signs = Encoder.of(curves)(sample.x), encoding.directions(sample, curves)
+    weights, intercept = fit_linear(z, sample.y, sample.weight, penalty, signs)
+    fitted = linear_model(sample, curves, z, weights, intercept)
+    if penalty:
+        return fitted
+    return replace(fitted, coefficients=coefficient_table(sample, curves, z, weights, intercept))
+
+
+LEARNER = Learner(fit, defaults={"penalty": 1.0}, limits={"penalty": (0, np.inf)}, monotone=True)

@@ -1,0 +1,160 @@
+"""Forms whose SHAP values are sampled, along permutations of the fields that the form stores.
+
+Each is a function (`head`) of a state to which every column adds its own part. A walk starts at a
+reference row and takes on the explained row's fields one at a time, so a step updates the state
+and never computes it afresh. Each field is credited with the change that its step makes, which adds
+up whatever the order. Every order is also walked backwards, which makes interactions of two fields
+exact.
+"""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from solvent.fields.curves import Encoder
+from solvent.kernels import inlined, kernel
+from solvent.scoring.forms.base import SAMPLED, Attribution, Explainer, Form
+from solvent.values import Floats, Ints
+
+_ORDERS = 64
+_CELLS = 1 << 16
+"""The states that are held at once, in numbers: few enough to stay in cache."""
+
+
+def draw_orders(width: int, seed: int) -> Ints:
+    return np.random.default_rng(seed).permuted(np.tile(np.arange(width), (_ORDERS, 1)), axis=1)
+
+
+class Sampled(Form):
+    """`head(bias + z @ weights + square × |z|²)`, for the columns `z`."""
+
+    square: ClassVar[float] = 0.0
+    columns: Encoder
+    """In the order of their fields."""
+    weights: Floats
+    bias: Floats
+    orders: Ints
+
+    @abstractmethod
+    def head(self, states: Floats) -> Floats:
+        """The output for each state, whatever the others are. It may overwrite them."""
+
+    def value(self, x: Floats) -> Floats:
+        out, step = np.empty(len(x)), max(_CELLS // len(self.bias), 1)
+        for start in range(0, len(x), step):
+            out[start : start + step] = self.head(self.states(self.columns(x[start:][:step])))
+        return out
+
+    def states(self, z: Floats) -> Floats:
+        return affine(z, self.weights, self.bias, self.square)
+
+    def explainer(self, reference: Floats) -> Explainer:
+        return self.walker(self.columns(reference))
+
+    def walker(self, reference: Floats) -> Explainer:
+        """The explainer against reference rows that are given as columns."""
+        width, size = self.orders.shape[1], len(self.bias)
+        origins = self.states(reference)
+        starts = self.head(origins.copy())
+        base = float(starts.mean())
+        # Every reference row starts the same number of walks, or the values would not add up.
+        pairs = np.arange(len(reference) * -(-len(self.orders) // len(reference)))
+        forwards = self.orders[pairs % len(self.orders)]
+        orders = np.stack([forwards, forwards[:, ::-1]], axis=1).reshape(-1, width)
+        sources = np.repeat(pairs % len(reference), 2)
+        step = min(max(_CELLS // (width * size), 1), len(orders))
+        groups = [(orders[k:][:step], sources[k:][:step]) for k in range(0, len(orders), step)]
+        spans = self.columns.fields.searchsorted(np.arange(width + 1))
+        model = reference, origins, spans, self.weights, self.square
+
+        def explain(x: Floats) -> Attribution:
+            output, values = self.value(x), np.zeros(x.shape)
+            states, moves = np.empty((step * width, size)), np.empty((step, width), np.int64)
+            for row, end, credits in zip(self.columns(x), output, values, strict=True):
+                for order, source in groups:
+                    count = _walk(row, order, source, states, moves, *model)
+                    _credit(self.head(states[:count]), moves, starts, source, end, credits)
+            return Attribution(output, base, values / len(orders), SAMPLED)
+
+        return explain
+
+
+@kernel
+def affine(z: Floats, weights: Floats, bias: Floats, square: float) -> Floats:
+    """`bias + z @ weights + square × |z|²`, summed in an order that no batch changes."""
+    out = np.empty((len(z), len(bias)))
+    for r in range(len(z)):
+        for h in range(len(bias)):
+            out[r, h] = bias[h]
+        for c in range(z.shape[1]):
+            if z[r, c]:
+                _add(out[r], out[r], weights[c], z[r, c], square * z[r, c] ** 2)
+    return out
+
+
+@kernel
+def inner(rows: Floats, weights: Floats, bias: float) -> Floats:
+    """`bias + rows @ weights`. Four sums run side by side, since each waits on its last term."""
+    out, whole = np.empty(len(rows)), len(weights) & ~3
+    for r in range(len(rows)):
+        row, a, b, c, d = rows[r], bias, 0.0, 0.0, 0.0
+        for h in range(0, whole, 4):
+            a += row[h] * weights[h]
+            b += row[h + 1] * weights[h + 1]
+            c += row[h + 2] * weights[h + 2]
+            d += row[h + 3] * weights[h + 3]
+        for h in range(whole, len(weights)):
+            a += row[h] * weights[h]
+        out[r] = (a + b) + (c + d)
+    return out
+
+
+@inlined
+def _add(target: Floats, source: Floats, weights: Floats, factor: float, shift: float) -> None:
+    for h in range(len(target)):
+        target[h] = source[h] + (factor * weights[h] + shift)
+
+
+@kernel
+def _walk(
+    row: Floats,
+    orders: Ints,
+    sources: Ints,
+    states: Floats,
+    moves: Ints,
+    reference: Floats,
+    origins: Floats,
+    spans: Ints,
+    weights: Floats,
+    square: float,
+) -> int:
+    """Write the state after each step, and its field (-1 if it changes nothing); count them."""
+    count = 0
+    for walk, source in enumerate(sources):
+        state = origins[source]
+        for step, field in enumerate(orders[walk]):
+            moves[walk, step] = -1
+            for c in range(spans[field], spans[field + 1]):
+                new, old = row[c], reference[source, c]
+                if new != old:
+                    _add(states[count], state, weights[c], new - old, square * (new**2 - old**2))
+                    state, moves[walk, step] = states[count], field
+            count += moves[walk, step] >= 0
+    return count
+
+
+@kernel
+def _credit(
+    outputs: Floats, moves: Ints, starts: Floats, sources: Ints, end: float, credits: Floats
+) -> None:
+    at = 0
+    for walk, source in enumerate(sources):
+        before, last = starts[source], -1
+        for field in moves[walk]:
+            if field >= 0:
+                credits[field] += outputs[at] - before
+                before, last = outputs[at], field
+                at += 1
+        if last >= 0:  # the steps' rounding must not keep a walk from ending at the row's output
+            credits[last] += end - before

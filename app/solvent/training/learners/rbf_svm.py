@@ -1,0 +1,59 @@
+"""A class-balanced SVM with a Gaussian kernel, centred on a limited number of rows.
+
+A full SVM keeps most rows of a credit file as support vectors, and takes hours on a large one. This
+one is the same SVM on up to `centres` rows, and beyond that its Nyström approximation.
+"""
+
+import numpy as np
+from sklearn.kernel_approximation import Nystroem
+
+from solvent.fields.curves import Encoder
+from solvent.scoring.forms.distances import Kernel
+from solvent.scoring.forms.sampled import draw_orders
+from solvent.training import encoding
+from solvent.training.learners.contract import Fitted, Learner, Settings
+from solvent.training.learners.sensitivity import sensitivity
+from solvent.training.linear import fit_linear
+from solvent.training.sample import Sample
+
+
+def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
+    encoder = Encoder.of(encoding.scaled(sample))
+    sample = sample.thinned(settings["most_rows"], seed)
+    z, balanced = encoder(sample.x), sample.weights_at(0.5)
+    gamma, count = settings["gamma"] / (z.var(axis=0).sum() or 1.0), settings["centres"]
+    chances = balanced / balanced.sum()
+    centres = z[np.random.default_rng(seed).choice(len(z), min(count, len(z)), False, chances)]
+    basis = Nystroem(gamma=gamma, n_components=len(centres), random_state=0).fit(centres)
+    # The weights sum to twice the rarer class, as the linear SVM's do.
+    weight = balanced * 2 * min(sample.y.mean(), 1 - sample.y.mean())
+    weights, intercept = fit_linear(
+        basis.transform(z), sample.y, weight, 1 / settings["cost"], loss="squared_hinge"
+    )
+    intercept += sample.tilt  # which is taken off again: balancing has not moved this score
+    form = Kernel.to(
+        basis.components_,
+        columns=encoder,
+        orders=draw_orders(len(sample.fields), seed),
+        gamma=gamma,
+        coefficients=weights @ basis.normalization_,
+        intercept=intercept,
+    )
+    return Fitted(
+        form,
+        lambda x: basis.transform(encoder(x)) @ weights + intercept,
+        sensitivity(form, sample, seed),
+    )
+
+
+LEARNER = Learner(
+    fit,
+    defaults={"cost": 1.0, "gamma": 0.5, "centres": 300, "most_rows": 5000},
+    grid={"cost": (0.3, 3.0), "gamma": (0.15, 1.0)},
+    limits={
+        "cost": (1e-6, 1e6),
+        "gamma": (1e-6, 1e3),
+        "centres": (2, 5000),
+        "most_rows": (50, np.inf),
+    },
+)

@@ -1,0 +1,66 @@
+"""A single classification tree, and the form of any of scikit-learn's trees."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from solvent.fields.curves import Encoder
+from solvent.scoring.forms.composite import Link
+from solvent.scoring.forms.tree_walk import MAX_DEPTH
+from solvent.scoring.forms.trees import Tree, Trees
+from solvent.stats.odds import logit
+from solvent.training import encoding
+from solvent.training.learners.contract import Fitted, Learner, Settings
+from solvent.training.sample import Sample
+from solvent.values import Floats, Singles
+
+_CLIP = 1e-9
+
+
+def compiled(model: Any, encoder: Encoder, sample: Sample, doubt: float) -> Fitted:
+    """A fitted tree or forest. Importance is the decrease in Gini impurity.
+
+    Probabilities move the share `doubt` of the way to the default rate: a leaf with no defaults is
+    no proof that there will be none.
+    """
+    trees: Sequence[Any] = getattr(model, "estimators_", [model])
+    prior = doubt * sample.rate
+
+    def converted(tree: Any) -> Tree:
+        value = ((1 - doubt) * tree.value[:, 0, 1] + prior) / len(trees)
+        children, missing_left = (tree.children_left, tree.children_right), tree.missing_go_to_left
+        return Tree(*children, tree.feature, _first_above(tree.threshold), missing_left, value)
+
+    def predict(x: Floats) -> Floats:
+        return logit((1 - doubt) * model.predict_proba(encoder(x))[:, 1] + prior, _CLIP)
+
+    inner = Trees.of(encoder, [converted(tree.tree_) for tree in trees])
+    importance = encoder.by_field(model.feature_importances_, len(sample.fields))
+    return Fitted(Link(inner=inner, function="logit", clip=_CLIP), predict, importance)
+
+
+def _first_above(thresholds: Floats) -> Singles:
+    """For a single-precision `x`, `x <= threshold` is `x <` this."""
+    nearest = thresholds.astype(np.float32)
+    return np.where(nearest > thresholds, nearest, np.nextafter(nearest, np.float32(np.inf)))
+
+
+def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
+    encoder = Encoder.of(encoding.for_trees(sample))
+    model = DecisionTreeClassifier(**settings, random_state=seed)
+    model.fit(encoder(sample.x), sample.y, sample.weight)
+    return compiled(model, encoder, sample, 1 / (settings["min_samples_leaf"] + 2))
+
+
+LEARNER = Learner(
+    fit,
+    defaults={"max_depth": 8, "min_samples_leaf": 17, "min_samples_split": 2},
+    grid={"max_depth": (4, 7, 12), "min_samples_leaf": (5, 17, 60)},
+    limits={
+        "max_depth": (1, MAX_DEPTH),
+        "min_samples_leaf": (1, np.inf),
+        "min_samples_split": (2, np.inf),
+    },
+)
