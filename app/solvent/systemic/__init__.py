@@ -1,0 +1,1 @@
+"""Systemic early warning: PD indices, distress regimes, forecasts and their impact."""
