@@ -12,7 +12,7 @@ from solvent.stats.threshold import g_mean_threshold
 from solvent.training import encoding
 from solvent.training.linear import fit_linear
 from solvent.training.sample import Sample
-from solvent.values import Floats
+from solvent.values import Floats, Ints
 
 _MOST_ROWS = 20_000
 """Of each class. A plane gains nothing from more, and the fit's time stops growing."""
@@ -51,32 +51,46 @@ class Hyperplane:
         )
 
 
+@dataclass(frozen=True)
+class Design:
+    """The columns that the SVM is fitted on."""
+
+    curves: list[Curve]
+    z: Floats
+    """Outliers are clipped here alone, so the score stays linear in the user's values."""
+    signs: Ints
+    weight: Floats
+    scales: Floats
+
+    @classmethod
+    def of(cls, sample: Sample, scale: bool = True) -> "Design":
+        scales, limits = np.ones(len(sample.fields)), {}
+
+        def line(j: int, values: Floats) -> list[Curve]:
+            centre, spread = encoding.centre_and_scale(values)
+            scales[j] = spread if scale else 1.0
+            limits[j] = encoding.FENCE * spread / scales[j]
+            return [Curve.line(j, centre, scales[j])]
+
+        curves = encoding.design(sample, line)
+        lines = [(curve.field, encoding.is_magnitude(curve)) for curve in curves]
+        fence = np.array([limits[j] if is_line else 1.0 for j, is_line in lines])
+        signs = np.array([_direction(sample, j) if is_line else 0 for j, is_line in lines])
+        z = Encoder.of(curves)(sample.x).clip(-fence, fence)
+        # The weights sum to twice the rarer class, which is the evidence that there really is.
+        weight = sample.weights_at(0.5) * 2 * min(sample.y.mean(), 1 - sample.y.mean())
+        return cls(curves, z, signs, weight, scales)
+
+
 def fit_hyperplane(
     sample: Sample, cost: float = 1.0, scale: bool = True, seed: int = 0
 ) -> Hyperplane:
-    """Outliers are clipped for the fit alone, so the score stays linear in the user's values."""
     sample = sample.thinned(_MOST_ROWS, seed)
-    scales, limits = np.ones(len(sample.fields)), {}
-
-    def line(j: int, values: Floats) -> list[Curve]:
-        centre, spread = encoding.centre_and_scale(values)
-        scales[j] = spread if scale else 1.0
-        limits[j] = encoding.FENCE * spread / scales[j]
-        return [Curve.line(j, centre, scales[j])]
-
-    curves = encoding.design(sample, line)
-    magnitudes = [encoding.is_magnitude(curve) for curve in curves]
-    fence = np.array(
-        [limits[c.field] if m else 1.0 for c, m in zip(curves, magnitudes, strict=True)]
+    design = Design.of(sample, scale)
+    weights, intercept = fit_linear(
+        design.z, sample.y, design.weight, 1 / cost, design.signs.tolist(), "squared_hinge"
     )
-    signs = [
-        _direction(sample, c.field) if m else 0 for c, m in zip(curves, magnitudes, strict=True)
-    ]
-    z = Encoder.of(curves)(sample.x).clip(-fence, fence)
-    # The weights sum to twice the rarer class, which is the evidence that there really is.
-    weight = sample.weights_at(0.5) * 2 * min(sample.y.mean(), 1 - sample.y.mean())
-    weights, intercept = fit_linear(z, sample.y, weight, 1 / cost, signs, "squared_hinge")
-    return Hyperplane(curves, weights, intercept, scales)
+    return Hyperplane(design.curves, weights, intercept, design.scales)
 
 
 def _direction(sample: Sample, j: int) -> int:

@@ -1,17 +1,18 @@
 """The selectors that a recipe can name. Each keeps or drops whole fields."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from solvent.training.selectors import (
+    backward_elimination,
+    chi_squared,
+    forest_elimination,
+    l1_svm,
+    relief,
+)
+from solvent.training.selectors.contract import Selector
 
-from solvent.training.sample import Sample
-
-
-@dataclass(frozen=True)
-class Selector:
-    select: Callable[[Sample, Mapping[str, Any], int], list[int]]
-    """From a sample, settings and a seed: the positions of the fields to keep, at least one."""
-    defaults: Mapping[str, Any]
-
-
-SELECTORS: dict[str, Selector] = {}
+SELECTORS: dict[str, Selector] = {
+    "forest_elimination": forest_elimination.SELECTOR,
+    "chi_squared": chi_squared.SELECTOR,
+    "l1_svm": l1_svm.SELECTOR,
+    "relief": relief.SELECTOR,
+    "backward_elimination": backward_elimination.SELECTOR,
+}
