@@ -6,6 +6,7 @@ import numpy as np
 
 from solvent.training.recipe import Model
 from solvent.training.sample import Sample
+from solvent.training.smote import synthesise
 from solvent.training.splits import require_defaults
 
 
@@ -24,8 +25,23 @@ def within_fences(sample: Sample, width: float) -> Sample:
 
 
 def balance(sample: Sample, model: Model, seed: int) -> Sample:
+    """Multiply the odds of default by `positive_weight`, or else even the classes."""
     if model.balancing == "none":
         return sample
-    factor = model.positive_weight or (1 - sample.rate) / sample.rate
-    weight = sample.weight * np.where(sample.y == 1, factor, 1.0)
-    return replace(sample, weight=weight / weight.mean(), tilt=float(np.log(factor)))
+    odds = sample.rate / (1 - sample.rate)
+    factor = model.positive_weight or 1 / odds
+    if model.balancing == "smote":
+        sample = _oversampled(sample, factor, seed)
+    # After SMOTE, the weights make up only what whole rows could not.
+    weight = sample.weights_at(odds * factor / (1 + odds * factor))
+    return replace(sample, weight=weight, tilt=float(np.log(factor)))
+
+
+def _oversampled(sample: Sample, factor: float, seed: int) -> Sample:
+    """With new rows of the class that the factor favours: at most as many as there were in all."""
+    label = int(factor > 1)
+    wanted = (max(factor, 1 / factor) - 1) * np.count_nonzero(sample.y == label)
+    made = synthesise(sample, label, round(min(wanted, len(sample))), seed)
+    columns = zip(*[(s.x, s.y, s.weight, s.groups) for s in (sample, made)], strict=True)
+    x, y, weight, groups = map(np.concatenate, columns)
+    return replace(sample, x=x, y=y, weight=weight, groups=groups)

@@ -1,12 +1,14 @@
 """The learners that a recipe can name."""
 
 from solvent.training.learners import (
+    autoencoder,
     forest,
     knn,
     lasso,
     lda,
     linear_svm,
     logistic,
+    network,
     rbf_svm,
     scorecard,
     tree,
@@ -25,4 +27,7 @@ LEARNERS: dict[str, Learner] = {
     "forest": forest.LEARNER,
     "knn": knn.LEARNER,
     "xgboost": xgboost.LEARNER,
+    "network": network.LEARNER,
+    "autoencoder_tree": autoencoder.WITH_TREE,
+    "autoencoder_svm": autoencoder.WITH_SVM,
 }

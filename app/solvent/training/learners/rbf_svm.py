@@ -15,6 +15,15 @@ from solvent.training.learners.contract import Fitted, Learner, Settings
 from solvent.training.learners.sensitivity import sensitivity
 from solvent.training.linear import fit_linear
 from solvent.training.sample import Sample
+from solvent.values import Floats
+
+
+def balanced_svm(z: Floats, sample: Sample, cost: float) -> tuple[Floats, float]:
+    """The weights and intercept of a class-balanced linear SVM on these columns."""
+    weight = sample.weights_at(0.5) * 2 * min(sample.y.mean(), 1 - sample.y.mean())
+    weights, intercept = fit_linear(z, sample.y, weight, 1 / cost, loss="squared_hinge")
+    # The tilt is taken off every learner's score, but balancing has not moved this one.
+    return weights, intercept + sample.tilt
 
 
 def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
@@ -25,12 +34,7 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
     chances = balanced / balanced.sum()
     centres = z[np.random.default_rng(seed).choice(len(z), min(count, len(z)), False, chances)]
     basis = Nystroem(gamma=gamma, n_components=len(centres), random_state=0).fit(centres)
-    # The weights sum to twice the rarer class, as the linear SVM's do.
-    weight = balanced * 2 * min(sample.y.mean(), 1 - sample.y.mean())
-    weights, intercept = fit_linear(
-        basis.transform(z), sample.y, weight, 1 / settings["cost"], loss="squared_hinge"
-    )
-    intercept += sample.tilt  # which is taken off again: balancing has not moved this score
+    weights, intercept = balanced_svm(basis.transform(z), sample, settings["cost"])
     form = Kernel.to(
         basis.components_,
         columns=encoder,
