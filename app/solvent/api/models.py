@@ -1,12 +1,15 @@
-"""The inventory, and each model's card."""
+"""The inventory, and each model's card and validation report."""
 
 from typing import Literal
 
 from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
 
 from solvent.api import openapi
 from solvent.api.requests import live_models, scorer_for
+from solvent.reports import PAGE_HEADERS, REPORT
 from solvent.scoring.bundle import Card
 from solvent.scoring.rating import RatingScale
 from solvent.scoring.scorer import Scorer
@@ -63,3 +66,18 @@ async def inventory(request: Request) -> Inventory:
 )
 async def model(request: Request) -> ModelCard:
     return card_of(await scorer_for(request))
+
+
+@router.get(
+    "/v1/models/{name}/report",
+    summary="Read a model's validation report",
+    operation_id="get_report",
+    response_class=HTMLResponse,
+    openapi_extra=openapi.operation(openapi.VERSION),
+)
+async def report(request: Request) -> HTMLResponse:
+    scorer, catalogue = await scorer_for(request), live_models(request).catalogue
+    page = await run_in_threadpool(
+        lambda: catalogue.registry.read_file(scorer.name, scorer.version, REPORT)
+    )
+    return HTMLResponse(page, headers=PAGE_HEADERS)

@@ -6,6 +6,8 @@ from typing import Any
 
 from solvent.operations.catalogue import Catalogue
 from solvent.registry.client import CHAMPION, Run
+from solvent.reports import REPORT
+from solvent.reports.validation.page import Report
 from solvent.training.crossfit import Progress, quiet
 from solvent.training.pipeline import Candidate, Trained, train
 from solvent.training.recipe import Recipe
@@ -16,6 +18,7 @@ class Registered:
     trained: Trained
     version: int
     champion: bool
+    report: Report | None = None
 
 
 def train_and_register(
@@ -34,7 +37,16 @@ def register(
     tags: Mapping[str, str] | None = None,
     children: Sequence[Run] = (),
 ) -> Registered:
-    """A model's first version becomes its champion. Later ones wait for `promote`."""
+    """A model's first version becomes its champion. Later ones wait for `promote`.
+
+    The validation report is written here, unless `files` brings a report of its own.
+    """
+    files, report = dict(files or {}), None
+    if REPORT not in files:
+        progress("Writing the validation report")
+        report = Report(trained)
+        files[REPORT] = report.html()
+        tags = {"verdict": report.light, **(tags or {})}
     progress("Registering in MLflow")
     dataset = trained.candidate.dataset
     name = dataset.recipe.name
@@ -44,14 +56,14 @@ def register(
         run.parameters,
         {**run.metrics, **{f"check_{key}": gap for key, gap in asdict(trained.checks).items()}},
         tags={**run.tags, **(tags or {})},
-        files={"recipe.toml": dataset.recipe.to_toml(), **(files or {})},
+        files={"recipe.toml": dataset.recipe.to_toml(), **files},
         children=children,
     )
     version = catalogue.registry.register(name, trained.bundle, run)
     champion = promote or CHAMPION not in catalogue.registry.aliases()[name]
     if champion:
         catalogue.promote(name, version)
-    return Registered(trained, version, champion)
+    return Registered(trained, version, champion, report)
 
 
 def run_of(name: str, candidate: Candidate) -> Run:

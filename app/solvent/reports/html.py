@@ -15,6 +15,16 @@ def _formatted(pattern: str) -> Any:
     return apply
 
 
+def _amount(value: float | None) -> str:
+    """Four significant digits, but a sum of money in full."""
+    large = value is not None and 1e3 <= abs(value) < 1e12
+    return str(_formatted("z,.{}f")(value, 0) if large else _formatted(".{}g")(value, 4))
+
+
+def _p_value(p: float) -> str:
+    return "<\u00a00.001" if p < 0.001 else f"{p:.3f}"
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("solvent.reports"),
     autoescape=True,
@@ -23,9 +33,11 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {
-    "fixed": _formatted(",.{}f"),
+    "fixed": _formatted("z,.{}f"),
     "figure": _formatted(",.{}g"),
-    "percent": _formatted(".{}%"),
+    "amount": _amount,
+    "p_value": _p_value,
+    "percent": _formatted("z.{}%"),
 }
 
 

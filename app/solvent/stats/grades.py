@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betainc
 
 from solvent.stats.auc import NotEvaluableError
-from solvent.stats.lights import Light, light_of
+from solvent.stats.lights import Finding, Light, light_of, worst
 from solvent.stats.proportions import Proportion
 from solvent.values import Floats, Ints
 
@@ -59,6 +59,31 @@ def grade_tests(
 def overall_test(y: Floats, pd: Floats, weight: Floats | None = None) -> GradeTest:
     """The same test of all the rows together, as grade 0."""
     return grade_tests(y, pd, np.zeros(len(y), np.int64), weight)[0]
+
+
+def calibration_finding(overall: GradeTest) -> Finding:
+    """PDs that are too high refuse good borrowers, which is worth a look but never red."""
+    light, text = overall.light(), f"The mean PD is {overall.mean_pd:.2%}, and "
+    text += f"{overall.default_rate:.2%} defaulted."
+    if light != "green":
+        text += " The PDs are too low."
+    elif overall.p > 0.99 and overall.mean_pd > 1.25 * overall.default_rate:
+        light, text = "amber", f"{text} The PDs are too high."
+    return Finding(topic="Calibration", light=light, text=text)
+
+
+def grades_finding(tests: list[GradeTest]) -> Finding:
+    lights = [test.light(len(tests)) for test in tests]
+    failed = [
+        f"grade {test.grade} (PD {test.mean_pd:.2%}, but {test.default_rate:.2%} defaulted)"
+        for test, light in zip(tests, lights, strict=True)
+        if light != "green"
+    ]
+    text = f"No grade's PD is clearly too low (Jeffreys tests of {len(tests)})."
+    if failed:
+        text = f"The PD is too low in {', '.join(failed[:3])}"
+        text += f" and {len(failed) - 3} more." if len(failed) > 3 else "."
+    return Finding(topic="Grades", light=worst(lights), text=text)
 
 
 def herfindahl(counts: Floats) -> float:

@@ -1,0 +1,29 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+
+def report(
+    name: Annotated[str, Argument(help="The model.")],
+    version: Annotated[int | None, Option(help="By default, the champion.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Save it here, and do not open it.")
+    ] = None,
+) -> None:
+    """Save a model's validation report, and open it in the browser."""
+    from solvent.operations.catalogue import Catalogue
+    from solvent.reports import REPORT
+
+    registry = Catalogue().registry
+    version = registry.champion(name) if version is None else version
+    page = registry.read_file(name, version, REPORT)
+    path = output or Path()
+    if path.is_dir():
+        path /= f"{name}-v{version}-report.html"
+    path.write_bytes(page)
+    typer.echo(f"The report on '{name}' version {version} is in {path}.")
+    if output is None and sys.stdout.isatty():
+        typer.launch(path.resolve().as_uri())

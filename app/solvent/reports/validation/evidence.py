@@ -1,0 +1,71 @@
+"""Everything that the validation report says about a trained model, as numbers."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from solvent.reports.validation.accuracy import Accuracy, accuracy_of
+from solvent.reports.validation.effects import Effects, effects_of
+from solvent.reports.validation.groups import Breakdown, breakdown, with_impact
+from solvent.reports.validation.points import PointsTable, points_table
+from solvent.reports.validation.profile import Profile, profile_of
+from solvent.stats.auc import auc
+from solvent.training.pipeline import Trained
+
+_MOST_COMPARED = 5_000
+
+
+@dataclass(frozen=True)
+class Stress:
+    auc: float
+    rows: int
+    agreement: float
+    """The share of `rows` whose side of the boundary agrees with their label."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    trained: Trained
+    fingerprint: str
+    """The SHA-256 of the bundle's manifest, which holds the checksums of its files."""
+    repeated: bool
+    """Whether evaluation rows share entities, or are copies of each other."""
+    profile: Profile
+    accuracy: Accuracy
+    effects: Effects
+    points: PointsTable | None
+    stress: Stress
+    segments: list[Breakdown]
+    protected: list[Breakdown]
+
+
+def gather(trained: Trained) -> Evidence:
+    data, groups = trained.candidate.dataset.recipe.data, trained.candidate.evaluation.sample.groups
+    effects = effects_of(trained)
+    return Evidence(
+        trained=trained,
+        fingerprint=hashlib.sha256(trained.bundle.pack()["manifest.json"]).hexdigest(),
+        repeated=np.count_nonzero(np.bincount(groups)) < 0.9 * len(groups),
+        profile=profile_of(trained, effects.ranking),
+        accuracy=accuracy_of(trained),
+        effects=effects,
+        points=points_table(trained, effects.ranking),
+        stress=_stress(trained),
+        segments=[breakdown(trained, column) for column in data.segments],
+        protected=[with_impact(breakdown(trained, column)) for column in data.protected],
+    )
+
+
+def _stress(trained: Trained) -> Stress:
+    judged, bundle = trained.candidate.evaluation, trained.bundle
+    rows = judged.sample.columns(trained.candidate.ensemble.selected)
+    distance = bundle.boundary.distance(rows.x)
+    # Both come from the served model: an out-of-fold PD is not the one that a caller gets.
+    some = np.random.default_rng(0).permutation(len(rows))[:_MOST_COMPARED]
+    agrees = (distance[some] < 0) == (trained.scorer.pd(rows.x[some]) > bundle.threshold)
+    return Stress(
+        auc(rows.y, -distance, judged.weight).value,
+        len(some),
+        float(np.average(agrees, weights=judged.weight[some])),
+    )

@@ -1,0 +1,38 @@
+"""The validation report as one self-contained HTML file."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version as installed
+
+from solvent.reports.html import render
+from solvent.reports.validation.evidence import gather
+from solvent.reports.validation.figures import draw
+from solvent.reports.validation.verdict import VERDICTS, findings
+from solvent.stats.lights import worst
+from solvent.training.pipeline import Trained
+
+
+class Report:
+    """The work is done once, so that the page can be written again when its version is known."""
+
+    def __init__(self, trained: Trained) -> None:
+        self.evidence = gather(trained)
+        self.findings = findings(self.evidence)
+        self.light = worst(finding.light for finding in self.findings)
+        self.charts = draw(self.evidence)
+
+    def html(self, version: int | None = None) -> str:
+        trained = self.evidence.trained
+        return render(
+            "validation/report.html",
+            **vars(self.evidence),
+            dataset=trained.candidate.dataset,
+            members=trained.candidate.ensemble.members,
+            bundle=trained.bundle,
+            findings=self.findings,
+            light=self.light,
+            verdict=VERDICTS[self.light],
+            charts=self.charts,
+            version=version,
+            made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+            release=installed("solvent"),
+        )
