@@ -10,8 +10,10 @@ from solvent.operations.catalogue import Catalogue
 from solvent.operations.training import register
 from solvent.resources import resource
 from solvent.settings import Settings
+from solvent.store.database import Database
 from solvent.training.pipeline import train
 from solvent.training.recipe import Recipe
+from tests.servers import Postgres
 from tests.support import QUICK
 
 
@@ -29,7 +31,7 @@ def bank():
 @pytest.fixture(scope="session")
 def catalogue(tmp_path_factory, mortgage, bank):
     """A home with both models as champions. Tests share it, so none may change it."""
-    shared = Catalogue(Settings(home=tmp_path_factory.mktemp("home")))
+    shared = Catalogue(Settings(home=tmp_path_factory.mktemp("home"), database_url=None))
     for trained in (mortgage, bank):
         register(shared, trained)
     return shared
@@ -46,6 +48,39 @@ def home(tmp_path, monkeypatch):
     """An empty home of this test's own."""
     monkeypatch.setenv("SOLVENT_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A real PostgreSQL that the tests share."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path, monkeypatch):
+    """An empty database of each kind in turn, which the `solvent` fixture uses too."""
+    if request.param == "sqlite":
+        url = f"sqlite:///{tmp_path / 'solvent.db'}"
+    else:
+        url = request.getfixturevalue("postgres").new_database()
+    monkeypatch.setenv("SOLVENT_DATABASE_URL", url)
+    return url
+
+
+@pytest.fixture
+def database(database_url, tmp_path):
+    opened = Database(Settings(home=tmp_path / "home"))
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def service(catalogue, database_url):
+    """A client of the shared models, on an empty database of each kind in turn."""
+    app = create_app(Settings(home=catalogue.settings.home))
+    with TestClient(app, base_url="http://127.0.0.1") as client:
+        yield client
 
 
 class Ran(NamedTuple):

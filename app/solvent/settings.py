@@ -1,9 +1,12 @@
-"""Where state lives, read from the environment."""
+"""Settings, read from the environment."""
 
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from solvent.errors import InputError
 
 
 class Settings(BaseSettings):
@@ -12,7 +15,22 @@ class Settings(BaseSettings):
     )
 
     home: Path = Path(".solvent")
-    mlflow_tracking_uri: str | None = Field(None, validation_alias="MLFLOW_TRACKING_URI")
+    database_url: str | None = Field(None, repr=False)
+    mlflow_tracking_uri: str | None = Field(
+        None, validation_alias="MLFLOW_TRACKING_URI", repr=False
+    )
+    api_key: SecretStr | None = Field(None, min_length=24)
+    poll_seconds: float = Field(2.0, gt=0)
+    store_timeout: float = Field(10.0, gt=0)
+    max_requests: int = Field(256, ge=1)
+    max_uploads: int = Field(8, ge=1)
+    access_log: bool = True
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:  # its own message would show a password
+            raise InputError.from_validation(error, "A SOLVENT_ variable is not valid") from None
 
     @field_validator("home")
     @classmethod

@@ -22,6 +22,12 @@ Body = Callable[[Scorer], Json]
 
 VERSION = {"name": "version", "in": "query", "schema": {"type": "integer", "minimum": 1}}
 EXPLAIN = {"name": "explain", "in": "query", "schema": {"type": "boolean", "default": True}}
+IDEMPOTENCY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "A retry with the same key gets the first answer.",
+    "schema": {"type": "string"},
+}
 _NAME = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
 _BINARY = {"type": "string", "format": "binary"}
 FILE: Json = {

@@ -46,17 +46,28 @@ def problem(
     return Response(orjson.dumps(document), status, headers, MEDIA_TYPE)
 
 
-async def _handle(_: Request, error: Exception) -> Response:
+def problem_of(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):  # its own handler would echo the input
         faults = [
             Fault(".".join(map(str, e["loc"][1:])) or "body", e["msg"]) for e in error.errors()
         ]
         error = InputError.of(faults)
-    if isinstance(error, SolventError):
-        return problem(error.status, str(error), error.faults)
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, headers=error.headers)
-    return problem(500, "The service failed. Nothing was decided.")
+    if not isinstance(error, SolventError):
+        return problem(500, "The service failed. Nothing was decided.")
+    headers = {}
+    if error.status == 401:
+        browser = "text/html" in request.headers.get("accept", "")
+        headers["WWW-Authenticate"] = f'{"Basic" if browser else "Bearer"} realm="Solvent"'
+    elif error.status == 503:
+        headers["Retry-After"] = "1"
+        request.scope["cause"] = str(error)
+    return problem(error.status, str(error), error.faults, headers)
+
+
+async def _handle(request: Request, error: Exception) -> Response:
+    return problem_of(request, error)
 
 
 def install(app: FastAPI) -> None:

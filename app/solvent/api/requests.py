@@ -14,6 +14,7 @@ from starlette.datastructures import UploadFile
 from solvent.errors import Fault, InputError
 from solvent.operations.live import LiveModels
 from solvent.scoring.scorer import Scorer
+from solvent.store.database import Database
 
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
@@ -21,6 +22,12 @@ _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 def live_models(request: Request) -> LiveModels:
     models: LiveModels = request.app.state.models
     return models
+
+
+def database_of(request: Request) -> Database:
+    """Its calls block, so make them off the event loop."""
+    database: Database = request.app.state.database
+    return database
 
 
 async def scorer_for(request: Request) -> Scorer:

@@ -11,6 +11,7 @@ from solvent.settings import Settings
 
 if TYPE_CHECKING:
     from solvent.registry.client import Registry
+    from solvent.store.database import Database
 
 
 class Catalogue:
@@ -22,6 +23,16 @@ class Catalogue:
         from solvent.registry.client import Registry  # MLflow is slow to import
 
         return Registry(self.settings)
+
+    @cached_property
+    def database(self) -> "Database":
+        from solvent.store.database import Database
+
+        return Database(self.settings)
+
+    def read_file(self, name: str, version: int, file: str) -> bytes:
+        """A file of the run that made a version, such as its report."""
+        return self.registry.read_file(name, version, file)
 
     def load(self, name: str, version: int | None = None) -> Scorer:
         """A version, by default the champion: checked, and ready to score."""

@@ -1,0 +1,126 @@
+"""Who may call what. A route states its scope with `allow`; one that does not is for admins."""
+
+import binascii
+from base64 import b64decode
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from ipaddress import ip_address
+from typing import Any, Literal, TypeVar
+
+from starlette.types import Scope as Connection
+
+from solvent.errors import InputError, SolventError
+from solvent.store import keys
+from solvent.store.database import Database
+
+F = TypeVar("F", bound=Callable[..., Any])
+SMALL_BODY = 1 << 20
+_PROXIED = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip")
+_MAKE_ONE = "Make one with `solvent keys create NAME`, or set SOLVENT_API_KEY."
+
+
+class UnknownCallerError(SolventError):
+    status = 401
+
+
+class ForbiddenError(SolventError):
+    status = 403
+
+
+@dataclass(frozen=True)
+class Rule:
+    scopes: frozenset[str] = frozenset()
+    """Any of these will do, and so will `admin`."""
+    body: int = SMALL_BODY
+
+    @property
+    def public(self) -> bool:
+        return "public" in self.scopes
+
+
+def allow(*scopes: keys.Scope | Literal["public"], body: int = SMALL_BODY) -> Callable[[F], F]:
+    """State the scopes that may call a route, and the most bytes that it takes."""
+
+    def state(endpoint: F) -> F:
+        endpoint.rule = Rule(frozenset(scopes), body)  # type: ignore[attr-defined]
+        return endpoint
+
+    return state
+
+
+def rule_of(endpoint: object) -> Rule:
+    return getattr(endpoint, "rule", Rule())
+
+
+class Keyring:
+    """The keys, in memory. While the database is down, the last that were read stay in force."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._valid: dict[str, keys.Key] = {}
+        self.locked = False
+        """Once a key has been made, revoking them all does not open the service again."""
+        if secret := database.settings.api_key:
+            keys.adopt(database, secret.get_secret_value())
+        self.refresh()
+
+    def refresh(self) -> None:
+        found = keys.every(self._database)
+        self._valid = {key.hash: key for key in found if key.revoked is None}
+        self.locked = self.locked or bool(found)
+
+    def check_address(self, host: str) -> None:
+        if not self.locked and not is_loopback(host):
+            raise InputError(f"Listening on {host or 'every address'} needs a key. {_MAKE_ONE}")
+
+    def caller(self, connection: Connection, headers: Mapping[bytes, bytes], rule: Rule) -> str:
+        """The name of whoever makes this request, if they may."""
+        if not self.locked:
+            _require_local(connection, headers)
+            return keys.LOCAL
+        if rule.public:
+            return ""
+        if not (secret := _secret(connection["method"], headers)):
+            raise UnknownCallerError("Send a key, as `Authorization: Bearer KEY`.")
+        if (key := self._valid.get(keys.hashed(secret))) is None:
+            raise UnknownCallerError("The key is unknown, or has been revoked.")
+        if key.scopes.isdisjoint(rule.scopes) and "admin" not in key.scopes:
+            needed = " or ".join(sorted(rule.scopes)) or "admin"
+            raise ForbiddenError(f"The key '{key.name}' does not have the scope {needed}.")
+        return key.name
+
+
+def _secret(method: str, headers: Mapping[bytes, bytes]) -> bytes:
+    scheme, _, value = headers.get(b"authorization", b"").partition(b" ")
+    if scheme.lower() == b"bearer":
+        return value.strip()
+    # A browser asks for a password, to show a report. It would also send that password with a
+    # form on another site, so it serves for reading only.
+    if scheme.lower() == b"basic" and method == "GET":
+        try:
+            return b64decode(value).partition(b":")[2]
+        except binascii.Error:
+            pass
+    return b""
+
+
+def _require_local(connection: Connection, headers: Mapping[bytes, bytes]) -> None:
+    """Without keys, refuse other machines, and other sites' pages in a browser on this one."""
+    address = (connection.get("server") or ("",))[0]
+    if not is_loopback(address) or not headers.keys().isdisjoint(_PROXIED):
+        raise ForbiddenError(f"Without a key, only this machine is served. {_MAKE_ONE}")
+    host = headers.get(b"host", b"").decode("latin-1")
+    if not is_loopback(host if host.endswith("]") else host.rsplit(":", 1)[0]):
+        raise ForbiddenError(f"Without a key, the Host must be localhost. {_MAKE_ONE}")
+    origin = headers.get(b"origin")
+    if origin is not None and origin.decode("latin-1").partition("://")[2] != host:
+        raise ForbiddenError(f"Without a key, requests from other sites are refused. {_MAKE_ONE}")
+
+
+@lru_cache(64)
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]").removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

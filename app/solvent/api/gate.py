@@ -1,0 +1,149 @@
+"""What every request passes through: its id, its key, the limits, and the log.
+
+This is plain ASGI, and it calls `/score` itself: FastAPI's own way there costs as much as the
+model does.
+"""
+
+import logging
+import os
+import re
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import Request, Response
+from starlette.requests import ClientDisconnect
+from starlette.routing import compile_path
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from solvent.api.access import SMALL_BODY, Rule, rule_of
+from solvent.api.problems import problem_of
+from solvent.errors import SolventError, TooLargeError, UnavailableError
+
+log = logging.getLogger(__name__)
+_REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
+_PUBLIC = Rule(frozenset({"public"}))
+_DOCS = ("/docs", "/openapi.json", "/static-offline-docs/{file}")
+
+
+@dataclass(frozen=True)
+class Door:
+    """A route, as the gate sees it."""
+
+    path: str
+    pattern: re.Pattern[str]
+    methods: frozenset[str]
+    rule: Rule
+    direct: Any = None
+    """The endpoint, if it takes only the request and needs nothing from FastAPI."""
+
+
+_UNKNOWN = Door("unknown", re.compile(""), frozenset(), Rule(frozenset({"score", "read"})))
+
+
+def doors(routes: Iterable[Any], direct: object) -> list[Door]:
+    """In the router's order, which decides between two routes that match."""
+    found = [
+        Door(
+            route.path,
+            route.path_regex,
+            frozenset(route.methods | ({"HEAD"} if "GET" in route.methods else set())),
+            rule_of(route.endpoint),
+            route.endpoint if route.endpoint is direct else None,
+        )
+        for route in routes
+    ]
+    docs = [Door(path, compile_path(path)[0], frozenset({"GET"}), _PUBLIC) for path in _DOCS]
+    return found + docs
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, doors: list[Door]) -> None:
+        self._app, self._doors = app, doors
+        self._requests = self._uploads = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        start, status = time.perf_counter(), 0
+        headers = scope["header"] = dict(scope["headers"])
+        request_id = headers.get(b"x-request-id")
+        if request_id is None or not _REQUEST_ID.fullmatch(request_id):
+            request_id = os.urandom(8).hex().encode()
+        scope["request_id"], scope["caller"] = request_id.decode(), ""
+
+        async def answer(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
+            await send(message)
+
+        door = self._door(scope)
+        try:
+            await self._admit(door, headers, scope, receive, answer)
+        except ClientDisconnect:
+            status = status or 499
+        except Exception as error:
+            if not isinstance(error, SolventError):
+                log.exception("A request failed", extra={"request_id": scope["request_id"]})
+            if not status:
+                await problem_of(Request(scope), error)(scope, receive, answer)
+
+    def _door(self, scope: Scope) -> Door:
+        path, method = scope["path"], scope["method"]
+        if (root := scope.get("root_path")) and path.startswith(f"{root}/"):
+            path = path[len(root) :]
+        for door in self._doors:
+            if method in door.methods and (match := door.pattern.match(path)):
+                scope["path_params"] = match.groupdict()
+                return door
+        return _UNKNOWN
+
+    async def _admit(
+        self, door: Door, headers: Mapping[bytes, bytes], scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        state, limit = scope["app"].state, door.rule.body
+        scope["caller"] = state.keyring.caller(scope, headers, door.rule)
+        size = int(headers.get(b"content-length", 0))
+        if size > limit:
+            raise _too_large(limit)
+        if b"transfer-encoding" in headers:
+            size, receive = limit, _limited(receive, limit)
+        upload, settings = size > SMALL_BODY, state.settings
+        full = self._requests >= settings.max_requests and not door.rule.public
+        if full or (upload and self._uploads >= settings.max_uploads):
+            raise UnavailableError("The service is overloaded. Try again shortly.")
+        self._requests += 1
+        self._uploads += upload
+        try:
+            if door.direct:
+                response: Response = await door.direct(Request(scope, receive))
+                await response(scope, receive, send)
+            else:
+                await self._app(scope, receive, send)
+        finally:
+            self._requests -= 1
+            self._uploads -= upload
+
+
+def _limited(receive: Receive, limit: int) -> Receive:
+    """For a body that does not state its length."""
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        if (size := size + len(message.get("body", b""))) > limit:
+            raise _too_large(limit)
+        return message
+
+    return counted
+
+
+def _too_large(limit: int) -> TooLargeError:
+    return TooLargeError(
+        f"The body is larger than the {limit / 2**20:,.0f} MB that this route takes."
+    )

@@ -1,0 +1,111 @@
+"""No decision leaves the service before it is in the audit trail."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import orjson
+from fastapi import Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from solvent.api.requests import database_of
+from solvent.errors import ConflictError, Fault, InputError, UnavailableError
+from solvent.operations.audit import Origin
+from solvent.store import answers
+from solvent.store.database import Database
+from solvent.store.decisions import Decision, decisions
+
+_FEW = 16
+"""More decisions than this would hold up the group that they joined."""
+
+
+def origin_of(request: Request) -> Origin:
+    return Origin(request.scope["caller"], request.scope["request_id"])
+
+
+async def earlier_answer(request: Request, body: bytes) -> Response | None:
+    """The first answer, if this is a retry. `body` is what was sent, or a hash of it."""
+    if (key := _key(request)) is None:
+        return None
+    if (first := await run_in_threadpool(answers.find, database_of(request), key)) is None:
+        return None
+    if first.request != await _fingerprint(request, body):
+        raise InputError.of([Fault("Idempotency-Key", "was used for another request")])
+    headers = orjson.loads(first.headers) | {"idempotent-replayed": "true"}
+    return Response(first.body, first.status, headers)
+
+
+async def recorded(
+    request: Request,
+    body: bytes,
+    response: Response,
+    made: Sequence[Decision],
+    refused: Iterable[str | None] = (),
+) -> Response:
+    """Store the decisions, then give the response, or the first one if this was a retry.
+
+    `refused` are the borrowers whom the response names without a decision, for a purge to find.
+    """
+    state, answer = request.app.state, None
+    if (key := _key(request)) is not None:
+        answer = answers.Answer(
+            key,
+            time.time(),
+            await _fingerprint(request, body),
+            answers.listed([*(decision.borrower for decision in made), *refused]),
+            response.status_code,
+            orjson.dumps(dict(response.headers)).decode(),
+            bytes(response.body),
+        )
+    if len(made) <= _FEW and len(response.body) < 1 << 20:
+        first = await state.recorder.record(made, answer)
+    else:
+        first = await run_in_threadpool(_record_many, state.database, made, answer)
+    if first:
+        return response
+    if (earlier := await earlier_answer(request, body)) is None:
+        raise ConflictError("The first answer to this request has just been purged. Try again.")
+    return earlier
+
+
+def _record_many(
+    database: Database, made: Sequence[Decision], answer: answers.Answer | None
+) -> bool:
+    """The answer goes in last, so one that is found has all its decisions."""
+    try:
+        database.insert_many(decisions, made)
+    except UnavailableError:
+        with suppress(UnavailableError):
+            _withdraw(database, made)
+        raise
+    if answer is None:
+        return True
+    with database.transaction() as connection:
+        insert = database.insert(answers.answers).values(answer).on_conflict_do_nothing()
+        first = connection.execute(insert.returning(answers.answers.c.key)).first() is not None
+    if not first:
+        _withdraw(database, made)
+    return first
+
+
+def _withdraw(database: Database, made: Sequence[Decision]) -> None:
+    """Take back a batch that nobody will receive. Its ids rise with its rows."""
+    if made:
+        database.delete_many(decisions, decisions.c.id.between(made[0].id, made[-1].id))
+
+
+def _key(request: Request) -> str | None:
+    if not (sent := request.scope["header"].get(b"idempotency-key")):
+        return None
+    return hashlib.sha256(b"%s\n%s" % (request.scope["caller"].encode(), sent)).hexdigest()
+
+
+async def _fingerprint(request: Request, body: bytes) -> str:
+    digest = hashlib.sha256(request.scope["path"].encode())
+    digest.update(b"?%s\n" % request.scope["query_string"])
+    if len(body) < 1 << 20:
+        digest.update(body)
+    else:
+        await run_in_threadpool(digest.update, body)
+    return digest.hexdigest()

@@ -1,0 +1,54 @@
+"""Applies `migrations/`, once, however many processes start together."""
+
+import fcntl
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from solvent.errors import ConflictError
+from solvent.resources import resource
+
+if TYPE_CHECKING:
+    from solvent.store.database import Database
+
+_LOCK = int.from_bytes(b"solvent")
+
+
+def migrate(database: "Database") -> None:
+    if not database.is_sqlite:
+        _migrate(database)
+        return
+    # SQLite does not wait for its own lock while the journal's mode changes.
+    with Path(f"{database.engine.url.database}.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with database.reading() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        _migrate(database)
+
+
+def _migrate(database: "Database") -> None:
+    """A revision is named after its file, so the usual start needs no Alembic."""
+    folder = resource("migrations")
+    known = sorted(path.stem for path in (folder / "versions").glob("[0-9]*.py"))
+    with database.reading() as connection:
+        applied = []
+        if sa.inspect(connection).has_table("alembic_version"):
+            applied = list(connection.scalars(sa.text("SELECT version_num FROM alembic_version")))
+    if applied == known[-1:]:
+        return
+    if unknown := set(applied) - set(known):
+        raise ConflictError(
+            f"The database is at revision {unknown.pop()}, which this release does not know. "
+            "It belongs to a later release of Solvent, or to another program such as MLflow."
+        )
+
+    from alembic import command
+    from alembic.config import Config
+
+    with database.transaction() as connection:
+        if not database.is_sqlite:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(folder).replace("%", "%%"))
+        command.upgrade(config, "heads")
