@@ -16,6 +16,8 @@ from solvent.training.recipe import Recipe
 from tests.servers import Postgres
 from tests.support import QUICK
 
+NO_REPORT = {"report.html": "<p>Left out</p>"}
+
 
 @pytest.fixture(scope="session")
 def mortgage():
@@ -33,7 +35,7 @@ def catalogue(tmp_path_factory, mortgage, bank):
     """A home with both models as champions. Tests share it, so none may change it."""
     shared = Catalogue(Settings(home=tmp_path_factory.mktemp("home"), database_url=None))
     for trained in (mortgage, bank):
-        register(shared, trained)
+        register(shared, trained, files=NO_REPORT)
     return shared
 
 

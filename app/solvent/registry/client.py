@@ -149,6 +149,13 @@ class Registry:
                 raise NotFoundError(f"Version {version} of '{name}' has no {file}.")
             return Path(self._client.download_artifacts(run_id, file, folder)).read_bytes()
 
+    def write_file(self, name: str, version: int, file: str, content: bytes) -> None:
+        """Add a file to the run that made a version, or replace one."""
+        run_id = self._find(name, version).run_id
+        with _translated(), TemporaryDirectory() as folder:
+            Path(folder, file).write_bytes(content)
+            self._client.log_artifact(run_id, str(Path(folder, file)))
+
     def _aliases_of(self, name: str) -> dict[str, int]:
         if name not in (models := self.aliases()):
             raise NotFoundError(f"There is no model '{name}'. {suggestion(name, models)}")
