@@ -55,7 +55,7 @@ def breakdown(trained: Trained, column: str) -> Breakdown:
         test, share = overall_test(y, pd, weight), Proportion.of(approved, weight)
         return Group(name, test, or_reason(area), int(approved.sum()), share)
 
-    members = _members(judged.context[column])
+    members = segment_rows(judged.context[column])
     return Breakdown(column, [group(name, at) for name, at in members.items()])
 
 
@@ -76,7 +76,7 @@ def with_impact(found: Breakdown) -> Breakdown:
     return replace(found, groups=[replace(group, impact=impact(group)) for group in found.groups])
 
 
-def _members(column: pl.Series) -> dict[str, Bools]:
+def segment_rows(column: pl.Series) -> dict[str, Bools]:
     """Each group's rows. A number with many values, such as an age, is cut at its quintiles."""
     if holds_numbers(column) and len(np.unique(numbers := to_numbers(column)[0])) > _MOST_VALUES:
         known = ~np.isnan(numbers)
