@@ -1,10 +1,16 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
+from solvent.cli.reading import reads_files
 
+if TYPE_CHECKING:
+    from solvent.tables.options import ReadOptions
+
+
+@reads_files
 def score(
     name: Annotated[str, Argument(help="The model.")],
     file: Annotated[Path, Argument(help="The borrowers or banks.")],
@@ -12,6 +18,8 @@ def score(
     explain: Annotated[bool, Option(help="Add SHAP values and reasons.")] = True,
     carry: Annotated[list[str] | None, Option(help="A column to copy to the output.")] = None,
     version: Annotated[int | None, Option(help="By default, the champion.")] = None,
+    *,
+    read: "ReadOptions",
 ) -> None:
     """Score a file."""
     from solvent.operations.batch import score_file

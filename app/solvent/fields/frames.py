@@ -32,6 +32,8 @@ def require_columns(frame: pl.DataFrame, names: Iterable[str]) -> list[str]:
         others = [column for column in frame.columns if column not in found.values()]
         faults = [Fault(name, "the file has no such column") for name in absent]
         hint = f" {suggestion(absent[0], others)}" if others else ""
+        if "column_1" in frame:
+            hint = f" It has no header, so its columns are column_1 to {frame.columns[-1]}."
         raise InputError(f"The file has no column {', '.join(map(repr, absent))}.{hint}", faults)
     return [column for column in found.values() if column is not None]
 

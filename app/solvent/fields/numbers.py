@@ -5,14 +5,76 @@ import polars as pl
 
 from solvent.values import Bools, Floats
 
-MISSING = ("", "na", "n/a", "nan", "null", "none", "?", ".", "#n/a", "#div/0!")
+MISSING = (
+    *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "?", ".", "..", "\\n"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
+
+# The shapes of a number's digits, once `digits` has taken away what stands around them.
+EITHER = r"^[1-9]\d{0,2}[.,]\d{3}$"
+"""1.234 and 1,234: a little over one, or over a thousand. The reader settles these."""
+_EXPONENT = r"(e[-+]?\d+)?"
+WITH_POINT = rf"^(\d*\.\d+{_EXPONENT}|[1-9]\d{{0,2}}(,\d{{2,3}})*,\d{{3}}(\.\d*)?)$"
+WITH_COMMA = rf"^(\d*,\d+{_EXPONENT}|[1-9]\d{{0,2}}(\.\d{{3}})+(,\d*)?)$"
+_PLAIN = rf"^\d+\.?{_EXPONENT}$"
+
+_CURRENCY = r"(?:(?:us|r|c|a|nz|hk|nt)?\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|brl|pln|sek|kr\.?|zł|kč)"
+_DRESSED = (
+    rf"^(?<open>\()? ?(?<sign>[-+])? ?{_CURRENCY}? ?(?<inner>[-(])? ?"
+    r"(?<digits>[\d.,]+(?:e[-+]?\d+)?|\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?)"
+    rf" ?(?<percent>%)? ?{_CURRENCY}? ?(?<close>[-)])? ?{_CURRENCY}?$"
+)
 
 
 def to_numbers(column: pl.Series) -> tuple[Floats, Bools]:
-    """The values, with NaN for a missing one, and the cells that are not numbers at all."""
+    """The values, with NaN for a missing one, and the cells that are not numbers at all.
+
+    Each cell is read by itself. `1.234` has a decimal point, and `1,234` is not a number: the
+    reader has rewritten both wherever their file shows what they mean.
+    """
+    bad = np.zeros(len(column), dtype=bool)
     if column.dtype.is_numeric() or column.dtype == pl.Null:
-        return column.cast(pl.Float64).to_numpy(), np.zeros(len(column), dtype=bool)
-    text = column.cast(pl.String).str.strip_chars()
+        return column.cast(pl.Float64).to_numpy(), bad
+    text = column.cast(pl.String)
     numbers = text.cast(pl.Float64, strict=False)
-    bad = numbers.is_null() & ~text.str.to_lowercase().is_in(MISSING)
-    return numbers.to_numpy(), bad.fill_null(False).to_numpy()
+    if numbers.null_count() == text.null_count():
+        return numbers.to_numpy(), bad
+    at = (numbers.is_null() & text.is_not_null()).arg_true()
+    written = text.gather(at)
+    distinct = written.unique()
+    read = written.replace_strict(distinct, _read(distinct), return_dtype=pl.Float64)
+    bad[at.to_numpy()] = read.is_null().to_numpy()
+    return numbers.scatter(at, read).to_numpy(), bad
+
+
+def digits(text: pl.Series) -> pl.Series:
+    """Each cell's digits and marks, without sign, currency or `%`; null for other text."""
+    return _tidy(text).str.extract(_DRESSED, 4)
+
+
+def _tidy(text: pl.Series) -> pl.Series:
+    tidy = text.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+    return tidy.str.replace("[−–]", "-")
+
+
+def _read(text: pl.Series) -> pl.Series:
+    """NaN for a missing value, and null for a cell that is no number."""
+    tidy = _tidy(text)
+    parts = tidy.str.extract_groups(_DRESSED).struct.unnest().with_columns(tidy=tidy)
+    written = pl.col("digits")
+    bare = written.str.replace_all("[ '’]", "")
+    plain = (
+        pl.when(written.str.contains(EITHER))
+        .then(written)
+        .when(bare.str.contains(WITH_POINT) | bare.str.contains(_PLAIN))
+        .then(bare.str.replace_all(",", "", literal=True))
+        .when(bare.str.contains(WITH_COMMA))
+        .then(bare.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True))
+    )
+    # An exponent gives the very number that 0.125 would; a division can be a bit off.
+    scaled = pl.when(pl.col("percent").is_null()).then(plain).otherwise(plain + "e-2")
+    signs = pl.concat_str("open", "sign", "inner", "close", ignore_nulls=True)
+    factor = signs.replace_strict({"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}, default=None)
+    value = scaled.cast(pl.Float64, strict=False) * factor
+    missing = pl.col("tidy").is_in(MISSING)
+    return parts.select(pl.when(missing).then(np.nan).otherwise(value)).to_series()

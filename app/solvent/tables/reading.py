@@ -1,30 +1,213 @@
 """The one reader of users' files."""
 
 import csv
-import gzip
-from collections import Counter
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from urllib.parse import unquote
 
+import fastexcel
 import polars as pl
-from charset_normalizer import from_bytes
 
-from solvent.errors import InputError
-from solvent.fields.schema import Schema
+from solvent import limits
+from solvent.errors import InputError, SolventError
+from solvent.fields.schema import Schema, fold
+from solvent.tables import datasets
+from solvent.tables.decimals import decimal_marks, settle
+from solvent.tables.delimited import read_delimited
+from solvent.tables.footer import without_footer
+from solvent.tables.grid import Grid
 from solvent.tables.options import ReadOptions
+from solvent.tables.sources import ZIP, Source, is_hidden, unpacked
+from solvent.tables.text import Text
+from solvent.tables.workbooks import read_workbook
+
+_SAS = (b"\0" * 12 + b"\xc2\xea\x81\x60", b"HEADER RECORD*******")
+_STATA = re.compile(rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\x00")
+_ARFF = re.compile(r"(?i)(\s*%.*\n)*+\s*@relation")
+_DAMAGE = (
+    *(OSError, EOFError, ValueError, NotImplementedError, csv.Error, zlib.error),
+    *(zipfile.BadZipFile, fastexcel.FastExcelError, pl.exceptions.PolarsError),
+)
+_TAIL = 2_000
+"""A frame of fewer rows might hold only part of a footer."""
 
 
 def read_table(
     source: Path | bytes, options: ReadOptions | None = None, schema: Schema | None = None
 ) -> pl.DataFrame:
     """A file's table. A column is text unless the file types it; `to_numbers` reads either."""
+    return Table(source, options, schema).read()
+
+
+class Table:
+    """A file, or a folder of files with the same columns, to be read whole or in parts.
+
+    What a file leaves to be worked out is decided once, for all of it. `schema` helps to find the
+    header. With `inputs_only`, no column but the model's inputs is taken for numbers, so the
+    others stay as they are written.
+    """
+
+    def __init__(
+        self,
+        source: Path | bytes,
+        options: ReadOptions | None = None,
+        schema: Schema | None = None,
+        inputs_only: bool = False,
+    ) -> None:
+        self._source, self._options, self._schema = source, options or ReadOptions(), schema
+        self._inputs_only = inputs_only
+        self.notes: list[str] = []
+        """What was skipped or assumed. It is complete once the table has been read."""
+        self.rows = 0
+        """An estimate, for progress. It is there once reading has begun."""
+
+    def read(self) -> pl.DataFrame:
+        frames, cells = [], 0
+        for frame in self.frames():
+            frames.append(frame)
+            if isinstance(self._source, bytes):
+                cells += frame.height * frame.width
+                limits.require(cells, limits.CELLS, "The file has more than {} cells", "Split it.")
+        whole = pl.concat(frames, how="vertical_relaxed")
+        return whole[[c.name for c in whole if c.count() or not c.name.startswith("unnamed_")]]
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """At least one frame. The same file always gives the same ones."""
+        source = self._source
+        if isinstance(source, bytes) or not source.is_dir():
+            with _translated(source):
+                yield from self._file(source, 1)
+            return
+        files, columns = _files(source), None
+        for file in files:
+            folders = (part.partition("=") for part in file.relative_to(source).parts[:-1])
+            keys = {key: _partition_value(value) for key, equals, value in folders if equals}
+            with _translated(file, named=True):
+                for frame in self._file(file, len(files)):
+                    frame = frame.with_columns(**{k: v for k, v in keys.items() if k not in frame})
+                    columns = columns or frame.columns
+                    if odd := {*columns} ^ {*frame.columns}:
+                        raise InputError(f"it differs from {files[0]} in the column '{min(odd)}'.")
+                    yield frame[columns]
+
+    def _file(self, file: Path | bytes, files: int) -> Iterator[pl.DataFrame]:
+        grid = _grid(unpacked(file), self._options, self._schema)
+        self.rows = grid.rows * files
+        self._note(grid.notes)
+        if mark := self._options.decimal:
+            text = next(grid.frames()).select(pl.col(pl.String)).columns
+            marks = {name: mark for name in text if self._may_be_numbers(name)}
+        else:
+            marks = decimal_marks(grid, grid.frames(), self._may_be_numbers)
+
+        def settled() -> Iterator[pl.DataFrame]:
+            return _joined(settle(_checked(frame), marks) for frame in grid.frames())
+
+        frames = settled()
+        last, count = next(frames), 0
+        for frame in frames:
+            yield last
+            last, count = frame, count + 1
+        if grid.typed_by_hand:
+            earlier = lambda: islice(settled(), count)  # noqa: E731
+            last, notes = without_footer(last, earlier, self._options.footer)
+            self._note(notes)
+        yield last
+
+    def _may_be_numbers(self, name: str) -> bool:
+        if (schema := self._schema) is None:
+            return fold(name) != "id"
+        if fold(name) in map(fold, schema.input_names):
+            return True
+        labels = ("id", fold(schema.id_column or ""), fold(schema.time_column or ""))
+        return not self._inputs_only and fold(name) not in labels
+
+    def _note(self, notes: Iterable[str]) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
+
+
+def _grid(source: Source, options: ReadOptions, schema: Schema | None) -> Grid:
+    """A file's content says what it is; its name may not."""
+    start = source.start()
+    if start.startswith(b"PAR1\x15"):
+        with source.open() as stream:
+            packed = not isinstance(stream, io.BufferedReader | io.BytesIO)
+        if packed:  # Parquet is read by seeking
+            source = Source(partial(io.BytesIO, source.whole()), source.limit)
+        return datasets.read_parquet(source)
+    if start.startswith((ZIP, b"\xd0\xcf\x11\xe0")):
+        return read_workbook(source.whole(), options, schema)
+    if start.startswith(_SAS) or _STATA.match(start):
+        stata = not start.startswith(_SAS)
+        return datasets.read_statistical(source.whole(), stata, options.encoding)
+    text = Text.of(source, options.encoding)
+    head = "".join(text.head(1000))
+    if _ARFF.match(head):
+        return datasets.read_arff(text)
+    if re.match(r'\s*(\[\s*)?\{\s*["}]', head):
+        return datasets.read_json_lines(text)
+    return read_delimited(text, options, schema)
+
+
+def _checked(frame: pl.DataFrame) -> pl.DataFrame:
+    """Without its empty rows."""
+    if not frame.width:
+        raise InputError("The file is empty.")
+    for column in frame:
+        if column.dtype == pl.String and (column.str.len_bytes() > limits.CELL_CHARACTERS).any():
+            longest = column.str.len_chars().sort().drop_nulls()[-1]
+            what = f"A cell of '{column.name}' is over {{}} characters"
+            limits.require(longest, limits.CELL_CHARACTERS, what)
+    if all(column.has_nulls() for column in frame):
+        return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+    return frame
+
+
+def _joined(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Each short frame joined to the one before, while that is not large."""
+    held = next(frames)
+    for frame in frames:
+        if not held.height or (frame.height < _TAIL and held.height * held.width < 4_000_000):
+            held = pl.concat([held, frame])
+        else:
+            yield held
+            held = frame
+    yield held
+
+
+def _files(folder: Path) -> list[Path]:
+    """In natural order, so that part.10 follows part.9."""
+    files = [
+        file
+        for file in folder.rglob("[!_]*")
+        if file.is_file() and not is_hidden(file.relative_to(folder))
+    ]
+    if not files:
+        raise InputError(f"The folder {folder} holds no files.")
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+
+
+def _partition_value(written: str) -> pl.Expr:
+    """The value in a folder name such as `region=south`."""
+    return pl.lit(None if written == "__HIVE_DEFAULT_PARTITION__" else unquote(written), pl.String)
+
+
+@contextmanager
+def _translated(file: Path | bytes, named: bool = False) -> Iterator[None]:
     try:
-        data = source if isinstance(source, bytes) else source.read_bytes()
-        text = str(from_bytes(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data).best())
-        line = text.partition("\n")[0]
-        separator = (options and options.separator) or max(",;\t", key=line.count)
-        names = [name.strip() for name in next(csv.reader([line], delimiter=separator), [])]
-        if twice := [name for name, count in Counter(names).items() if count > 1]:
-            raise InputError(f"The file has two columns named '{twice[0]}'. Rename one.")
-        return pl.read_csv(text.encode(), separator=separator, infer_schema=False)
-    except (OSError, EOFError, csv.Error, pl.exceptions.PolarsError) as error:
-        raise InputError(f"The file cannot be read: {str(error).splitlines()[0]}") from error
+        yield
+    except SolventError as error:
+        if not named:
+            raise
+        raise type(error)(f"{file!s}: {error}", error.faults) from error
+    except _DAMAGE as error:
+        name = "The file" if isinstance(file, bytes) else file
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise InputError(f"{name} cannot be read: {cause}.") from error

@@ -1,14 +1,137 @@
-"""The one writer of tables."""
+"""The one writer of tables: CSV, Parquet, xlsx and JSON Lines."""
 
+import gzip
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Literal
+from uuid import uuid4
 
 import polars as pl
 
+from solvent import limits
 from solvent.errors import InputError
+
+Format = Literal["csv", "tsv", "csv.gz", "parquet", "xlsx", "jsonl"]
+MEDIA_TYPES: dict[Format, str] = {
+    "csv": "text/csv",
+    "tsv": "text/tab-separated-values",
+    "csv.gz": "application/gzip",
+    "parquet": "application/vnd.apache.parquet",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "jsonl": "application/x-ndjson",
+}
+_SHEET_ROWS = 1_048_575
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_HARMLESS = r"^[-+]?[\d.,]*([eE][-+]?\d+)?%?$"
+"""A spreadsheet takes `-5` for a number, not a formula."""
+
+
+def format_of(path: Path) -> Format:
+    name = path.name.lower().replace(".ndjson", ".jsonl")
+    for kind in MEDIA_TYPES:
+        if name.endswith(f".{kind}"):
+            return kind
+    endings = ", ".join(f".{kind}" for kind in MEDIA_TYPES)
+    raise InputError(
+        f"The name {path.name} does not say what to write. End it in one of {endings}."
+    )
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
+    """Write in the format that the name's ending gives. The file appears whole or not at all."""
+    kind = format_of(path)
+    with replacing(path) as file:
+        assemble([encode(frame, kind)], kind, file)
+
+
+def table_bytes(frame: pl.DataFrame, kind: Format) -> bytes:
+    buffer = io.BytesIO()
+    assemble([encode(frame, kind)], kind, buffer)
+    return buffer.getvalue()
+
+
+def encode(frame: pl.DataFrame, kind: Format, first: bool = True) -> bytes:
+    """A piece of a file, for `assemble`. Most of the work is here, where it can be shared out."""
+    buffer = io.BytesIO()
+    if kind in ("parquet", "xlsx"):
+        frame.write_ipc(buffer)
+    elif kind == "jsonl":
+        frame.write_ndjson(buffer)
+    else:
+        names = _defused(pl.Series(frame.columns, dtype=pl.String))
+        safe = pl.DataFrame({n: _defused(column) for n, column in zip(names, frame, strict=True)})
+        safe.write_csv(buffer, include_header=first, separator="\t" if kind == "tsv" else ",")
+    return gzip.compress(buffer.getvalue(), 1, mtime=0) if kind == "csv.gz" else buffer.getvalue()
+
+
+def assemble(pieces: Iterable[bytes], kind: Format, file: IO[bytes]) -> None:
+    if kind == "parquet":
+        _write_parquet(map(pl.read_ipc, pieces), file)
+    elif kind == "xlsx":
+        _write_workbook(map(pl.read_ipc, pieces), file)
+    else:
+        file.writelines(pieces)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes this path only once it is complete."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name[:100]}.{uuid4().hex[:8]}.part")
     try:
-        frame.write_csv(path)
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} cannot be written: it is not a file.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as file:
+                if path.exists():
+                    draft.chmod(path.stat().st_mode)
+                yield file
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error}") from error
+        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+def _defused(column: pl.Series) -> pl.Series:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    if column.dtype != pl.String or not (risky := column.str.contains(_FORMULA)).any():
+        return column
+    return ("'" + column).zip_with(risky & ~column.str.contains(_HARMLESS), column)
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(frames)
+    repeating = [column.name for column in first if not column.dtype.is_float()]
+    with ParquetWriter(file, first.to_arrow().schema, use_dictionary=repeating) as writer:
+        writer.write_table(first.to_arrow())
+        for frame in frames:
+            writer.write_table(frame.cast(first.schema).to_arrow())
+
+
+def _write_workbook(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    from xlsxwriter import Workbook
+
+    with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet, row = book.add_worksheet(), 0
+        sheet.freeze_panes(1, 0)
+        for frame in frames:
+            advice = "Write CSV or Parquet instead."
+            limits.require(row + frame.height, _SHEET_ROWS, "A sheet would pass {} rows", advice)
+            if not row:
+                for j, name in enumerate(frame.columns):
+                    sheet.write_string(0, j, name)
+            # Written by type, since `write` would make formulas and links of some text.
+            numeric = [dtype.is_numeric() for dtype in frame.dtypes]
+            for cells in frame.fill_nan(None).iter_rows():
+                row += 1
+                for j, cell in enumerate(cells):
+                    if cell is not None and numeric[j]:
+                        sheet.write_number(row, j, cell)
+                    elif cell is not None:
+                        sheet.write_string(row, j, str(cell))

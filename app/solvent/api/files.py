@@ -1,0 +1,39 @@
+"""Files in requests and answers."""
+
+from collections.abc import Sequence
+
+from fastapi import HTTPException, Request
+
+from solvent.api.openapi import Json
+from solvent.tables.flags import FLAGS
+from solvent.tables.options import ReadOptions
+
+READING: list[Json] = [
+    {"name": name, "in": "query", "description": text, "schema": {"type": "string"}}
+    for name, text in FLAGS.items()
+]
+"""The OpenAPI parameters of a route that calls `read_options`."""
+
+
+def read_options(request: Request) -> ReadOptions:
+    return ReadOptions.of(request.query_params)
+
+
+def accepted(request: Request, offered: Sequence[str]) -> str:
+    """The media type that `Accept` prefers, or the first if it has no preference."""
+    wishes = {}
+    for wish in (request.headers.get("accept") or "*/*").lower().split(","):
+        kind, _, quality = wish.replace(" ", "").partition(";q=")
+        wishes[kind.partition(";")[0]] = float(quality) if _is_quality(quality) else 1.0
+
+    def rank(kind: str) -> tuple[float, int]:
+        names = (kind, f"{kind.partition('/')[0]}/*", "*/*")
+        return next(((wishes[n], -k) for k, n in enumerate(names) if n in wishes), (0.0, 0))
+
+    if not rank(best := max(offered, key=rank))[0]:
+        raise HTTPException(406, f"Accept must name one of {', '.join(offered)}.")
+    return best
+
+
+def _is_quality(text: str) -> bool:
+    return text.isascii() and text.replace(".", "", 1).isdigit()

@@ -1,0 +1,164 @@
+"""Where a table starts, among the first rows of a text file or a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from solvent import limits
+from solvent.errors import InputError
+from solvent.fields.numbers import MISSING, digits
+from solvent.fields.schema import Schema, fold
+from solvent.tables.grid import column_names
+from solvent.tables.options import ReadOptions, option
+from solvent.values import Bools
+
+HEAD_ROWS = 200
+Head = Sequence[Sequence[str]]
+"""A file's first rows, empty ones too, with their cells stripped."""
+
+_POSITIONAL = re.compile(r"column_\d+")
+_UNIT = re.compile(
+    r"(?i)[(\[].*[)\]]|(in )?(%|[$€£]|usd|eur|gbp|percent|years?|months?|days?|ratio|count|units?)"
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    start: int
+    """How many rows stand above the data."""
+    needed: int
+    """How many cells a row must have: up to the last named column."""
+    notes: tuple[str, ...]
+
+
+def matches(row: Sequence[str], schema: Schema | None) -> int:
+    """How many of a model's fields a row names."""
+    return len({*map(fold, row)} & {*map(fold, schema.input_names)}) if schema else 0
+
+
+def find_header(head: Head, options: ReadOptions, schema: Schema | None) -> Header:
+    filled = [i for i, row in enumerate(head) if any(row)]
+    if not filled:
+        raise InputError("The file is empty.")
+    limits.require(max(map(len, head)), limits.COLUMNS, "The file has more than {} columns")
+    rows = [head[i] for i in filled]
+    if options.header and options.header - 1 not in filled:
+        raise InputError(f"Row {options.header} is empty, so it cannot be the header.")
+    if options.header is not None:
+        at = filled.index(options.header - 1) if options.header else None
+    else:
+        at = _by_schema(rows, schema) if schema else _by_content(rows)
+
+    first = _first_full(rows) if at is None else at
+    notes = [f"Skipped {_rows(first)} above the table."] if first else []
+    if at is None:
+        width = Counter(map(len, rows[first:])).most_common(1)[0][0]
+        margin = min(next(j for j, cell in enumerate(row) if cell) for row in rows[first:])
+        names = [""] * margin + [f"column_{j + 1}" for j in range(width - margin)]
+        notes.append(f"The file has no header, so its columns are column_1 to {names[-1]}.")
+        return Header(column_names(names), filled[first], width, tuple(notes))
+    last = at
+    if at + 1 < len(rows) and _are_units(rows[at + 1]):
+        last += 1
+        notes.append("Skipped a row of units below the header.")
+    needed = max(j for j, cell in enumerate(rows[at], 1) if cell)
+    return Header(column_names(rows[at]), filled[last] + 1, needed, tuple(notes))
+
+
+def _rows(count: int) -> str:
+    return f"{count} row{'s' * (count > 1)}"
+
+
+def _are_units(row: Sequence[str]) -> bool:
+    cells = [cell for cell in row if cell and cell != "-"]
+    units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
+    return 2 * units > len(cells) and not any(re.search(r"\d", cell) for cell in cells)
+
+
+def _by_schema(rows: Head, schema: Schema) -> int | None:
+    counts = [matches(row, schema) for row in rows]
+    if 2 * max(counts) > len(schema.inputs):
+        return counts.index(max(counts))
+    if all(_POSITIONAL.fullmatch(name) for name in schema.input_names):
+        # A short file cannot show by itself that its first row is data; the model can.
+        first = rows[_first_full(rows)]
+        numbers, _ = _kinds([first])
+        known = {fold(category) for field in schema.inputs for category in field.categories}
+        if numbers.any() or known & {*map(fold, first)}:
+            return None
+    return _by_content(rows)
+
+
+def _first_full(rows: Head) -> int:
+    """The first row that is more than a title."""
+    counts = [sum(map(bool, row)) for row in rows]
+    return next(i for i, count in enumerate(counts) if count >= min(2, max(counts)))
+
+
+def _kinds(rows: Head) -> tuple[Bools, Bools]:
+    """Which cells are numbers, and which are words. The rest are missing."""
+    width = max(map(len, rows))
+    cells = pl.Series([cell for row in rows for cell in (*row, *[""] * (width - len(row)))])
+    missing = cells.str.to_lowercase().is_in(MISSING).to_numpy().reshape(-1, width)
+    numbers = digits(cells).is_not_null().to_numpy().reshape(-1, width) & ~missing
+    return numbers, ~numbers & ~missing
+
+
+def _by_content(rows: Head) -> int | None:
+    """A header has words above the columns of numbers, and none of a column's own values."""
+    numbers, words = _kinds(rows)
+    lower = slice(len(rows) // 2, None)
+    numeric = numbers[lower].sum(axis=0) > words[lower].sum(axis=0)
+    counts = np.array([sum(map(bool, row)) for row in rows])
+    full = 2 * counts > np.median(counts[lower])
+    above = words[:, numeric].sum(axis=1)
+    if numeric.any():
+        data = full & (numbers[:, numeric].sum(axis=1) >= np.maximum(above, 1))
+    else:
+        data = np.array([full[i] and _recurs(rows, i, words[i]) for i in range(len(rows))])
+    # Details of an export can look like data for a row or two, but are not as wide.
+    body = data & (np.array([*map(len, rows)]) >= len(rows[len(rows) // 2]))
+    end = next((i for i in range(len(rows)) if body[i : i + 3].all()), len(rows))
+    first = int(full.argmax())
+    if not numeric.any():
+        widest = int(counts[: max(end, 1)].argmax())
+        return None if data[widest] else widest
+    candidates = [
+        i
+        for i in range(end)
+        if full[i] and not data[i] and above[i] and not _recurs(rows, i, words[i] & ~numeric)
+    ]
+    if candidates:
+        # Codes and group names stand above the header; they repeat, or leave gaps.
+        best = max(candidates, key=lambda i: (not _are_units(rows[i]), len({*rows[i]} - {""}), i))
+        return rows.index(rows[best])
+    if _counts_up(rows[first]):
+        return first
+    if above[first]:
+        raise InputError(
+            "The table's first row has both words and numbers above columns of numbers. "
+            f"If it is the header, give its row, as in {option('header', 1)}; if not, give 0."
+        )
+    return None
+
+
+def _recurs(rows: Head, at: int, among: Bools) -> bool:
+    """Whether most of these cells of a row come again below, as categories do and names do not."""
+    columns = np.flatnonzero(among).tolist()
+    below = [row for row in rows[at + 1 :] if row != rows[at]]
+    again = sum(any(row[j : j + 1] == rows[at][j : j + 1] for row in below) for j in columns)
+    return 2 * again > len(columns)
+
+
+def _counts_up(row: Sequence[str]) -> bool:
+    """Whether a row's numbers are names: years in order, or the 0, 1, 2, … that pandas writes."""
+    whole = [int(cell) for cell in row if re.fullmatch(r"\d{1,4}", cell)]
+    if len(whole) < 2 or any(b != a + 1 for a, b in pairwise(whole)):
+        return False
+    return 1800 < whole[0] < 2200 or (whole[0] == 0 and len(whole) >= max(len(row) - 1, 4))
