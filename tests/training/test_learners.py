@@ -7,18 +7,46 @@ from sklearn.svm import LinearSVC
 
 from solvent.fields.frames import from_frame
 from solvent.samples import SAMPLES
+from solvent.scoring.forms.base import EXACT, RESCALED, SAMPLED
 from solvent.scoring.scorer import Scorer
 from solvent.stats.auc import auc
-from solvent.stats.odds import logit
+from solvent.stats.odds import log_loss, logit
 from solvent.training.learners import LEARNERS
 from solvent.training.linear import fit_linear
-from tests.support import train_on
+from solvent.training.pools import optimal_shares
+from tests.support import mixed_sample, train_on
+from tests.training.fitting import fit
+
+SMALL = {
+    "forest": {"trees": 20},
+    "rbf_svm": {"centres": 60},
+    "xgboost": {"rounds": 60, "learning_rate": 0.1},
+}
+DROPOUT = {"network": {"layers": [32, 32, 32], "dropout": 0.5, "steps": 1000}}
+RESCALED_ONES = {"tree", "forest"}
+SAMPLED_ONES = {"lda", "rbf_svm", "knn", "network", "autoencoder_tree", "autoencoder_svm"}
+MODELS = {
+    **{
+        name: (
+            {"learners": [name]},
+            SAMPLED if name in SAMPLED_ONES else RESCALED if name in RESCALED_ONES else EXACT,
+        )
+        for name in ("auto", *LEARNERS)
+    },
+    "dropout": ({"learners": ["network"], "settings": DROPOUT}, SAMPLED),
+    "unpenalised": ({"learners": ["logistic"], "settings": {"logistic": {"penalty": 0}}}, EXACT),
+    "log_odds_pool": ({"learners": ["lasso", "xgboost"]}, EXACT),
+    "sampled_log_odds_pool": ({"learners": ["lda", "forest"]}, SAMPLED),
+    "linear_pool": ({"learners": ["lasso", "xgboost"], "pool": "linear"}, RESCALED),
+    "sampled_linear_pool": ({"learners": ["lda", "rbf_svm", "forest"], "pool": "linear"}, SAMPLED),
+}
 
 
-@pytest.mark.parametrize("name", ["auto", *LEARNERS])
+@pytest.mark.parametrize("name", MODELS)
 def test_contract(name, tmp_path):
+    model, method = MODELS[name]
     trained = train_on(
-        SAMPLES["sme"](rows=2000).frame, model={"learners": [name]}, split={"folds": 3}
+        SAMPLES["sme"](rows=2000).frame, model={"settings": SMALL, **model}, split={"folds": 3}
     )
     trained.bundle.save(tmp_path)
     scorer, new = Scorer.load(tmp_path, name, 1), SAMPLES["sme"](rows=4000, seed=1)
@@ -32,11 +60,30 @@ def test_contract(name, tmp_path):
     np.testing.assert_allclose(
         together.base + together.values.sum(axis=1), logit(pd[:60]), atol=1e-4
     )
+    assert np.max(together.method) == method
     for row in (0, 17, 59):
         alone = scorer.explain(x[row : row + 1])
         np.testing.assert_array_equal(alone.values[0], together.values[row])
         assert alone.output[0] == together.output[row]
     assert trained.candidate.ensemble.members[0].importance.max() == pytest.approx(100)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_the_same_seed_gives_the_same_model_even_with_constant_and_empty_fields(name):
+    sample = mixed_sample(200)
+    sample.x[:, 0], sample.x[:, 1] = 7.0, np.nan  # as a fold or a segment can leave them
+    settings = SMALL.get(name, {}) | ({"steps": 50} if "steps" in LEARNERS[name].defaults else {})
+    first, second = (fit(name, sample, **settings) for _ in range(2))
+    x = mixed_sample(50, seed=1).x
+    assert first.form.model_dump_json() == second.form.model_dump_json()
+    np.testing.assert_allclose(first.form.value(x), first.predict(x), atol=1e-5, equal_nan=False)
+
+
+def test_the_linear_pools_reference_values():
+    y, pds = np.array([1.0, 0, 0, 0]), np.array([[0.8, 0.1, 0.1, 0.6], [0.3, 0.3, 0.3, 0.1]]).T
+    shares = optimal_shares(pds, y, np.ones(4))
+    np.testing.assert_allclose(shares, [0.9056, 0.0944], atol=5e-5)
+    assert -4 * log_loss(y, logit(pds @ shares)) == pytest.approx(-1.341828, abs=1e-6)
 
 
 @pytest.fixture(scope="module")

@@ -69,7 +69,8 @@ def _covariance(sample: Sample, z: Floats, pd: Floats) -> Floats:
     """The inverse information; or a sandwich, where rows are weighted or come in groups."""
     bread = np.linalg.pinv(curvature(z, sample.weight * pd * (1 - pd)), hermitian=True)
     groups, at = np.unique(sample.groups, return_inverse=True)
-    if len(groups) == len(sample) and np.allclose(sample.weight, 1):
+    # The few copies that most files have change the errors less than a sandwich's own noise would.
+    if len(groups) > 0.95 * len(sample) and np.allclose(sample.weight, 1):
         return bread
     residual = sample.weight * (sample.y - pd)
     scores = np.column_stack([np.bincount(at, residual * c) for c in (*z.T, 1.0)])

@@ -1,0 +1,82 @@
+"""Forms with sampled attributions, against Shapley values from their definition."""
+
+import subprocess
+import sys
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from solvent.scoring.forms.base import EXACT, SAMPLED
+from tests.scoring.test_tree_shap import brute_force
+from tests.support import mixed_sample
+from tests.training.fitting import fit
+
+SAMPLE = mixed_sample()
+COMPLETE = ~np.isnan(SAMPLE.x).any(axis=1) & (SAMPLE.x != -9).all(axis=1)
+CASES = [
+    ("rbf_svm", {"centres": 50}),
+    ("knn", {}),
+    ("lda", {}),
+    ("network", {"steps": 200}),
+    ("network", {"steps": 200, "layers": [12, 7, 5], "dropout": 0.3}),
+    ("autoencoder_tree", {"steps": 200}),
+    ("autoencoder_svm", {"steps": 200}),
+]
+
+
+@pytest.fixture(scope="module", params=CASES, ids=str)
+def fitted(request):
+    name, settings = request.param
+    return fit(name, SAMPLE, **settings)
+
+
+def test_every_order_gives_the_shapley_values_of_the_fitted_model(fitted):
+    rows, reference = SAMPLE.x[:10], SAMPLE.x[COMPLETE][20:21]
+    assert not COMPLETE[:10].all()
+    form = fitted.form.replace(orders=np.array(list(permutations(range(4)))))
+    expected = [brute_force(fitted.predict, row, reference) for row in rows]
+    np.testing.assert_allclose(form.explainer(reference)(rows).values, expected, atol=1e-8)
+
+
+def test_the_stored_orders_come_close_and_add_up(fitted):
+    rows, reference = SAMPLE.x[:8], SAMPLE.x[COMPLETE][100:164]
+    found = fitted.form.explainer(reference)(rows)
+    expected = np.array([brute_force(fitted.predict, row, reference) for row in rows])
+    steps = fitted.form.kind == "neighbours" or "trees" in fitted.form.model_dump_json()
+    assert (
+        np.abs(found.values - expected).mean() < (0.15 if steps else 0.03) * np.abs(expected).mean()
+    )
+    np.testing.assert_allclose(found.base + found.values.sum(axis=1), found.output, atol=1e-12)
+    np.testing.assert_allclose(found.output, fitted.predict(rows), atol=1e-8)
+
+
+@pytest.mark.parametrize("count", [1, 7, 100])
+def test_any_reference_adds_up_and_the_batch_changes_no_bit(fitted, count):
+    explain, rows = fitted.form.explainer(SAMPLE.x[-count:]), SAMPLE.x[:30]
+    together = explain(rows)
+    assert together.base == pytest.approx(fitted.predict(SAMPLE.x[-count:]).mean(), abs=1e-8)
+    np.testing.assert_allclose(
+        together.base + together.values.sum(axis=1), together.output, atol=1e-10
+    )
+    np.testing.assert_array_equal(together.output, fitted.form.value(SAMPLE.x)[:30])
+    np.testing.assert_array_equal(together.values, explain(rows[::-1]).values[::-1])
+    np.testing.assert_array_equal(together.values[13], explain(rows[13:14]).values[0])
+
+
+def test_a_field_that_equals_the_reference_gets_nothing(fitted):
+    reference = SAMPLE.x[COMPLETE][:9]
+    reference[:, 0] = SAMPLE.x[0, 0]
+    assert fitted.form.explainer(reference)(SAMPLE.x[:1]).values[0, 0] == pytest.approx(
+        0, abs=1e-15
+    )
+
+
+def test_lda_is_exact_on_complete_rows_only():
+    found = fit("lda", SAMPLE).form.explainer(SAMPLE.x[:64])(SAMPLE.x)
+    np.testing.assert_array_equal(found.method, np.where(COMPLETE, EXACT, SAMPLED))
+
+
+def test_the_forms_import_no_learning_library():
+    code = "import sys, solvent.scoring.forms; print({'sklearn', 'xgboost'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
