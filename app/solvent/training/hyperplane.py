@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from solvent.fields.curves import Curve, Encoder
-from solvent.scoring.boundary import Boundary
+from solvent.scoring.boundary import Boundary, gain
 from solvent.scoring.forms.additive import Additive
 from solvent.stats.auc import NotEvaluableError, auc
 from solvent.stats.threshold import g_mean_threshold
@@ -16,6 +16,12 @@ from solvent.values import Floats, Ints
 
 _MOST_ROWS = 20_000
 """Of each class. A plane gains nothing from more, and the fit's time stops growing."""
+_FAR_FENCE = 20.0
+"""For outliers that point away from their row's outcome, in IQRs.
+
+The served plane is not clipped, so the fit must feel them: a failing bank with negative equity
+has a huge return on equity. Clipped as closely as the rest, it would be ranked safest of all.
+"""
 
 
 @dataclass(frozen=True)
@@ -64,19 +70,22 @@ class Design:
 
     @classmethod
     def of(cls, sample: Sample, scale: bool = True) -> "Design":
-        scales, limits = np.ones(len(sample.fields)), {}
+        scales, spreads = np.ones(len(sample.fields)), {}
 
         def line(j: int, values: Floats) -> list[Curve]:
             centre, spread = encoding.centre_and_scale(values)
             scales[j] = spread if scale else 1.0
-            limits[j] = encoding.FENCE * spread / scales[j]
+            spreads[j] = spread / scales[j]
             return [Curve.line(j, centre, scales[j])]
 
         curves = encoding.design(sample, line)
         lines = [(curve.field, encoding.is_magnitude(curve)) for curve in curves]
-        fence = np.array([limits[j] if is_line else 1.0 for j, is_line in lines])
+        spread = np.array([spreads[j] if is_line else 1.0 for j, is_line in lines])
         signs = np.array([_direction(sample, j) if is_line else 0 for j, is_line in lines])
-        z = Encoder.of(curves)(sample.x).clip(-fence, fence)
+        z = Encoder.of(curves)(sample.x)
+        misleading = z * signs * (2 * sample.y[:, None] - 1) < 0
+        fence = spread * np.where(misleading, _FAR_FENCE, encoding.FENCE)
+        z.clip(-fence, fence, out=z)
         # The weights sum to twice the rarer class, which is the evidence that there really is.
         weight = sample.weights_at(0.5) * 2 * min(sample.y.mean(), 1 - sample.y.mean())
         return cls(curves, z, signs, weight, scales)
@@ -95,6 +104,9 @@ def fit_hyperplane(
 
 def _direction(sample: Sample, j: int) -> int:
     """The field's declared direction, or else the way that it goes with default on its own."""
+    # An input moves its changes and means with it, so they must all pull one way.
+    if gain(field := sample.fields[j]):
+        j = next(k for k, f in enumerate(sample.fields) if gain(f) and f.source == field.source)
     field, column = sample.fields[j], sample.x[:, j]
     if field.direction:
         return field.direction
