@@ -1,0 +1,73 @@
+"""The public data sets, split once for every tool."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from solvent.fields.frames import from_frame
+from solvent.fields.numbers import to_numbers
+from solvent.tables.reading import read_table
+from solvent.training import labels
+from solvent.training.dataset import Dataset, prepare
+from solvent.training.recipe import Recipe, parse
+from solvent.training.splits import make_folds
+
+DATA = Path(os.environ.get("SOLVENT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+SETS = {
+    "German": {"file": "german.data", "target": "column_21", "positive": "2"},
+    "HMEQ": {"file": "hmeq.csv", "target": "Default"},
+    "Credit card": {"file": "credit_card.csv", "target": "default_payment_next_month"},
+    "Give Me Some Credit": {"file": "give_me_some_credit.csv.gz", "target": "SeriousDlqin2yrs"},
+    "Polish": {"file": "polish_5year.arff", "target": "class"},
+    "US banks": {
+        "file": "us_banks_panel.csv.gz",
+        "target": "fails_next_year",
+        "id": "fdic",
+        "time": "year",
+        "ignore": ["name", "fail_year"],
+        "filter": "year BETWEEN 1984 AND 1992",
+    },
+}
+
+
+def recipe_of(name: str, **sections: dict) -> Recipe:
+    data = SETS[name] | {"file": DATA / SETS[name]["file"]}
+    return parse(Recipe, {"name": "benchmark", "data": data} | sections)
+
+
+@dataclass(frozen=True)
+class Trial:
+    dataset: Dataset
+    x: np.ndarray
+    """The test rows."""
+    y: np.ndarray
+
+    def for_peers(self, x: np.ndarray) -> pd.DataFrame:
+        """The same fields, with categories typed as such, and a gap in one as a category."""
+        columns = {}
+        for j, field in enumerate(self.dataset.schema.fields):
+            columns[f"x{j}"] = x[:, j]
+            if field.kind == "category":
+                levels = [*field.categories, "(missing)"]
+                codes = np.nan_to_num(x[:, j], nan=len(field.categories)).astype(int)
+                columns[f"x{j}"] = pd.Categorical.from_codes(codes, levels)
+        return pd.DataFrame(columns)
+
+
+def trials(name: str, folds: int = 5) -> Iterator[Trial]:
+    """Stratified folds; or for the banks, training on 1984–88 and testing on 1989–92."""
+    if "time" in SETS[name]:
+        dataset = prepare(recipe_of(name, split={"test_from": 1989}))
+        yield Trial(dataset, dataset.test.x, dataset.test.y)
+        return
+    recipe = recipe_of(name, split={"holdout": 0})
+    frame = read_table(recipe.data.file)
+    y, _ = labels.read_target(frame[recipe.data.target], recipe.data.positive)
+    for fit, held in make_folds(y, np.arange(len(y)), folds, seed=2027):
+        dataset = prepare(recipe, (frame[fit], ""))
+        yield Trial(dataset, from_frame(dataset.schema, frame[held]).values, y[held])
