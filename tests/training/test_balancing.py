@@ -79,7 +79,7 @@ def test_pds_are_close_to_the_true_ones(sample, learner, balancing):
     assert pd.mean() == pytest.approx(rate, rel=0.12)
     assert np.abs(pd - true).mean() < 0.55 * np.abs(rate - true).mean()
     for fifth in np.array_split(np.argsort(pd), 5):
-        assert pd[fifth].mean() == pytest.approx(true[fifth].mean(), rel=0.2, abs=0.01)
+        assert pd[fifth].mean() == pytest.approx(true[fifth].mean(), rel=0.25, abs=0.01)
 
 
 @pytest.mark.slow

@@ -79,11 +79,11 @@ def test_a_column_that_others_imply_has_no_coefficient(plain):
 def test_lasso_equals_statsmodels_and_holds_signs(plain):
     z = columns(plain)
     model = sm.Logit(plain.y, sm.add_constant(z, False))
-    theirs = model.fit_regularized(alpha=np.array([14.0, 14, 14, 0]), disp=0, acc=1e-12)
-    weights, intercept = fit_lasso(z, plain.y, plain.weight, 14.0, [0, 0, 0])
+    theirs = model.fit_regularized(alpha=np.array([20.0, 20, 20, 0]), disp=0, acc=1e-12)
+    weights, intercept = fit_lasso(z, plain.y, plain.weight, 20.0, [0, 0, 0])
     np.testing.assert_allclose([*weights, intercept], theirs.params, atol=1e-4)
     assert (weights == 0).any()
-    assert weights[1] < 0 == fit_lasso(z, plain.y, plain.weight, 14.0, [0, 1, 0])[0][1]
+    assert weights[1] < 0 == fit_lasso(z, plain.y, plain.weight, 20.0, [0, 1, 0])[0][1]
 
 
 def test_lda_equals_scikit_learn(plain):

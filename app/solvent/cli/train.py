@@ -4,43 +4,89 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from solvent.cli.reading import reads_files
+from solvent.cli.standings import print_ranking
 from solvent.cli.terminal import progress
 
 if TYPE_CHECKING:
+    from solvent.operations.catalogue import Catalogue
     from solvent.operations.training import Registered
+    from solvent.tables.options import ReadOptions
     from solvent.training.recipe import Recipe
 
+# `solvent compare` takes these too.
+File = Annotated[Path, Argument(help="A data file, or a recipe (.toml).")]
+Target = Annotated[str | None, Option(help="The column that says who defaulted.")]
+Positive = Annotated[str | None, Option(help="The target's value for a default.")]
+Id = Annotated[str | None, Option(help="The column that names the borrower.")]
+Time = Annotated[str | None, Option(help="The column of periods; tests on the latest.")]
+TestFrom = Annotated[str | None, Option(help="The first period of the test set.")]
+Ignore = Annotated[list[str] | None, Option(help="A column to leave out.")]
+Keep = Annotated[list[str] | None, Option(help="A column that screening must keep.")]
+Selectors = Annotated[
+    list[str] | None, Option(help="A field selector, or none. Repeat to compare.")
+]
+Balancings = Annotated[list[str] | None, Option(help="none, weights or smote. Repeat to compare.")]
 
+
+@reads_files
 def train(
-    file: Annotated[Path, Argument(help="A data file, or a recipe (.toml).")],
-    target: Annotated[str | None, Option(help="The column that says who defaulted.")] = None,
+    file: File,
+    target: Target = None,
     name: Annotated[str | None, Option(help="The name to register the model under.")] = None,
-    positive: Annotated[str | None, Option(help="The target's value for a default.")] = None,
-    id: Annotated[str | None, Option(help="The column that names the borrower.")] = None,
-    time: Annotated[str | None, Option(help="The column of periods; tests on the latest.")] = None,
-    test_from: Annotated[str | None, Option(help="The first period of the test set.")] = None,
+    positive: Positive = None,
+    id: Id = None,
+    time: Time = None,
+    test_from: TestFrom = None,
     holdout: Annotated[float | None, Option(help="The test share; 0 trains on all.")] = None,
-    ignore: Annotated[list[str] | None, Option(help="A column to leave out.")] = None,
-    keep: Annotated[list[str] | None, Option(help="A column that screening must keep.")] = None,
-    learner: Annotated[list[str] | None, Option(help="The learner; by default, auto.")] = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
+    learner: Annotated[
+        list[str] | None,
+        Option(help="By default, auto. Repeat to compare and keep the best; a+b is a pool."),
+    ] = None,
+    selector: Selectors = None,
+    balancing: Balancings = None,
     promote: Annotated[bool, Option("--promote", help="Make it the champion at once.")] = False,
+    *,
+    read: "ReadOptions",
 ) -> None:
     """Train a model and register it in MLflow."""
     from solvent.operations.catalogue import Catalogue
+    from solvent.operations.comparison import register_best
     from solvent.operations.training import train_and_register
+    from solvent.training.comparison import Plan
 
     data = dict(target=target, positive=positive, id=id, time=time, ignore=ignore, keep=keep)  # noqa: C408
     split = {"test_from": test_from, "holdout": holdout}
-    recipe = recipe_from(file, name, data=data, split=split, model={"learners": learner})
-    catalogue = Catalogue()
+    recipe = recipe_from(file, name, read, data=data, split=split)
+    models = Plan(learner or (), selector or (), balancing or ()).models(recipe)
+    catalogue, standings = Catalogue(), None
     with progress() as step:
-        registered = train_and_register(catalogue, recipe, promote, step)
+        if len(models) > 1:
+            standings, registered = register_best(catalogue, recipe, models, promote, step)
+        else:
+            (model,) = models.values()
+            registered = train_and_register(catalogue, recipe.replace(model=model), promote, step)
+    if standings:
+        print_ranking(standings)
+        typer.echo(f"\nChose {standings.entries[0].name}, with the least out-of-fold log-loss.\n")
     summarise(registered)
+    point_to_mlflow(catalogue)
+
+
+def point_to_mlflow(catalogue: "Catalogue") -> None:
     if catalogue.settings.mlflow_tracking_uri is None:
         typer.echo(f"See it with: mlflow ui --backend-store-uri {catalogue.settings.tracking_uri}")
 
 
-def recipe_from(file: Path, name: str | None, **flags: dict[str, Any]) -> "Recipe":
+def is_recipe(file: Path) -> bool:
+    return file.suffix.lower() == ".toml"
+
+
+def recipe_from(
+    file: Path, name: str | None, read: "ReadOptions", **flags: dict[str, Any]
+) -> "Recipe":
     """Flags are shorthand for a recipe, and override one that is given."""
     from solvent.errors import InputError
     from solvent.training.recipe import Recipe, parse
@@ -50,11 +96,14 @@ def recipe_from(file: Path, name: str | None, **flags: dict[str, Any]) -> "Recip
         for section, values in flags.items()
     }
     given |= {"name": name} if name is not None else {}
-    if file.suffix.lower() == ".toml":
-        return Recipe.load(file).updated(given)
-    if "name" not in given or "target" not in given["data"]:
-        raise InputError("Training on a data file needs --target COLUMN and --name NAME.")
-    given["data"]["file"] = file.resolve()
+    if is_recipe(file):
+        recipe = Recipe.load(file)
+        given["data"]["read"] = recipe.data.read.replace(**read.model_dump(exclude_none=True))
+        return recipe.updated(given)
+    needed = {"--target COLUMN": given["data"].get("target"), "--name NAME": name}
+    if absent := [flag for flag, value in needed.items() if value is None]:
+        raise InputError(f"A data file needs {' and '.join(absent)}.")
+    given["data"] |= {"file": file.resolve(), "read": read}
     return parse(Recipe, given)
 
 

@@ -1,0 +1,72 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from solvent.cli import train as flags
+from solvent.cli.reading import reads_files
+from solvent.cli.standings import print_labels, print_pairs, print_ranking
+from solvent.cli.terminal import progress
+
+if TYPE_CHECKING:
+    from solvent.tables.options import ReadOptions
+
+_USUAL = ("logistic", "lda", "rbf_svm", "tree", "forest", "knn", "network", "xgboost")
+
+
+@reads_files
+def compare(
+    file: flags.File,
+    target: flags.Target = None,
+    learner: Annotated[
+        list[str] | None,
+        Option(help="Repeat for each; a+b is a pool. By default a recipe's own, or eight usual."),
+    ] = None,
+    selector: flags.Selectors = None,
+    balancing: flags.Balancings = None,
+    segment: Annotated[list[str] | None, Option(help="Refit in each value of a column.")] = None,
+    holdout: Annotated[list[float] | None, Option(help="A test share. Repeat for several.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Save every figure.")] = None,
+    name: Annotated[str | None, Option(help="The name of the MLflow run.")] = None,
+    positive: flags.Positive = None,
+    id: flags.Id = None,
+    time: flags.Time = None,
+    test_from: flags.TestFrom = None,
+    ignore: flags.Ignore = None,
+    keep: flags.Keep = None,
+    *,
+    read: "ReadOptions",
+) -> None:
+    """Compare learners, selectors and balancing on the same folds. Registers no model."""
+    from solvent.errors import InputError
+    from solvent.operations import comparison
+    from solvent.operations.catalogue import Catalogue
+    from solvent.tables.writing import format_of, write_table
+    from solvent.training.comparison import Plan
+
+    if not flags.is_recipe(file):
+        name, learner = name or "comparison", learner or list(_USUAL)
+    data = dict(target=target, positive=positive, id=id, time=time, ignore=ignore, keep=keep)  # noqa: C408
+    recipe = flags.recipe_from(file, name, read, data=data, split={"test_from": test_from})
+    plan = Plan(learner or (), selector or (), balancing or (), segment or (), holdout or ())
+    if output and output.resolve() in (file.resolve(), recipe.data.file):
+        raise InputError("The output would overwrite the input. Give another --output.")
+    if output:
+        format_of(output)
+    catalogue = Catalogue()
+    catalogue.registry.aliases()  # like the output's name, found wrong now and not after the fits
+    with progress() as step:
+        found = comparison.compare(recipe, plan, step)
+    typer.echo("\n".join(found.notes))
+    for standings in found.standings:
+        typer.echo()
+        for show in (print_ranking, print_labels, print_pairs):
+            show(standings)
+    typer.echo()
+    if output:
+        write_table(found.table, output)
+        typer.echo(f"Every figure is in {output}.")
+    comparison.record(catalogue, recipe.name, found)
+    typer.echo(f"Recorded in MLflow as 'compare {recipe.name}', with a child run per candidate.")
+    flags.point_to_mlflow(catalogue)
