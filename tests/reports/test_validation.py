@@ -53,7 +53,7 @@ def test_each_version_keeps_its_report_for_the_command_and_the_service(
     monkeypatch.chdir(tmp_path)
     assert "mortgage-v1-report.html" in solvent("report", "mortgage").out
     page = (tmp_path / "mortgage-v1-report.html").read_bytes()
-    assert b"Validation report: mortgage" in page
+    assert b"Validation report: mortgage, version 1" in page
     manifest = catalogue.registry.download_bundle("mortgage", 1, tmp_path) / "manifest.json"
     assert hashlib.sha256(manifest.read_bytes()).hexdigest().encode() in page
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from solvent.api import openapi
+from solvent.api.access import allow
 from solvent.api.requests import live_models, scorer_for
 from solvent.reports import PAGE_HEADERS, REPORT
 from solvent.scoring.bundle import Card
@@ -53,6 +54,7 @@ def card_of(scorer: Scorer) -> ModelCard:
 
 
 @router.get("/v1/models", summary="List the served models", operation_id="list_models")
+@allow("score", "read")
 async def inventory(request: Request) -> Inventory:
     champions = live_models(request).champions
     return Inventory(models=[card_of(champions[name]) for name in sorted(champions)])
@@ -64,6 +66,7 @@ async def inventory(request: Request) -> Inventory:
     operation_id="get_model",
     openapi_extra=openapi.operation(openapi.VERSION),
 )
+@allow("score", "read")
 async def model(request: Request) -> ModelCard:
     return card_of(await scorer_for(request))
 
@@ -75,9 +78,8 @@ async def model(request: Request) -> ModelCard:
     response_class=HTMLResponse,
     openapi_extra=openapi.operation(openapi.VERSION),
 )
+@allow("read")
 async def report(request: Request) -> HTMLResponse:
     scorer, catalogue = await scorer_for(request), live_models(request).catalogue
-    page = await run_in_threadpool(
-        lambda: catalogue.registry.read_file(scorer.name, scorer.version, REPORT)
-    )
+    page = await run_in_threadpool(catalogue.read_file, scorer.name, scorer.version, REPORT)
     return HTMLResponse(page, headers=PAGE_HEADERS)

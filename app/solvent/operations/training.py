@@ -60,6 +60,8 @@ def register(
         children=children,
     )
     version = catalogue.registry.register(name, trained.bundle, run)
+    if report:
+        catalogue.registry.write_file(name, version, REPORT, report.html(version).encode())
     champion = promote or CHAMPION not in catalogue.registry.aliases()[name]
     if champion:
         catalogue.promote(name, version)
