@@ -10,7 +10,7 @@ import pytest
 from solvent.scoring.forms.base import EXACT, SAMPLED
 from tests.scoring.test_tree_shap import brute_force
 from tests.support import mixed_sample
-from tests.training.fitting import fit
+from tests.training.fitting import fit, numbers
 
 SAMPLE = mixed_sample()
 COMPLETE = ~np.isnan(SAMPLE.x).any(axis=1) & (SAMPLE.x != -9).all(axis=1)
@@ -32,7 +32,7 @@ def fitted(request):
 
 
 def test_every_order_gives_the_shapley_values_of_the_fitted_model(fitted):
-    rows, reference = SAMPLE.x[:10], SAMPLE.x[COMPLETE][20:21]
+    rows, reference = SAMPLE.x[:10], SAMPLE.x[~COMPLETE][20:21]
     assert not COMPLETE[:10].all()
     form = fitted.form.replace(orders=np.array(list(permutations(range(4)))))
     expected = [brute_force(fitted.predict, row, reference) for row in rows]
@@ -40,7 +40,7 @@ def test_every_order_gives_the_shapley_values_of_the_fitted_model(fitted):
 
 
 def test_the_stored_orders_come_close_and_add_up(fitted):
-    rows, reference = SAMPLE.x[:8], SAMPLE.x[COMPLETE][100:164]
+    rows, reference = SAMPLE.x[:8], SAMPLE.x[100:164]
     found = fitted.form.explainer(reference)(rows)
     expected = np.array([brute_force(fitted.predict, row, reference) for row in rows])
     steps = fitted.form.kind == "neighbours" or "trees" in fitted.form.model_dump_json()
@@ -73,8 +73,21 @@ def test_a_field_that_equals_the_reference_gets_nothing(fitted):
 
 
 def test_lda_is_exact_on_complete_rows_only():
-    found = fit("lda", SAMPLE).form.explainer(SAMPLE.x[:64])(SAMPLE.x)
+    fitted, reference = fit("lda", SAMPLE), SAMPLE.x[:64].copy()
+    reference[np.random.default_rng(0).random(reference.shape) < 0.4] = np.nan
+    found = fitted.form.explainer(reference)(SAMPLE.x)
     np.testing.assert_array_equal(found.method, np.where(COMPLETE, EXACT, SAMPLED))
+    expected = [brute_force(fitted.predict, row, reference) for row in SAMPLE.x[COMPLETE][:5]]
+    np.testing.assert_allclose(found.values[COMPLETE][:5], expected, atol=1e-10)
+
+
+def test_lda_samples_every_row_where_the_reference_has_too_many_gaps():
+    random = np.random.default_rng(0)
+    sample = numbers(random.normal(size=(200, 20)), random.random(200) < 0.3)
+    reference = np.where(np.arange(20) < 16, np.nan, sample.x[:8])
+    found = fit("lda", sample).form.explainer(reference)(sample.x[:5])
+    assert found.method == SAMPLED
+    np.testing.assert_allclose(found.base + found.values.sum(axis=1), found.output, atol=1e-12)
 
 
 def test_the_forms_import_no_learning_library():

@@ -129,6 +129,11 @@ def summarise(registered: "Registered") -> None:
         f"  Threshold    {bundle.threshold:.4f}",
         f"  Calibration  mean PD {result.mean_pd:.2%} against {result.default_rate:.2%} observed; "
         f"Brier {result.brier:.4f}",
+        *(
+            [f"  Boundary     {bundle.boundary.equation(bundle.fields)} (solvent above 0)"]
+            if [*bundle.card.learners] == ["linear_svm"]
+            else []
+        ),
         "",
         f"Registered '{name}' version {version}"
         + (

@@ -1,13 +1,18 @@
 """Linear discriminant analysis, with unknown columns marginalised out."""
 
+from math import comb
+
 import numpy as np
 
 from solvent.fields.curves import Curve, Encoder
 from solvent.kernels import kernel
-from solvent.scoring.forms.additive import Additive
 from solvent.scoring.forms.base import EXACT, SAMPLED, Attribution, Explainer
-from solvent.scoring.forms.sampled import Sampled
-from solvent.values import Floats, Ints
+from solvent.scoring.forms.sampled import Sampled, affine
+from solvent.values import Bools, Floats, Ints
+
+_MOST_SUBSETS = 1 << 14
+"""If the reference rows' gaps have more subsets than this, complete rows are sampled too."""
+_SHARE = np.array([[1 / ((a + b + 1) * comb(a + b, a)) for b in range(16)] for a in range(16)])
 
 
 class Discriminant(Sampled):
@@ -19,6 +24,7 @@ class Discriminant(Sampled):
     """
 
     kind: str = "discriminant"
+    centre: Floats
 
     @classmethod
     def of(
@@ -37,32 +43,59 @@ class Discriminant(Sampled):
         bias = -centre @ weights[::2]
         bias[0] += prior
         columns = Encoder.of([curve for pair in pairs for curve in pair])
-        return cls(columns=columns, weights=weights, bias=bias, orders=orders)
+        return cls(columns=columns, weights=weights, bias=bias, centre=centre, orders=orders)
 
     def head(self, states: Floats) -> Floats:
         return _marginalise(states, self.weights)
 
     def explainer(self, reference: Floats) -> Explainer:
-        """A reference row's gaps are held at their expected values, which leaves its score as it
-        is and makes the game additive for a complete row."""
-        z, slopes = self.columns(reference), self.weights[::2, 0]
-        precision = self.weights[::2, 1 : 1 + len(slopes)]
-        for row, state in zip(z, self.states(z), strict=True):
-            gaps = np.flatnonzero(row[1::2])
-            row[2 * gaps] -= np.linalg.solve(precision[np.ix_(gaps, gaps)], state[1 + gaps])
-        z[:, 1::2] = 0
-        walk, width = self.walker(z), reference.shape[1]
+        walk = super().explainer(reference)
         base = walk(reference[:1]).base  # which also loads the kernels, before any request
-        terms = Additive.of(self.columns.curves[::2], slopes, 0.0, width).terms
-        means = self.columns.by_field(z.mean(axis=0) * self.weights[:, 0], width)
+        z, fields, width = self.columns(reference), self.columns.fields[::2], reference.shape[1]
+        patterns, at = np.unique(z[:, 1::2] > 0, axis=0, return_inverse=True)
+        if sum(2 ** len({*fields[unknown]}) for unknown in patterns) > _MOST_SUBSETS:
+            return walk
+        weights, bias = np.zeros((z.shape[1], width)), np.zeros(width)
+        for k, unknown in enumerate(patterns):
+            share, mean = np.mean(at == k), z[at == k, ::2].mean(axis=0)
+            on_change, on_level = self._shapley(unknown, width)
+            weights[::2] += share * on_change.T
+            bias += share * (on_level @ (mean - self.centre) - on_change @ mean)
 
         def explain(x: Floats) -> Attribution:
-            values, gappy = terms(x) - means, self.columns(x)[:, 1::2].any(axis=1)
+            z = self.columns(x)
+            values, gappy = affine(z, weights, bias, 0.0), z[:, 1::2].any(axis=1)
             if gappy.any():
                 values[gappy] = walk(x[gappy]).values
             return Attribution(self.value(x), base, values, np.where(gappy, SAMPLED, EXACT))
 
         return explain
+
+    def _shapley(self, unknown: Bools, width: int) -> tuple[Floats, Floats]:
+        """A complete row's values against a reference row that lacks these columns.
+
+        They are linear in `row − reference` and in `reference − centre`: these are the matrices.
+        Once it is settled which gaps the row has filled, the game is additive, so only the subsets
+        of those fields are enumerated.
+        """
+        fields = self.columns.fields[::2]
+        slopes, precision = self.weights[::2, 0], self.weights[::2, 1 : 1 + len(fields)]
+        gaps = np.unique(fields[unknown])
+        subsets = np.arange(2 ** len(gaps))[:, None] >> np.arange(len(gaps)) & 1 == 1
+        filled, whole = subsets @ (gaps[:, None] == fields), ~np.isin(fields, gaps)
+        given = np.tile(slopes, (len(subsets), 1))
+        for row, left in zip(given, unknown & ~filled, strict=True):
+            row -= np.linalg.solve(precision[left][:, left], slopes[left]) @ precision[left]
+        inside = subsets.sum(axis=1, keepdims=True)
+        outside = len(gaps) - inside
+        # The chance that a gap's field comes next, or came last; then that another field is in too.
+        turn = np.where(subsets, _SHARE[inside - 1, outside], -_SHARE[inside, outside - 1])
+        later = np.where(subsets, _SHARE[inside, outside], -_SHARE[inside + 1, outside - 1])
+        on_change, on_level = np.zeros((2, width, len(fields)))
+        on_change[fields[whole], whole] = (_SHARE[inside, outside].T @ given)[0, whole]
+        on_change[gaps] = turn.T @ (given * filled) + later.T @ (given * whole)
+        on_level[gaps] = turn.T @ given
+        return on_change, on_level
 
 
 @kernel

@@ -50,10 +50,7 @@ class Sampled(Form):
         return affine(z, self.weights, self.bias, self.square)
 
     def explainer(self, reference: Floats) -> Explainer:
-        return self.walker(self.columns(reference))
-
-    def walker(self, reference: Floats) -> Explainer:
-        """The explainer against reference rows that are given as columns."""
+        reference = self.columns(reference)
         width, size = self.orders.shape[1], len(self.bias)
         origins = self.states(reference)
         starts = self.head(origins.copy())

@@ -53,7 +53,7 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
 LEARNER = Learner(
     fit,
     defaults={"cost": 1.0, "gamma": 0.5, "centres": 300, "most_rows": 5000},
-    grid={"cost": (0.3, 3.0), "gamma": (0.15, 1.0)},
+    grid={"cost": (0.3, 3.0, 30.0), "gamma": (0.15, 1.0)},
     limits={
         "cost": (1e-6, 1e6),
         "gamma": (1e-6, 1e3),

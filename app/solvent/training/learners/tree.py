@@ -57,7 +57,7 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
 LEARNER = Learner(
     fit,
     defaults={"max_depth": 8, "min_samples_leaf": 17, "min_samples_split": 2},
-    grid={"max_depth": (4, 7, 12), "min_samples_leaf": (5, 17, 60)},
+    grid={"max_depth": (4, 7, 12), "min_samples_leaf": (5, 17, 60, 200)},
     limits={
         "max_depth": (1, MAX_DEPTH),
         "min_samples_leaf": (1, np.inf),
