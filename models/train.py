@@ -4,7 +4,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+from solvent.errors import SolventError
+from solvent.operations.demo import command_for, sample_recipes
+
 if __name__ == "__main__":
-    for recipe in sys.argv[1:] or sorted(map(str, Path(__file__).parent.glob("*.toml"))):
-        if status := subprocess.call([sys.executable, "-m", "solvent", "train", recipe]):
+    try:
+        commands = [command_for(path) for path in [*map(Path, sys.argv[1:])] or sample_recipes()]
+    except SolventError as error:
+        sys.exit(f"Error: {error}")
+    for command in commands:
+        if status := subprocess.call([sys.executable, "-m", "solvent", *command]):
             sys.exit(status)

@@ -5,18 +5,18 @@ import typer
 from typer import Option
 
 from solvent.cli.serve import serve
-from solvent.cli.train import train
 
 
 def demo(port: Annotated[int, Option(min=1, max=65535)] = 8000) -> None:
     """Train the simulated sample models, and serve them."""
     from solvent.api.openapi import example_record
+    from solvent.cli import app
     from solvent.operations.catalogue import Catalogue
-    from solvent.operations.demo import untrained_recipes, write_sample_files
+    from solvent.operations.demo import command_for, untrained_recipes, write_sample_files
 
     catalogue = Catalogue()
     for recipe in untrained_recipes(catalogue):
-        train(recipe)
+        app(command_for(recipe), standalone_mode=False)
         typer.echo()
     address = f"http://127.0.0.1:{port}"
     record = json.dumps(example_record(catalogue.load("mortgage").schema))

@@ -5,15 +5,19 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from solvent.errors import BundleError, NotFoundError, suggestion
+from solvent.errors import BundleError
 from solvent.fields.periods import Frequency
-from solvent.fields.schema import Derivation, fold
+from solvent.fields.schema import Derivation
 from solvent.values import Frozen
 
 FILE, FORMAT = "systemic.json", 1
 ALL, POOL = "all", "pool"
 Series = dict[str, list[float | None]]
 """By economy, a value for each of the run's periods."""
+
+
+def in_words(periods: int, frequency: Frequency) -> str:
+    return f"{periods} {frequency}{'s' * (periods > 1)}"
 
 
 class Estimate(Frozen):
@@ -89,11 +93,13 @@ class Validation(Frozen):
     by_group: list[Skill]
     by_time: list[Skill]
     probabilities: Series
+    mean_forecast: list[float | None] = Field(description="By period, over the rows with a label.")
+    observed: list[float | None] = Field(description="The share of them that entered distress.")
 
 
 class Effect(Frozen):
     outcome: str
-    regression: str
+    group: str
     term: str
     coefficient: float
     error: float | None = Field(description="Clustered by economy; null if only one bears on it.")
@@ -121,6 +127,10 @@ class Results(Frozen):
     impact: list[Effect]
     notes: list[str]
 
+    @property
+    def ahead(self) -> str:
+        return in_words(self.horizon, self.frequency)
+
     def pack(self) -> str:
         return json.dumps({"format": FORMAT, **self.model_dump()}, allow_nan=False)
 
@@ -133,10 +143,3 @@ class Results(Frozen):
             return cls.model_validate(document)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise BundleError(f"{FILE} is damaged ({type(error).__name__}).") from error
-
-    def forecast(self, economy: str) -> Forecast:
-        for forecast in self.forecasts:
-            if fold(forecast.economy) == fold(economy):
-                return forecast
-        hint = suggestion(economy, (forecast.economy for forecast in self.forecasts))
-        raise NotFoundError(f"'{self.name}' has no forecast for '{economy}'. {hint}")

@@ -1,0 +1,214 @@
+"""A systemic model's indices, regimes, forecasts and tests, and what-ifs."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from fastapi import APIRouter, Request
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from solvent.api import openapi
+from solvent.api.access import allow
+from solvent.api.documents import Document, ModelVersion
+from solvent.api.requests import live_models, parse_json, scorer_for
+from solvent.errors import Fault, InputError, NotFoundError, suggestion
+from solvent.fields.periods import Frequency
+from solvent.fields.schema import fold
+from solvent.operations.catalogue import Catalogue
+from solvent.scoring.scorer import Scorer
+from solvent.systemic import results as stored
+from solvent.systemic.forecasts import what_if
+
+router = APIRouter(prefix="/v1/systemic/{name}", tags=["systemic"])
+_ECONOMY = {"name": "economy", "in": "query", "schema": {"type": "string"}}
+_WHAT_IF = {
+    "schema": {
+        "type": "object",
+        "properties": {
+            "economy": {"type": "string"},
+            "predictors": {"type": "object", "additionalProperties": {"type": ["number", "null"]}},
+        },
+        "required": ["economy", "predictors"],
+        "additionalProperties": False,
+    },
+    "example": {"economy": "E01", "predictors": {"world_interest_rate": 5, "credit_gap": 10}},
+}
+
+
+class Answer(Document):
+    model: ModelVersion
+
+
+class Overview(Answer):
+    description: str
+    simulated: bool
+    frequency: Frequency
+    horizon: int = Field(description="In periods.")
+    economy_groups: dict[str, list[str]]
+    notes: list[str]
+
+
+class IndexSeries(stored.Indices, Answer):
+    periods: list[str]
+
+
+class RegimeSeries(stored.Regimes, Answer):
+    periods: list[str]
+
+
+class Episodes(Answer):
+    episodes: list[stored.Episode]
+
+
+class Forecasts(Answer):
+    horizon: int
+    forecasts: list[stored.Forecast]
+
+
+class Risk(Answer):
+    groups: dict[str, stored.RiskIndex]
+
+
+class Tests(Answer):
+    periods: list[str]
+    validation: stored.Validation
+    backtest: stored.Validation | None
+
+
+class Effects(Answer):
+    effects: list[stored.Effect]
+
+
+class WhatIf(Answer):
+    baseline: stored.Forecast
+    what_if: stored.Forecast
+
+
+class _Served(NamedTuple):
+    scorer: Scorer
+    model: ModelVersion
+    results: stored.Results
+
+
+@lru_cache(16)
+def _results(catalogue: Catalogue, name: str, version: int) -> stored.Results:
+    try:
+        return stored.Results.unpack(catalogue.read_file(name, version, stored.FILE))
+    except NotFoundError as error:
+        raise NotFoundError(f"Version {version} of '{name}' is not a systemic model.") from error
+
+
+async def _served(request: Request) -> _Served:
+    scorer, catalogue = await scorer_for(request), live_models(request).catalogue
+    results = await run_in_threadpool(_results, catalogue, scorer.name, scorer.version)
+    return _Served(scorer, ModelVersion(name=scorer.name, version=scorer.version), results)
+
+
+def _chosen(wanted: str | None, known: Collection[str]) -> list[str]:
+    """The economy that was asked for, or else all."""
+    found = [name for name in known if wanted is None or fold(name) == fold(wanted)]
+    if wanted is not None and not found:
+        raise NotFoundError(f"There is none for '{wanted}'. {suggestion(wanted, known)}")
+    return found
+
+
+def _only(request: Request, series: stored.Series) -> stored.Series:
+    return {name: series[name] for name in _chosen(request.query_params.get("economy"), series)}
+
+
+def _regimes(results: stored.Results) -> stored.Regimes:
+    if results.regimes is None:
+        raise NotFoundError(f"'{results.name}' has ready-made labels, and so no dated episodes.")
+    return results.regimes
+
+
+def _route(name: str, summary: str, *parameters: openapi.Json) -> dict[str, Any]:
+    extra = openapi.operation(openapi.VERSION, *parameters)
+    return {"summary": summary, "operation_id": f"get_systemic_{name}", "openapi_extra": extra}
+
+
+@router.get("", **_route("overview", "Describe a systemic model"))
+@allow("read")
+async def overview(request: Request) -> Overview:
+    _, model, results = await _served(request)
+    return Overview(model=model, **results.model_dump(include={*Overview.model_fields}))
+
+
+@router.get("/indices", **_route("indices", "Each economy's PD index or rate", _ECONOMY))
+@allow("read")
+async def indices(request: Request) -> IndexSeries:
+    _, model, results = await _served(request)
+    if (found := results.indices) is None:
+        raise NotFoundError(f"'{results.name}' was not dated from an index, and so has none.")
+    values = _only(request, found.values)
+    return IndexSeries(model=model, periods=results.periods, rate=found.rate, values=values)
+
+
+@router.get("/regimes", **_route("regimes", "Past probabilities of distress", _ECONOMY))
+@allow("read")
+async def regimes(request: Request) -> RegimeSeries:
+    _, model, results = await _served(request)
+    found = _regimes(results)
+    shown = dict(found) | {"probabilities": _only(request, found.probabilities)}
+    return RegimeSeries(model=model, periods=results.periods, **shown)
+
+
+@router.get("/episodes", **_route("episodes", "Dated episodes of distress", _ECONOMY))
+@allow("read")
+async def episodes(request: Request) -> Episodes:
+    _, model, results = await _served(request)
+    chosen = _only(request, _regimes(results).probabilities)
+    return Episodes(model=model, episodes=[e for e in results.episodes if e.economy in chosen])
+
+
+@router.get("/forecasts", **_route("forecasts", "Probabilities of distress ahead", _ECONOMY))
+@allow("read")
+async def forecasts(request: Request) -> Forecasts:
+    _, model, results = await _served(request)
+    known = {forecast.economy: forecast for forecast in results.forecasts}
+    shown = [known[name] for name in _chosen(request.query_params.get("economy"), known)]
+    return Forecasts(model=model, horizon=results.horizon, forecasts=shown)
+
+
+@router.get("/risk", **_route("risk", "The risk index over time, by predictor group"))
+@allow("read")
+async def risk(request: Request) -> Risk:
+    _, model, results = await _served(request)
+    return Risk(model=model, groups=results.risk)
+
+
+@router.get("/backtest", **_route("backtest", "The h-block validation and the back-test"))
+@allow("read")
+async def backtest(request: Request) -> Tests:
+    _, model, found = await _served(request)
+    return Tests(
+        model=model, periods=found.periods, validation=found.validation, backtest=found.backtest
+    )
+
+
+@router.get("/impact", **_route("impact", "How outcomes differ during distress"))
+@allow("read")
+async def impact(request: Request) -> Effects:
+    _, model, results = await _served(request)
+    return Effects(model=model, effects=results.impact)
+
+
+@router.post(
+    "/what-if",
+    summary="An economy's forecast with other values of its predictors",
+    operation_id="systemic_what_if",
+    openapi_extra=openapi.operation(openapi.VERSION, content={"application/json": _WHAT_IF}),
+)
+@allow("read")
+async def changed(request: Request) -> WhatIf:
+    scorer, model, results = await _served(request)
+    match parse_json(await request.body()):
+        case {"economy": str(economy), "predictors": dict(changes), **others} if not others:
+            known = {forecast.economy: forecast for forecast in results.forecasts}
+            baseline = known[_chosen(economy, known)[0]]
+        case _:
+            wanted = "must hold just `economy`, as text, and `predictors`, an object of new values"
+            raise InputError.of([Fault("body", wanted)])
+    after = await run_in_threadpool(what_if, scorer, baseline, results.derived, changes)
+    return WhatIf(model=model, baseline=baseline, what_if=after)

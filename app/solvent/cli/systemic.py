@@ -1,0 +1,194 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from solvent.cli.reading import reads_files
+from solvent.cli.systemic_output import print_dating, print_impact, print_notes, print_results
+from solvent.cli.terminal import progress
+
+if TYPE_CHECKING:
+    from solvent.systemic.recipe import SystemicRecipe
+    from solvent.tables.options import ReadOptions
+
+systemic = typer.Typer(help="Date and forecast distress across economies.", no_args_is_help=True)
+
+Files = Annotated[list[Path], Argument(help="Panels, joined on their economy and time columns.")]
+Economy = Annotated[str, Option(help="The column that names the economy, region or sector.")]
+Time = Annotated[str, Option(help="The column of months, quarters or years.")]
+Group = Annotated[str | None, Option(help="A column of the first file that groups economies.")]
+Method = Annotated[str, Option(help="markov, or level for rates that climb slowly.")]
+Multiple = Annotated[float, Option(help="Level rule: distress is above this times calm.")]
+LeastYears = Annotated[float, Option(help="The years of data that an economy needs.")]
+Draws = Annotated[int, Option(help="Draws kept from each Markov chain.")]
+Promote = Annotated[bool, Option("--promote", help="Make it the champion at once.")]
+
+
+@systemic.command()
+@reads_files
+def index(
+    file: Annotated[Path, Argument(help="A row per firm and period, such as a scored file.")],
+    economy: Economy,
+    time: Time,
+    output: Annotated[Path, Option("--output", "-o", help="Where the indices go.")],
+    pd: Annotated[str, Option(help="The column of PDs.")] = "pd",
+    id: Annotated[str | None, Option(help="The column that names the firm.")] = None,
+    capital: Annotated[str | None, Option(help="The weights; by default, equal.")] = None,
+    sector: Annotated[str | None, Option(help="A missing capital is its sector's median.")] = None,
+    ratio: Annotated[list[str] | None, Option(help="A column to take medians of.")] = None,
+    least_firms: Annotated[int, Option(help="The firms that an index needs.")] = 20,
+    *,
+    read: "ReadOptions",
+) -> None:
+    """Build each economy's capital-weighted PD index from its firms."""
+    from solvent.operations.systemic import write_indices
+    from solvent.systemic.recipe import Firms
+    from solvent.training.recipe import parse
+
+    columns = {"economy": economy, "time": time, "id": id, "capital": capital, "sector": sector}
+    rest = {"file": file, "read": read, "pd": pd, "ratios": ratio or (), "least_firms": least_firms}
+    reading = write_indices(parse(Firms, columns | rest), output)
+    print_notes(reading.notes)
+    grid = reading.grid
+    typer.echo(
+        f"Indices of {len(grid.economies)} economies, from {grid.labels[0]} to {grid.labels[-1]}, "
+        f"are in {output}."
+    )
+
+
+@systemic.command()
+@reads_files
+def regimes(
+    file: Annotated[Path, Argument(help="PD indices, or rates of default or bad loans.")],
+    economy: Annotated[str | None, Option(help="Omit it if each economy has a column.")] = None,
+    time: Annotated[str | None, Option(help="Omit it if each period has a column.")] = None,
+    rate: Annotated[str, Option(help="The column of rates, in a long table.")] = "pd_index",
+    output: Annotated[Path | None, Option("--output", "-o", help="Where the dating goes.")] = None,
+    method: Method = "markov",
+    multiple: Multiple = 2.0,
+    least_years: LeastYears = 10,
+    draws: Draws = 600,
+    seed: int = 0,
+    *,
+    read: "ReadOptions",
+) -> None:
+    """Date episodes of distress."""
+    from solvent.errors import InputError
+    from solvent.operations.systemic import write_regimes
+
+    if not (economy or time):
+        raise InputError("Give --economy and --time, or for a wide table the one that it has.")
+    shape: dict[str, Any] = {"columns": [rate]}
+    if not (economy and time):
+        shape = {"wide": (rate := "rate")}
+    rule = {"method": method, "multiple": multiple, "least_years": least_years, "draws": draws}
+    recipe = _recipe([file], economy, time, read, shape, distress={"rate": rate, **rule}, seed=seed)
+    print_dating(*write_regimes(recipe, output))
+    if output:
+        typer.echo(f"The dating is in {output}.")
+
+
+@systemic.command()
+@reads_files
+def train(
+    files: Files,
+    name: Annotated[str, Option(help="The name to register the model under.")],
+    economy: Economy,
+    time: Time,
+    rate: Annotated[str | None, Option(help="Date distress from this column of rates.")] = None,
+    status: Annotated[str | None, Option(help="Or: a column that is 1 during distress.")] = None,
+    dates: Annotated[Path | None, Option(help="Or: a file of economy, start and end.")] = None,
+    label: Annotated[str | None, Option(help="Or: a column that is 1 before distress.")] = None,
+    horizon: Annotated[int | None, Option(help="In periods; by default, a year.")] = None,
+    backtest_from: Annotated[str | None, Option(help="By default, about halfway.")] = None,
+    dating: Annotated[str, Option(help="Back-test on real_time or whole_sample.")] = "real_time",
+    group: Group = None,
+    ignore: Annotated[list[str] | None, Option(help="A column that is no predictor.")] = None,
+    keep: Annotated[list[str] | None, Option(help="A column that screening must keep.")] = None,
+    learner: Annotated[list[str] | None, Option(help="By default, a pool of five.")] = None,
+    method: Method = "markov",
+    multiple: Multiple = 2.0,
+    least_years: LeastYears = 10,
+    draws: Draws = 600,
+    promote: Promote = False,
+    *,
+    read: "ReadOptions",
+) -> None:
+    """Train an early-warning model, back-test it, and register it in MLflow."""
+    crises = dates and {"file": dates.resolve()}
+    source = {"rate": rate, "status": status, "label": label, "dates": crises}
+    rule = {"method": method, "multiple": multiple, "least_years": least_years, "draws": draws}
+    test = {"horizon": horizon, "backtest_from": backtest_from, "dating": dating}
+    sections: dict[str, Any] = {
+        "distress": source | rule,
+        "warning": test | {"ignore": ignore or (), "keep": keep or ()},
+        "model": {"learners": learner} if learner else {},
+    }
+    _run(_recipe(files, economy, time, read, {"group": group}, name=name, **sections), promote)
+
+
+@systemic.command()
+@reads_files
+def impact(
+    files: Files,
+    economy: Economy,
+    time: Time,
+    outcome: Annotated[list[str], Option(help="A column to explain, such as GDP growth.")],
+    status: Annotated[
+        str, Option(help="The column of distress: 0 or 1, or a probability.")
+    ] = "distress_probability",
+    banking_crisis: Annotated[str | None, Option(help="A column that is 1 during one.")] = None,
+    group: Group = None,
+    *,
+    read: "ReadOptions",
+) -> None:
+    """Estimate how outcomes differ during distress."""
+    from solvent.systemic.impact import estimate_impact
+    from solvent.systemic.regimes import Dating
+    from solvent.systemic.study import load_study
+
+    sections = {
+        "distress": {"status": status},
+        "impact": {"outcomes": outcome, "banking_crisis": banking_crisis},
+    }
+    study = load_study(_recipe(files, economy, time, read, {"group": group}, **sections))
+    effects, notes = estimate_impact(study, Dating("given", study.grid[status]))
+    print_notes([*study.notes, *notes])
+    print_impact(effects)
+
+
+@systemic.command()
+def run(
+    recipe: Annotated[Path, Argument(help="A systemic recipe (.toml).")], promote: Promote = False
+) -> None:
+    """Run every step of a recipe, and register the model with its results and report."""
+    from solvent.systemic.recipe import SystemicRecipe
+
+    _run(SystemicRecipe.load(recipe), promote)
+
+
+def _recipe(
+    files: list[Path],
+    economy: str | None,
+    time: str | None,
+    read: "ReadOptions",
+    first: dict[str, Any],
+    **keys: Any,
+) -> "SystemicRecipe":
+    """Flags are shorthand for a recipe. `first` holds what is said of the first file alone."""
+    from solvent.systemic.recipe import SystemicRecipe
+    from solvent.training.recipe import parse
+
+    panels = [{"file": f.resolve(), "economy": economy, "time": time, "read": read} for f in files]
+    panels[0] |= first
+    return parse(SystemicRecipe, {"name": "unregistered", "panels": panels} | keys)
+
+
+def _run(recipe: "SystemicRecipe", promote: bool) -> None:
+    from solvent.operations.catalogue import Catalogue
+    from solvent.operations.systemic import run_and_register
+
+    with progress() as step:
+        published = run_and_register(Catalogue(), recipe, promote, step)
+    print_results(published)

@@ -1,0 +1,127 @@
+"""The early-warning model: an ordinary bundle, tuned and weighted by h-block validation."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from solvent.errors import InputError
+from solvent.scoring.scorer import Scorer
+from solvent.stats.odds import sigmoid
+from solvent.systemic.cells import checksum
+from solvent.systemic.forecasts import forecast
+from solvent.systemic.grid import last_known
+from solvent.systemic.labels import Labelled, h_block_folds
+from solvent.systemic.results import ALL, Forecast, RiskIndex, Validation, in_words
+from solvent.systemic.skill import probabilities, validation
+from solvent.systemic.study import Study
+from solvent.training.crossfit import Progress
+from solvent.training.dataset import prepare
+from solvent.training.pipeline import Trained, finish, fit_candidate
+from solvent.training.recipe import Data, FieldRule, Recipe, Split
+from solvent.values import Floats
+
+_TARGET, _ECONOMY, _PERIOD = "distress_ahead", "economy", "period"
+_MOST_EXPLAINED = 2500
+"""Rows in the risk index. Beyond that it takes every second period, or every third."""
+
+
+def train_warning(study: Study, rows: Labelled, progress: Progress) -> tuple[Trained, Validation]:
+    rows.require_enough()
+    recipe, grid, usable = study.recipe, study.grid, rows.usable
+    if taken := {_TARGET, _ECONOMY, _PERIOD} & {*study.predictors}:
+        raise InputError(f"A predictor cannot be called '{taken.pop()}'. Rename or ignore it.")
+    columns = {name: grid[name] for name in study.predictors} | {_TARGET: rows.y}
+    sha256 = checksum(recipe.firms, *recipe.panels, recipe.distress.dates)
+    dataset = prepare(_as_recipe(study), (grid.table(columns, usable, _ECONOMY, _PERIOD), sha256))
+    y = dataset.train.y
+    folds = h_block_folds(np.nonzero(usable)[1], y, recipe.warning.folds, study.horizon)
+    split = f"{len(folds)} blocks of periods (h-block validation), out of fold"
+    ahead = in_words(study.horizon, grid.frequency)
+    notes = (f"The PD is the probability that distress starts within {ahead}.", *dataset.notes[1:])
+    candidate = fit_candidate(replace(dataset, split=split, notes=notes), folds, progress)
+
+    ensemble = candidate.ensemble
+    held = np.full((*grid.shape, len(ensemble.members) + 1), np.nan)
+    held[usable] = probabilities(ensemble, y, ensemble.scores)
+    return finish(candidate, progress), validation(study, ensemble, rows.y, held, split)
+
+
+def _as_recipe(study: Study) -> Recipe:
+    recipe, grid = study.recipe, study.grid
+    groups: dict[str, str] = {}
+    for group, members in recipe.predictor_groups.items():
+        for name in map(grid.require, members):
+            if groups.setdefault(name, group) != group:
+                raise InputError(f"'{name}' is in two predictor groups: {groups[name]}, {group}.")
+    sources = {name: rule.source for name, rule in grid.derived.items()}
+
+    def rule(name: str) -> FieldRule:
+        source = sources.get(name, name)
+        return FieldRule(type="number", group=groups.get(name, groups.get(source, source)))
+
+    return Recipe(
+        name=recipe.name,
+        description=recipe.description,
+        seed=recipe.seed,
+        data=Data(
+            file=None if recipe.simulated else Path(recipe.name),
+            sample="economies" if recipe.simulated else None,
+            target=_TARGET,
+            positive="1",
+            id=_ECONOMY,
+            time=_PERIOD,
+            horizon=study.horizon,
+            keep=recipe.warning.keep,
+        ),
+        split=Split(holdout=0, folds=recipe.warning.folds),
+        model=recipe.model,
+        threshold=recipe.threshold,
+        fields={name: rule(name) for name in study.predictors},
+    )
+
+
+def latest_forecasts(
+    study: Study, rows: Labelled, status: Floats, scorer: Scorer
+) -> list[Forecast]:
+    """Each economy's, from its last period with enough predictors. The highest comes first."""
+    grid, labels, found = study.grid, study.grid.labels, []
+    for k, place in enumerate(last_known(rows.complete).tolist()):
+        if place >= 0:
+            cells = {name: float(grid.columns[name][k, place]) for name in scorer.schema.names}
+            values = {name: None if np.isnan(cell) else cell for name, cell in cells.items()}
+            now = None if np.isnan(status[k, place]) else bool(status[k, place])
+            found.append(forecast(scorer, grid.economies[k], labels[place], now, values))
+    return sorted(found, key=lambda one: (bool(one.in_distress), -one.probability))
+
+
+def risk_indices(
+    study: Study, rows: Labelled, status: Floats, scorer: Scorer
+) -> dict[str, RiskIndex]:
+    """By economy group. Each row's SHAP values are stretched from log-odds to probability."""
+    grid, labels, fields = study.grid, study.grid.labels, scorer.schema.fields
+    shown = rows.complete & (status != 1)
+    shown &= np.arange(len(labels))[::-1] % -(-shown.sum() // _MOST_EXPLAINED) == 0
+    shap = scorer.explain(np.column_stack([grid.columns[f.name][shown] for f in fields]))
+    pd, base = sigmoid(shap.output), float(sigmoid(np.array([shap.base]))[0])
+    gap = shap.output - shap.base
+    slope = np.divide(pd - base, gap, out=pd * (1 - pd), where=np.abs(gap) > 1e-9)
+    owners = np.array([field.group or field.name for field in fields])
+    parts = {str(g): slope * shap.values[:, owners == g].sum(axis=1) for g in dict.fromkeys(owners)}
+    economies, places = np.nonzero(shown)
+
+    def index(chosen: np.ndarray) -> RiskIndex:
+        periods, at, counts = np.unique(places[chosen], return_inverse=True, return_counts=True)
+
+        def mean(values: Floats) -> list[float]:
+            return list(np.bincount(at, values[chosen]) / counts)
+
+        return RiskIndex(
+            periods=[labels[place] for place in periods],
+            probability=mean(pd),
+            base=base,
+            contributions={group: mean(values) for group, values in parts.items()},
+        )
+
+    groups = {ALL: np.ones(grid.shape[0], bool), **study.groups}
+    return {name: index(of[economies]) for name, of in groups.items() if of[economies].any()}
