@@ -22,6 +22,7 @@ from solvent.training.pipeline import fit_candidate
 from tests.support import browser_page, dataset_of, public, train_on
 
 LOGISTIC = {"learners": ["logistic"]}
+UNPENALISED = LOGISTIC | {"settings": {"logistic": {"penalty": 0}}}
 HOSTILE = "<script>document.title='run'</script>$x$ 中"
 
 
@@ -223,10 +224,12 @@ def test_no_borrower_is_named_and_markup_stays_text(tmp_path):
     )
     data = {"id": "loan_id", "segments": ["region", "employment", "loan_id"], "protected": ["age"]}
     trained = train_on(
-        frame.rename({"dsti": HOSTILE}), data=data, model=LOGISTIC, description=HOSTILE
+        frame.rename({"dsti": HOSTILE}), data=data, model=UNPENALISED, description=HOSTILE
     )
     page = Report(trained).html()
     assert not any(text in page for text in ("borrower-", "rare job", "<script"))
+    assert "Coefficients of logistic" in page
+    assert "employment is temporary" in page
     (tmp_path / "report.html").write_text(page, encoding="utf-8")
     with browser_page() as (browser, outside):
         browser.goto((tmp_path / "report.html").as_uri())

@@ -6,7 +6,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 
 from solvent.stats.auc import NotEvaluableError
 from solvent.stats.fairness import adverse_impact
-from solvent.stats.grades import calibration_finding, grade_tests, grades_finding, overall_test
+from solvent.stats.grades import calibration_finding, grade_tests, grades_finding, group_test
 from solvent.stats.proportions import Proportion
 from solvent.stats.roc import roc
 
@@ -58,7 +58,7 @@ def test_the_roc_curve_equals_scikit_learn_and_its_band_covers_the_truth():
 )
 def test_calibration_lights_need_a_gap_that_matters(factor, light, words):
     y = (np.arange(100_000) < 5_000 * factor).astype(float)
-    found = calibration_finding(overall_test(y, np.full(len(y), 0.05)))
+    found = calibration_finding(group_test(y, np.full(len(y), 0.05)))
     assert (found.light, words in found.text) == (light, True)
 
 

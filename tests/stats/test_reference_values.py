@@ -59,8 +59,9 @@ def test_jeffreys_and_herfindahl():
 def test_psi_and_its_alarm():
     even, moved = np.full(4, 0.25), np.array([0.1, 0.2, 0.3, 0.4])
     assert stability(even * 4000, moved * 1000).psi == pytest.approx(0.228217, abs=1e-6)
-    assert stability(even * 4000, moved * 1000).level == 1
-    assert stability(even * 4000, moved * 20).level == 0
+    assert stability(even * 4000, moved * 1000).light() == "amber"
+    assert stability(even * 4000, moved * 20).light() == "green"
+    assert stability(even * 4000, moved * 20).noise == pytest.approx(7.814728 * (1 / 4000 + 1 / 20))
 
 
 def test_an_empty_bin_gives_a_finite_psi():

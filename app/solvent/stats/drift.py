@@ -6,6 +6,7 @@ import numpy as np
 
 from solvent.fields.schema import UNSEEN, Field
 from solvent.stats.auc import NotEvaluableError
+from solvent.stats.lights import AMBER_P, RED_P, Light, light_of
 from solvent.values import Floats, Frozen
 
 BANDS = (0.10, 0.25)
@@ -56,22 +57,37 @@ class Stability(NamedTuple):
     psi: float
     noise: float
     """The index that unchanged samples of these sizes stay under 95% of the time."""
+    p: float
+    """Of a G-test that nothing has changed. In small samples the index's own tail is too heavy."""
 
-    @property
-    def level(self) -> int:
-        """0, 1 or 2: how many of `BANDS` the index is above, if it is above the noise too."""
-        return sum(self.psi > max(band, self.noise) for band in BANDS)
+    def light(self, among: int = 1) -> Light:
+        """Above a band and above the noise. Red, or one of several indices, needs `p` as well."""
+        clear, p = self.psi > self.noise, self.p * among
+        return light_of(
+            amber=clear and self.psi > BANDS[0] and (among == 1 or p < AMBER_P),
+            red=clear and self.psi > BANDS[1] and p < RED_P,
+        )
 
 
 def stability(expected: Floats, actual: Floats) -> Stability:
-    """The PSI of two sets of counts. A bin that is empty on one side gets half a row there."""
-    from scipy.special import chdtri  # scoring imports this module, and starts faster without
+    """The PSI of two sets of counts.
+
+    A bin that is empty on one side gets half a row there, or the rows that the other side would
+    lead one to expect if those are fewer: else each rare category would look like a shift.
+    """
+    from scipy.special import chdtrc, chdtri, rel_entr  # scoring starts faster without
 
     n, m = expected.sum(), actual.sum()
     if not (n and m):
         raise NotEvaluableError("there are no rows")
     used = (expected > 0) | (actual > 0)
-    e, a = (np.where(counts > 0, counts, 0.5)[used] for counts in (expected, actual))
+    e = np.where(expected > 0, expected, np.minimum(actual * n / m, 0.5))[used]
+    a = np.where(actual > 0, actual, np.minimum(expected * m / n, 0.5))[used]
     e, a = e / e.sum(), a / a.sum()
-    noise = (1 / n + 1 / m) * chdtri(max(used.sum() - 1, 1), 0.05)
-    return Stability(float(np.sum((a - e) * np.log(a / e))), float(noise))
+    counts, freedom = np.array([expected, actual])[:, used], max(len(e) - 1, 1)
+    g = 2 * rel_entr(counts, np.outer([n, m], counts.sum(axis=0)) / (n + m)).sum()
+    return Stability(
+        psi=float(np.sum((a - e) * np.log(a / e))),
+        noise=float((1 / n + 1 / m) * chdtri(freedom, 0.05)),
+        p=float(chdtrc(freedom, max(g, 0))),
+    )

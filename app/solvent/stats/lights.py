@@ -1,19 +1,28 @@
 """Traffic lights, which the validation report and monitoring both give."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, TypeVar
 
 from solvent.values import Frozen
 
 Light = Literal["grey", "green", "amber", "red"]
 LIGHTS: tuple[Light, ...] = ("grey", "green", "amber", "red")
 """Rising in weight. Grey is for what could not be tested."""
+AMBER_P, RED_P = 0.01, 0.001
+"""Many tests are run on every period, so at 5% each, something would too often be amber."""
 
 
 class Finding(Frozen):
     topic: str
     light: Light
     text: str
+
+
+F = TypeVar("F", bound=Finding)
+
+
+def gravest_first(findings: Iterable[F]) -> list[F]:
+    return sorted(findings, key=lambda finding: -LIGHTS.index(finding.light))
 
 
 def worst(lights: Iterable[Light]) -> Light:

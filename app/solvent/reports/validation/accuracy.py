@@ -7,7 +7,7 @@ import numpy as np
 from solvent.errors import InputError
 from solvent.reports.validation.benchmark import benchmark_pd
 from solvent.stats.auc import Auc, Difference, NotEvaluableError, auc, delong, or_reason
-from solvent.stats.grades import GradeTest, grade_tests, herfindahl, overall_test
+from solvent.stats.grades import GradeTest, grade_tests, group_test, herfindahl
 from solvent.stats.performance import Confusion, Performance
 from solvent.stats.roc import Roc, roc
 from solvent.stats.threshold import Cuts, cuts
@@ -70,7 +70,7 @@ def accuracy_of(trained: Trained) -> Accuracy:
         roc=roc(y, pd, weight),
         benchmark=or_reason(benchmark),
         out_of_fold=out_of_fold,
-        overall=overall_test(y, pd, weight),
+        overall=group_test(y, pd, weight),
         bands=grade_tests(y, pd, np.searchsorted(bundle.baseline.pd.edges, pd), weight),
         grades=grade_tests(y, pd, grades, weight),
         grade_shares=shares,

@@ -1,7 +1,8 @@
 """Everything that the validation report says about a trained model, as numbers."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from solvent.reports.validation.accuracy import Accuracy, accuracy_of
 from solvent.reports.validation.effects import Effects, effects_of
 from solvent.reports.validation.groups import Breakdown, breakdown, with_impact
 from solvent.reports.validation.points import PointsTable, points_table
-from solvent.reports.validation.profile import Profile, profile_of
+from solvent.reports.validation.profile import Profile, profile_of, rare_terms
+from solvent.scoring.boundary import Equation
 from solvent.stats.auc import auc
 from solvent.training.pipeline import Trained
 
@@ -18,6 +20,7 @@ _MOST_COMPARED = 5_000
 
 @dataclass(frozen=True)
 class Stress:
+    equation: Equation
     auc: float
     rows: int
     agreement: float
@@ -36,13 +39,15 @@ class Evidence:
     effects: Effects
     points: PointsTable | None
     stress: Stress
+    coefficients: dict[str, list[dict[str, Any]]]
+    """By member."""
     segments: list[Breakdown]
     protected: list[Breakdown]
 
 
 def gather(trained: Trained) -> Evidence:
     data, groups = trained.candidate.dataset.recipe.data, trained.candidate.evaluation.sample.groups
-    effects = effects_of(trained)
+    effects, rare = effects_of(trained), rare_terms(trained.candidate.dataset.train)
     return Evidence(
         trained=trained,
         fingerprint=hashlib.sha256(trained.bundle.pack()["manifest.json"]).hexdigest(),
@@ -51,20 +56,27 @@ def gather(trained: Trained) -> Evidence:
         accuracy=accuracy_of(trained),
         effects=effects,
         points=points_table(trained, effects.ranking),
-        stress=_stress(trained),
+        stress=_stress(trained, rare),
+        coefficients={
+            member.name: [row for row in member.fits[0].coefficients if row.get("term") not in rare]
+            for member in trained.candidate.ensemble.members
+        },
         segments=[breakdown(trained, column) for column in data.segments],
         protected=[with_impact(breakdown(trained, column)) for column in data.protected],
     )
 
 
-def _stress(trained: Trained) -> Stress:
+def _stress(trained: Trained, rare: set[str]) -> Stress:
     judged, bundle = trained.candidate.evaluation, trained.bundle
     rows = judged.sample.columns(trained.candidate.ensemble.selected)
     distance = bundle.boundary.distance(rows.x)
     # Both come from the served model: an out-of-fold PD is not the one that a caller gets.
     some = np.random.default_rng(0).permutation(len(rows))[:_MOST_COMPARED]
     agrees = (distance[some] < 0) == (trained.scorer.pd(rows.x[some]) > bundle.threshold)
+    equation = bundle.boundary.equation(bundle.fields)
+    shifts = {state: shift for state, shift in equation.shifts.items() if state not in rare}
     return Stress(
+        replace(equation, shifts=shifts),
         auc(rows.y, -distance, judged.weight).value,
         len(some),
         float(np.average(agrees, weights=judged.weight[some])),

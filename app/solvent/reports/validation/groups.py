@@ -11,7 +11,7 @@ from solvent.fields.schema import fold
 from solvent.reports.validation.profile import FEWEST
 from solvent.stats.auc import Auc, NotEvaluableError, auc, or_reason
 from solvent.stats.fairness import ImpactRatio, adverse_impact
-from solvent.stats.grades import GradeTest, overall_test
+from solvent.stats.grades import GradeTest, group_test
 from solvent.stats.proportions import Proportion
 from solvent.training.inference import holds_numbers
 from solvent.training.pipeline import Trained
@@ -52,7 +52,7 @@ def breakdown(trained: Trained, column: str) -> Breakdown:
                 raise NotEvaluableError(f"under {_FEWEST_OF_A_CLASS} defaults or non-defaults")
             return auc(y, pd, weight)
 
-        test, share = overall_test(y, pd, weight), Proportion.of(approved, weight)
+        test, share = group_test(y, pd, weight, len(members)), Proportion.of(approved, weight)
         return Group(name, test, or_reason(area), int(approved.sum()), share)
 
     members = segment_rows(judged.context[column])

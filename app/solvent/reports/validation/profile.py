@@ -64,6 +64,20 @@ def profile_of(trained: Trained, ranking: list[int]) -> Profile:
     )
 
 
+def rare_terms(rows: Sample) -> set[str]:
+    """The categories too rare to name, as equations and tables of coefficients write them."""
+    return {
+        f"{field.name} {word} {field.categories[k]}"
+        for j, field in enumerate(rows.fields)
+        if field.categories
+        for k, count in enumerate(
+            np.bincount(rows.ordinary(j).astype(int), None, len(field.categories))
+        )
+        if count < FEWEST
+        for word in ("is", "=")
+    }
+
+
 def _summary(rows: Sample, j: int, used: bool) -> FieldSummary:
     field, column = rows.fields[j], rows.x[:, j]
     known, missing = field.ordinary(column), float(np.isnan(column).mean())

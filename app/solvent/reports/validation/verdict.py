@@ -9,7 +9,7 @@ from solvent.reports.validation.groups import Breakdown
 from solvent.stats.auc import Auc, Difference, auc
 from solvent.stats.fairness import FOUR_FIFTHS, ImpactRatio
 from solvent.stats.grades import calibration_finding, grades_finding
-from solvent.stats.lights import LIGHTS, Finding, Light, light_of, worst
+from solvent.stats.lights import Finding, Light, gravest_first, light_of, worst
 
 VERDICTS: dict[Light, str] = {
     "green": "The model passes every test in this report.",
@@ -42,7 +42,7 @@ def findings(evidence: Evidence) -> list[Finding]:
     if not evidence.protected:
         text = "The recipe names no protected column."
         found.append(Finding(topic="Adverse impact", light="grey", text=text))
-    return sorted(found, key=lambda finding: -LIGHTS.index(finding.light))
+    return gravest_first(found)
 
 
 def _ranking(accuracy: Accuracy) -> Finding:
@@ -104,7 +104,7 @@ def _segments(found: Breakdown) -> Finding:
     faults = []
     for group in found.groups:
         test = group.calibration
-        if test.light(len(found.groups)) != "green":
+        if test.light != "green":
             faults.append(
                 f"in '{group.name}' the mean PD is {test.mean_pd:.2%} "
                 f"but {test.default_rate:.2%} defaulted"

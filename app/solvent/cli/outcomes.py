@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument
+
+from solvent.cli.reading import reads_files
+
+if TYPE_CHECKING:
+    from solvent.tables.options import ReadOptions
+
+
+@reads_files
+def outcomes(
+    name: Annotated[str, Argument(help="The model.")],
+    file: Annotated[Path, Argument(help="A table with `id` or `decision_id`, and `default`.")],
+    *,
+    read: "ReadOptions",
+) -> None:
+    """Record which borrowers defaulted, for `solvent monitor`."""
+    from solvent.errors import InputError
+    from solvent.operations.catalogue import Catalogue
+    from solvent.operations.monitoring.coding import training_data
+    from solvent.operations.monitoring.outcomes import from_table, record
+    from solvent.store.keys import LOCAL
+    from solvent.tables.reading import Table
+
+    catalogue = Catalogue()
+    scorer = catalogue.load(name)
+    table = Table(file, read, scorer.schema, inputs_only=True)
+    sent = from_table(table.read(), scorer.schema, training_data(catalogue, scorer))
+    for note in table.notes:
+        typer.echo(note, err=True)
+    receipt = record(catalogue.database, name, sent, LOCAL)
+    typer.echo(
+        f"{receipt.added:,} added, {receipt.corrected:,} corrected, {receipt.unchanged:,} "
+        f"unchanged, {receipt.unknown:,} not yet known, {receipt.unmatched:,} unmatched."
+    )
+    for one in receipt.reasons[:10]:
+        typer.echo(f"  row {one.row}: {one.reason}", err=True)
+    if receipt.unmatched and receipt.unmatched + receipt.unknown == len(sent):
+        raise InputError("No outcome matched a stored decision.")

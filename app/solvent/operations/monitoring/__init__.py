@@ -1,0 +1,1 @@
+"""Drift and back-tests, of stored decisions or of a file."""

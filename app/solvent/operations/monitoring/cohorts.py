@@ -1,0 +1,86 @@
+"""The borrowers whom one version scored in one period, each counted once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from solvent.scoring.scorer import Scorer
+from solvent.values import Bools, Floats, Ints
+
+_ROW = np.dtype(
+    [("borrower", "i8"), ("pd", "f8"), ("y", "f4"), ("challenger", "f4"), ("challenger_pd", "f8")]
+)
+NOBODY = -1
+"""In place of the hash of an id, for a decision that had none. No hash is ever −1."""
+
+
+@dataclass(frozen=True)
+class Cohort:
+    scorer: Scorer
+    decisions: int
+    latest: np.ndarray
+    """Each borrower's last decision."""
+    known: np.ndarray
+    """Each borrower's last decision that has an outcome."""
+    counts: list[Floats]
+    """Of `latest`, in each field's bins."""
+
+    @property
+    def grades(self) -> Ints:
+        return self.scorer.bundle.scale.grade(self.latest["pd"])
+
+
+class Tally:
+    """Takes decisions a part at a time, newest first, and keeps a few numbers of each."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer = scorer
+        self._bins = scorer.bundle.baseline.fields
+        self._counts = [np.zeros(len(bins.expected)) for bins in self._bins]
+        self._latest: list[np.ndarray] = []
+        self._known: list[np.ndarray] = []
+        self._seen: set[int] = set()
+        self._judged: set[int] = set()
+        self._decisions = 0
+
+    def add(
+        self,
+        borrowers: Sequence[str | None],
+        pd: ArrayLike,
+        y: ArrayLike,
+        challenger: ArrayLike,
+        challenger_pd: ArrayLike,
+        cells: Floats,
+    ) -> None:
+        """What is not known is None or NaN. `challenger` is its version."""
+        rows = np.empty(len(borrowers), _ROW)
+        rows["borrower"] = [hash(borrower) if borrower else NOBODY for borrower in borrowers]
+        for name, values in zip(
+            ("pd", "y", "challenger", "challenger_pd"),
+            (pd, y, challenger, challenger_pd),
+            strict=True,
+        ):
+            rows[name] = np.array(values, dtype=float)
+        first, known = _first(rows, self._seen), rows[~np.isnan(rows["y"])]
+        for counts, bins, column in zip(self._counts, self._bins, cells[first].T, strict=True):
+            counts += bins.count(column)
+        self._latest.append(rows[first])
+        self._known.append(known[_first(known, self._judged)])
+        self._decisions += len(rows)
+
+    def cohort(self) -> Cohort:
+        latest, known = np.concatenate(self._latest), np.concatenate(self._known)
+        return Cohort(self.scorer, self._decisions, latest, known, self._counts)
+
+
+def _first(rows: np.ndarray, seen: set[int]) -> Bools:
+    """The rows whose borrower is not yet among those seen, to which they are added."""
+    first = np.ones(len(rows), bool)
+    for row, borrower in enumerate(rows["borrower"].tolist()):
+        if borrower in seen:
+            first[row] = False
+        elif borrower != NOBODY:
+            seen.add(borrower)
+    return first

@@ -1,0 +1,232 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from solvent.errors import NotFoundError
+from solvent.fields.frames import from_frame
+from solvent.operations.catalogue import Catalogue
+from solvent.operations.monitoring import apart
+from solvent.operations.monitoring.cohorts import Tally
+from solvent.operations.monitoring.review import review
+from solvent.operations.monitoring.stored import Window, monitor_store
+from solvent.operations.training import register
+from solvent.samples import SAMPLES
+from solvent.scoring.scorer import Scorer
+from solvent.stats.auc import delong
+from solvent.stats.grades import jeffreys
+from solvent.store.decisions import add_shadows
+from solvent.store.outcomes import save
+from tests.conftest import NO_REPORT
+from tests.monitoring.trail import loans, store
+from tests.support import browser_page, train_on
+
+URL = "/v1/models/mortgage/monitoring"
+
+
+def downturn(frame):
+    return frame.with_columns(dsti=pl.col("dsti") * 1.5, gdp_growth=pl.col("gdp_growth") - 3)
+
+
+def pd_of(scorer, frame):
+    return scorer.pd(from_frame(scorer.schema, frame).values)
+
+
+def reviewed(scorer, *frames):
+    """A period for each table, whose `default` is the outcome."""
+
+    def cohort(frame):
+        tally, x = Tally(scorer), from_frame(scorer.schema, frame).values
+        nothing = [None] * len(frame)
+        tally.add(frame["loan_id"].to_list(), scorer.pd(x), frame["default"], nothing, nothing, x)
+        return tally.cohort()
+
+    return review(scorer, [(str(k), [cohort(frame)]) for k, frame in enumerate(frames)], [])
+
+
+def lights(found):
+    return {finding.topic: finding.light for finding in found.findings}
+
+
+def tell(database, made, y):
+    save(database, {d.id: int(value) for d, value in zip(made, y, strict=False)}, "test")
+
+
+@pytest.mark.parametrize(("rows", "months"), [(30, 100), (100, 100), (1000, 40), (20_000, 7)])
+def test_unchanged_data_is_not_flagged(mortgage, rows, months):
+    frames = loans(rows * months, rows).iter_slices(rows)
+    seen = [period.light for period in reviewed(mortgage.scorer, *frames).periods]
+    assert seen.count("red") <= months / 50
+    assert seen.count("green") >= 0.85 * months
+
+
+def test_each_kind_of_shift_is_flagged_under_its_own_topic(mortgage):
+    scorer, frame = mortgage.scorer, loans(4000, 1)
+    found = reviewed(scorer, frame, downturn(frame))
+    moved = {field.name for field in found.periods[1].fields if field.light != "green"}
+    assert (found.periods[0].light, found.light, moved) == ("green", "red", {"dsti", "gdp_growth"})
+    assert (lights(found)["Score drift"], lights(found)["Migration"]) == ("red", "amber")
+
+    struck = np.random.default_rng(0).random(4000) < 0.06
+    found = lights(reviewed(scorer, frame.with_columns(default=frame["default"] | struck * 1)))
+    assert (found["Ranking"], found["Calibration"], found["Grades"]) == ("red", "red", "red")
+    assert (found["Score drift"], found["Field drift"]) == ("green", "green")
+
+
+def test_a_month_with_empty_bins_has_a_finite_psi(mortgage):
+    alike = loans(300, 1).with_columns(
+        loans(1, 2).drop("loan_id", "default").select(pl.all().repeat_by(300).explode())
+    )
+    found = reviewed(mortgage.scorer, loans(300, 1), alike)
+    month = found.periods[1]
+    assert all(0.25 < drift.psi < 20 for drift in (month.score, *month.fields))
+    assert (month.concentration, lights(found)["Concentration"]) == (pytest.approx(1), "amber")
+
+
+def test_unknown_outcomes_never_count_as_good(mortgage):
+    scorer, frame = mortgage.scorer, loans(6000, 1)
+    half = frame.with_columns(default=pl.when(pl.int_range(6000) < 3000).then("default"))
+    (period,), known = reviewed(scorer, half).periods, frame.head(3000)
+    y, pd = known["default"].to_numpy(), pd_of(scorer, known)
+    assert (period.borrowers, period.outcomes, period.defaults) == (6000, 3000, y.sum())
+    assert period.calibration.default_rate == pytest.approx(y.mean())
+    assert period.ranking.auc == pytest.approx(roc_auc_score(y, pd))
+    worst = pd > 0.4
+    expected = jeffreys(worst.sum(), y[worst].sum(), pd[worst].mean())
+    assert period.grades[-1].p == pytest.approx(expected)
+
+    only_defaults = frame.with_columns(default=pl.when(pl.col("default") == 1).then(1))
+    found = lights(reviewed(scorer, only_defaults))
+    assert [found[topic] for topic in ("Ranking", "Calibration", "Grades")] == ["grey"] * 3
+
+
+def test_outcomes_of_the_approved_alone_do_not_fail_the_ranking(mortgage):
+    frame = loans(20_000, 1)
+    approved = pl.Series(pd_of(mortgage.scorer, frame) <= mortgage.bundle.threshold)
+    found = reviewed(mortgage.scorer, frame.with_columns(default=pl.when(approved).then("default")))
+    assert (found.light, lights(found)["Ranking"]) == ("amber", "amber")
+
+
+def test_an_old_alarm_clears_but_not_on_a_period_that_has_only_begun(mortgage):
+    shifted = downturn(loans(1000, 1, "a"))
+    assert reviewed(mortgage.scorer, shifted, loans(100, 2)).light == "red"
+    assert lights(reviewed(mortgage.scorer, shifted, loans(900, 2)))["Score drift"] == "green"
+
+
+def test_stored_decisions_by_borrower_version_and_period(mortgage, database):
+    one, two = (Scorer(mortgage.bundle, "mortgage", version) for version in (1, 2))
+    frame = loans(600, 1)
+    y = frame["default"].to_numpy()
+    tell(database, store(database, one, downturn(frame), "2025-01-03"), 1 - y)
+    tell(database, made := store(database, one, frame, "2025-01-31T23:59:59"), y)
+    better = np.random.default_rng(0).normal(3 * y) / 100 + 0.1
+    add_shadows(database, [(d.id, 2, float(p)) for d, p in zip(made[:500], better, strict=False)])
+    store(database, one, downturn(frame.head(200)), "2025-03-01")
+    odd = frame.tail(400).with_columns(region=pl.lit("moon"), ltv=None, loan_id=None)
+    store(database, two, odd, "2025-03-20")
+    store(database, Scorer(mortgage.bundle, "mortgage", 9), frame.head(5), "2025-03-21")
+    store(database, Scorer(mortgage.bundle, "other", 1), frame.head(5), "2025-03-21")
+
+    def load(name, version):
+        if version == 9:
+            raise NotFoundError("gone")
+        return {1: one, 2: two}[version]
+
+    found = monitor_store(database, two, load, Window())
+    assert [(p.period, p.version, p.decisions, p.borrowers) for p in found.periods] == [
+        ("2025-01", 1, 1200, 600),
+        ("2025-03", 1, 200, 200),
+        ("2025-03", 2, 400, 400),
+    ]
+    assert "5 decisions of a version 9" in found.notes[0]
+    january, march, latest = found.periods
+    pd = pd_of(one, frame)
+    assert (january.score.light, january.defaults) == ("green", y.sum())
+    assert january.mean_pd == pytest.approx(pd.mean())
+    (challenge,) = january.challengers
+    assert (challenge.version, challenge.outcomes, lights(january)["Challenger"]) == (
+        2,
+        500,
+        "amber",
+    )
+    assert challenge.p == pytest.approx(delong(y[:500] * 1.0, better[:500], pd[:500]).p)
+
+    grade = mortgage.bundle.scale.grade
+    moves = grade(pd[:200]), grade(pd_of(one, downturn(frame.head(200))))
+    assert march.migration.counts == np.histogram2d(*moves, np.arange(1, 12))[0].tolist()
+    assert (march.outcomes, march.ranking, latest.migration) == (0, None, None)
+    fields = {field.name: field for field in latest.fields}
+    assert (fields["region"].unseen, fields["ltv"].missing, fields["age"].missing) == (1, 1, 0)
+    assert (found.light, lights(found)["Calibration"]) == ("red", "grey")
+    yearly = monitor_store(database, one, load, Window(by="year")).periods[0]
+    assert (yearly.period, yearly.borrowers, yearly.outcomes) == ("2025", 600, 600)
+    assert len(monitor_store(database, one, load, Window(last=1)).periods) == 2
+
+
+def test_the_service_and_the_command_agree(service, solvent, tmp_path, monkeypatch):
+    state = service.app.state
+    assert (service.get(URL).json()["light"], solvent("monitor", "mortgage").status) == ("grey", 0)
+    scorer, frame = state.models.champion("mortgage"), loans(500, 3)
+    tell(state.database, store(state.database, scorer, frame, "2025-01-03"), frame["default"])
+    assert (service.get(URL).json()["light"], solvent("monitor", "mortgage").status) == ("green", 0)
+
+    store(state.database, scorer, downturn(frame), "2025-02-03")
+    ran = solvent("monitor", "mortgage", "-o", tmp_path / "found.json")
+    assert (ran.status, "gdp_growth (PSI" in ran.out) == (3, True)
+    found = service.get(URL).json()
+    assert found == json.loads((tmp_path / "found.json").read_text())
+    monkeypatch.setattr(apart, "MOST_IN_WORKER", 100)
+    assert service.get(URL).json() == found
+    monkeypatch.undo()
+
+    assert "Migration</h3>" in service.get(URL, headers={"Accept": "text/html,*/*"}).text
+    assert "2025Q1" in service.get(f"{URL}?format=html&by=quarter").text
+    for query in ("by=week", "last=0", "last=x", "format=pdf"):
+        answer = service.get(f"{URL}?{query}")
+        assert (answer.status_code, answer.json()["errors"][0]["field"]) == (
+            422,
+            query.split("=")[0],
+        )
+
+
+def test_a_file_with_dates_outcomes_and_a_challenger(home, solvent, mortgage, tmp_path):
+    catalogue, weak = Catalogue(), loans(3000, 5).select("loan_id", "ltv", "region", "default")
+    weak = weak.rename({"ltv": "<script>ltv"})
+    register(catalogue, train_on(weak, name="mortgage", data={"id": "loan_id"}), files=NO_REPORT)
+    register(catalogue, mortgage, files=NO_REPORT)
+    catalogue.registry.set_alias("mortgage", 2, "challenger")
+    frame = loans(4000, 6).with_columns(
+        pl.col("ltv").alias("<script>ltv"),
+        booked=pl.Series(["2025-01-15", "2025-01-20", "2025-02-01", "2025-02-27"] * 1000),
+    )
+    frame.write_csv(file := tmp_path / "new.csv")
+    page = tmp_path / "found.html"
+    ran = solvent("monitor", "mortgage", file, "--time", "booked", "--fail-on", "amber", "-o", page)
+    assert (ran.status, "Version 2 ranks better" in ran.out, "2025-02" in ran.out) == (
+        3,
+        True,
+        True,
+    )
+    with browser_page() as (browser, outside):
+        browser.goto(page.as_uri())
+        assert (outside, "<script>ltv" in browser.inner_text("body")) == ([], True)
+
+    frame.drop("default", "dsti").write_csv(file)
+    ran = solvent("monitor", "mortgage", file)
+    assert (ran.status, "no back-tests" in ran.out, "not compared" in ran.out) == (0, True, True)
+    frame.with_columns(age=pl.int_range(4000) // 10).write_csv(file)
+    ran = solvent("monitor", "mortgage", file, "--version", 2)
+    assert (ran.status, "such as row 1, age: must be between" in ran.out) == (3, True)
+    assert "give --time" in solvent("monitor", "mortgage", file, "--by", "year").err
+
+
+def test_a_panel_goes_by_its_own_periods(solvent, tmp_path):
+    frame = SAMPLES["bank"]().frame
+    frame.write_csv(tmp_path / "banks.csv")
+    solvent("monitor", "bank", tmp_path / "banks.csv", "--last", 3, "-o", tmp_path / "found.json")
+    periods = json.loads((tmp_path / "found.json").read_text())["periods"]
+    years = frame.group_by("year").agg(pl.len(), pl.sum("default")).sort("year").tail(3)
+    assert [(int(p["period"]), p["borrowers"], p["defaults"]) for p in periods] == years.rows()
+    assert all(p["migration"]["borrowers"] > 0.9 * p["borrowers"] for p in periods[1:])
