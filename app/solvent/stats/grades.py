@@ -61,7 +61,7 @@ def group_test(
         # In a grade that expects a hundredth of a default, a single one has a tiny p-value.
         light=light_of(
             amber=p * among < AMBER_P and excess > amber and defaults > 1,
-            red=p * among < RED_P and excess > red and defaults > 2,
+            red=p * among < RED_P and excess > red and defaults > 4,
         ),
     )
 

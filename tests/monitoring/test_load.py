@@ -1,0 +1,85 @@
+"""Monitoring a million decisions, beside live scoring."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from solvent.store.decisions import decisions
+from solvent.store.outcomes import outcomes
+from tests.monitoring.trail import decided, loans
+from tests.support import serving
+
+COPIES, ROWS = 100, 10_000
+
+
+def fill(database, scorer):
+    """One month holds them all, each about another borrower: the most that must be remembered."""
+    frame = loans(ROWS, 1)
+    made = [d._replace(input="{}", output="{}") for d in decided(scorer, frame, "2025-01-01")]
+    connection, y = database.driver_connection(), frame["default"].to_list()
+    connection.execute("BEGIN")
+    for copy in range(COPIES):
+        rows = [
+            (
+                f"{copy:03}{d.id}",
+                d.time + copy * ROWS + k,
+                *d[2:5],
+                f"{copy:03}{d.borrower}",
+                *d[6:],
+            )
+            for k, d in enumerate(made)
+        ]
+        known = [(row[0], value, 0, "test") for row, value in zip(rows, y, strict=True)]
+        for start in range(0, ROWS, 1000):
+            database.insert_rows(connection, decisions, rows[start : start + 1000])
+            database.insert_rows(connection, outcomes, known[start : start + 1000])
+    connection.execute("COMMIT")
+    connection.execute("ANALYZE")
+    connection.close()
+
+
+def peak_megabytes(process):
+    status = Path(f"/proc/{process.pid}/status")
+    if not status.exists():
+        pytest.skip("Peak memory is read from /proc")
+    return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
+@pytest.mark.faults
+def test_a_million_decisions_hold_up_no_scoring_and_stay_out_of_the_worker(catalogue, database):
+    scorer = catalogue.load("mortgage")
+    fill(database, scorer)
+    with (
+        serving(catalogue.settings.home, env={"SOLVENT_ACCESS_LOG": "0"}) as (address, worker),
+        httpx2.Client(
+            base_url=f"{address}/v1/models/mortgage", trust_env=False, timeout=600
+        ) as http,
+        ThreadPoolExecutor(1) as background,
+    ):
+
+        def score():
+            start = time.perf_counter()
+            assert http.post("/score", json={"features": scorer.schema.example}).status_code == 200
+            return time.perf_counter() - start
+
+        idle, before = sorted(score() for _ in range(200)), peak_megabytes(worker)
+        start, busy = time.perf_counter(), []
+        answer = background.submit(http.get, "/monitoring")
+        while not answer.done():
+            busy.append(score())
+            time.sleep(0.02)
+        took, grown = time.perf_counter() - start, peak_megabytes(worker) - before
+
+    busy.sort()
+    print(
+        f"Monitoring took {took:.1f} s, and the worker grew by {grown:.0f} MB. The median call "
+        f"took {1e3 * idle[100]:.1f} ms before and {1e3 * busy[len(busy) // 2]:.1f} ms during it; "
+        f"the slowest of {len(busy)}, {1e3 * busy[-1]:.0f} ms."
+    )
+    period = answer.result().json()["periods"][0]
+    assert period["borrowers"] == period["outcomes"] == COPIES * ROWS
+    assert grown < 30
+    assert busy[-1] < took / 4  # a call that waited for monitoring would take about as long as it
