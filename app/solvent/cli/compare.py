@@ -45,10 +45,11 @@ def compare(
     from solvent.tables.writing import format_of, write_table
     from solvent.training.comparison import Plan
 
+    title = name or f"compare {file.name}"
     if not flags.is_recipe(file):
-        name, learner = name or "comparison", learner or list(_USUAL)
+        learner = learner or list(_USUAL)
     data = dict(target=target, positive=positive, id=id, time=time, ignore=ignore, keep=keep)  # noqa: C408
-    recipe = flags.recipe_from(file, name, read, data=data, split={"test_from": test_from})
+    recipe = flags.recipe_from(file, "comparison", read, data=data, split={"test_from": test_from})
     plan = Plan(learner or (), selector or (), balancing or (), segment or (), holdout or ())
     if output and output.resolve() in (file.resolve(), recipe.data.file):
         raise InputError("The output would overwrite the input. Give another --output.")
@@ -67,6 +68,6 @@ def compare(
     if output:
         write_table(found.table, output)
         typer.echo(f"Every figure is in {output}.")
-    comparison.record(catalogue, recipe.name, found)
-    typer.echo(f"Recorded in MLflow as 'compare {recipe.name}', with a child run per candidate.")
+    comparison.record(catalogue, title, found)
+    typer.echo(f"Recorded in MLflow as '{title}', with a child run per candidate.")
     flags.point_to_mlflow(catalogue)

@@ -108,6 +108,8 @@ def recipe_from(
 
 
 def summarise(registered: "Registered") -> None:
+    from solvent.reports.validation.verdict import VERDICTS
+
     dataset, bundle = registered.trained.candidate.dataset, registered.trained.bundle
     name, version, result = dataset.recipe.name, registered.version, bundle.card.performance
     fields = bundle.fields.fields
@@ -142,4 +144,6 @@ def summarise(registered: "Registered") -> None:
             else f". Serve it with: solvent promote {name} {version}"
         ),
     ]
+    if report := registered.report:
+        lines += [VERDICTS[report.light], f"See: solvent report {name} --version {version}"]
     typer.echo("\n".join(lines))

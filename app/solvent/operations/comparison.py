@@ -71,7 +71,7 @@ def record(catalogue: Catalogue, name: str, comparison: Comparison) -> str:
     """Log a run that holds the table, with each candidate as its child; the run's id."""
     best = comparison.standings[0].entries[0]
     files = {_FILE: table_bytes(comparison.table, "csv")}
-    run = Run(f"compare {name}", {}, {}, {"best": best.name}, files, comparison.runs)
+    run = Run(name, {}, {}, {"best": best.name}, files, comparison.runs)
     return catalogue.registry.log(run)
 
 
