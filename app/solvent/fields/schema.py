@@ -5,6 +5,7 @@ position in `Field.categories`, and NaN for unknown.
 """
 
 import re
+import unicodedata
 from functools import cached_property
 from typing import Literal
 
@@ -19,7 +20,7 @@ _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 def fold(text: str) -> str:
     """The form in which names and categories are compared: case, spacing and `.0` do not count."""
-    text = " ".join(text.split()).casefold()
+    text = " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 

@@ -31,25 +31,22 @@ def quiet(_: str) -> None:
 class FittedMember:
     name: str
     settings: Settings
-    fits: tuple[Fitted, ...]
-    """One fit, or one per fold for a bagged member."""
+    fit: Fitted
     tilt: float
 
     @property
     def form(self) -> Form:
         """Its score, with balancing undone."""
-        share = 1 / len(self.fits)
-        return combine([fit.form for fit in self.fits], [share] * len(self.fits), -self.tilt)
+        return combine([self.fit.form], [1.0], -self.tilt)
 
     def predict(self, x: Floats) -> Floats:
         """The same score, from the fitted library."""
-        return np.asarray(np.mean([fit.predict(x) for fit in self.fits], axis=0) - self.tilt)
+        return self.fit.predict(x) - self.tilt
 
     @property
     def importance(self) -> Floats:
         """The learner's own measure, with the strongest field at 100."""
-        total = np.sum([fit.importance for fit in self.fits], axis=0)
-        return np.asarray(100 * total / (total.max() or 1.0))
+        return np.asarray(100 * self.fit.importance / (self.fit.importance.max() or 1.0))
 
 
 @dataclass(frozen=True)
@@ -95,17 +92,15 @@ def fit_ensemble(
         scored = np.concatenate([held for _, held in folds])
         y, weight = sample.y[scored], sample.weights_at(population_rate)[scored]
 
-        members, columns = [], []
-        for member in members_of(model, whole):
-            progress(f"Fitting {member.name}")
-            settings, fits, scores = _tune(member, trials, seed, y, weight)
-            tilt = float(np.mean([rows.tilt for rows, _ in trials]))
-            # Folds that chose different fields cannot be averaged into one model.
-            if not member.bagged or model.selectors:
-                fits, tilt = [member.learner.fit(whole, settings, seed)], whole.tilt
-            members.append(FittedMember(member.name, settings, tuple(fits), tilt))
-            columns.append(scores)
+        def fit_member(member: Member) -> tuple[FittedMember, Floats]:
+            settings, scores = _tune(member, trials, seed, y, weight)
+            fit = member.learner.fit(whole, settings, seed)
+            return FittedMember(member.name, settings, fit, whole.tilt), scores
 
+        # The members are chosen for the real rows, however many balancing has added.
+        chosen = members_of(model, sample.columns(selected))
+        progress(f"Fitting {', '.join(member.name for member in chosen)} on {len(folds)} folds")
+        members, columns = zip(*each(fit_member, chosen), strict=True)
         scores = np.column_stack(columns)
         pool = POOLS[model.pool if len(members) > 1 else "log_odds"].fit(scores, y, weight)
     form, order = pool.form([member.form for member in members]), np.argsort(scored)
@@ -127,21 +122,21 @@ def prepare_rows(sample: Sample, model: Model, seed: int) -> tuple[list[int], Sa
 
 def _tune(
     member: Member, trials: Sequence[Trial], seed: int, y: Floats, weight: Floats
-) -> tuple[Settings, list[Fitted], Floats]:
-    """The settings with the least out-of-fold loss once calibrated, their fits and scores."""
+) -> tuple[Settings, Floats]:
+    """The settings with the least out-of-fold loss once calibrated, and their scores."""
     learner = member.learner
 
-    def attempt(settings: Settings) -> tuple[Settings, list[Fitted], Floats]:
+    def attempt(settings: Settings) -> tuple[Settings, Floats]:
         if learner.tune:
             settings, fits = learner.tune(trials, settings, seed)
         else:
             fits = each(lambda trial: learner.fit(trial[0], settings, seed), trials)
         pairs = zip(fits, trials, strict=True)
         scores = [fit.form.value(held.x) - rows.tilt for fit, (rows, held) in pairs]
-        return settings, fits, np.concatenate(scores)
+        return settings, np.concatenate(scores)
 
-    def loss(result: tuple[Settings, list[Fitted], Floats]) -> float:
-        scores = result[2][:, None]
+    def loss(result: tuple[Settings, Floats]) -> float:
+        scores = result[1][:, None]
         return log_loss(y, bounded(LogOddsPool.fit(scores, y, weight).log_odds(scores)), weight)
 
     candidates = member.candidates

@@ -36,13 +36,15 @@ class Dataset:
     warnings: tuple[str, ...]
 
 
-def prepare(recipe: Recipe, table: tuple[pl.DataFrame, str] | None = None) -> Dataset:
+def prepare(
+    recipe: Recipe, table: source.Source | tuple[pl.DataFrame, str] | None = None
+) -> Dataset:
     """`table` is what `source.load` gives, for a caller that has it already."""
-    frame, sha256 = table or source.load(recipe.data)
+    frame, sha256, assumed = source.Source(*table) if table else source.load(recipe.data)
     if not frame.height:
         raise InputError("The file has no rows.")
     recipe = source.match_columns(recipe, frame)
-    data, notes = recipe.data, list[str]()
+    data, notes = recipe.data, list(assumed)
     wanted = source.passes(frame, data.filter) if data.filter else np.ones(frame.height, bool)
     # A filter may remove a third value of the target, but not the later periods of a history.
     labelled = pl.when(pl.Series(wanted | data.target_is_status)).then(frame[data.target])
@@ -81,6 +83,7 @@ def prepare(recipe: Recipe, table: tuple[pl.DataFrame, str] | None = None) -> Da
     splits.require_defaults(y[at], "The data")
     entities, periods = (None if a is None else a[at] for a in (entities, periods))
     groups = splits.row_groups(raw[at], entities)
+    recipe = recipe.updated({"split": {"folds": recipe.split.folds or splits.fold_count(y[at])}})
     parts = splits.partition(recipe, y[at], groups, entities, periods, frequency)
     train = at[parts.train]
     described = [inference.describe(field, x[train, j]) for j, field in enumerate(fields)]

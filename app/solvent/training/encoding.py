@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from solvent.fields.curves import Curve
+from solvent.fields.curves import Curve, Encoder
 from solvent.training.sample import Sample
-from solvent.values import Floats
+from solvent.training.splits import fold_numbers
+from solvent.values import Bools, Floats, Ints
 
 FENCE = 5.0
 """Scaled values are clipped here wherever outliers would steer a fit."""
-_MOST_DUMMIES = 100
+_MOST_DUMMIES, _FEW_DUMMIES = 100, 12
+_PRIOR_ROWS = 20
 
 
 def centre_and_scale(values: Floats) -> tuple[float, float]:
@@ -64,20 +66,46 @@ def scaled(sample: Sample) -> list[Curve]:
     return design(sample, clipped)
 
 
-def for_trees(sample: Sample) -> list[Curve]:
+def for_trees(sample: Sample, most: int = _MOST_DUMMIES) -> list[Curve]:
     """Numbers as they are, with NaN for a gap or a special code; and dummies."""
     curves = []
     for j, field in enumerate(sample.fields):
-        flags = dummies(sample, j)
         if field.kind == "number":
             line = Curve.line(j).filled(np.nan, field.special_codes)
             has_gaps = np.isnan(sample.x[:, j]).any()
             curves.append(line if has_gaps else line.with_gap(field.typical))
-            # Trees split on NaN themselves, but under a monotone constraint not freely.
-            if not (field.special_codes or field.direction):
-                continue
-        curves += flags
+        # Trees split on NaN themselves, but under a monotone constraint not freely.
+        if field.kind == "category" or field.special_codes or field.direction:
+            curves += dummies(sample, j, most)
     return curves
+
+
+def for_boosting(sample: Sample, seed: int) -> tuple[list[Curve], Floats]:
+    """The curves for trees, and the sample's matrix under them.
+
+    A field of many categories gets dummies for the commonest, and a column of smoothed default
+    rates. In the matrix, a row's rate comes from other folds, or it would hold the row's own label.
+    """
+    curves, rates = for_trees(sample, _FEW_DUMMIES), []
+    for j, field in enumerate(sample.fields):
+        if (count := len(field.categories)) > _FEW_DUMMIES:
+            codes = np.nan_to_num(sample.x[:, j], nan=count).astype(np.int64)
+            folds, column = fold_numbers(sample.y, sample.groups, 10, seed), np.empty(len(sample))
+            for k in np.unique(folds):
+                column[folds == k] = _rates(sample, codes, count, folds != k)[codes[folds == k]]
+            *by_category, gap = _rates(sample, codes, count, folds >= 0)
+            gap = gap if (codes == count).any() else by_category[int(field.typical)]
+            rates.append((Curve.lookup(j, by_category).with_gap(gap), column))
+    z = Encoder.of(curves)(sample.x)
+    if rates:
+        z = np.column_stack([z, *(column for _, column in rates)])
+    return [*curves, *(curve for curve, _ in rates)], z
+
+
+def _rates(sample: Sample, codes: Ints, count: int, used: Bools) -> Floats:
+    weight = sample.weight * used
+    defaults, rows = (np.bincount(codes, w, count + 1) for w in (weight * sample.y, weight))
+    return np.asarray((defaults + _PRIOR_ROWS * sample.rate) / (rows + _PRIOR_ROWS))
 
 
 def directions(sample: Sample, curves: list[Curve]) -> list[int]:

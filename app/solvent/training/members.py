@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from solvent.errors import InputError, suggestion
+from solvent.training.auto import auto_settings
 from solvent.training.learners import LEARNERS
 from solvent.training.learners.contract import Learner, Settings
 from solvent.training.recipe import Model
@@ -18,8 +21,6 @@ class Member:
     name: str
     learner: Learner
     given: Settings
-    bagged: bool = False
-    """Serve the mean of the folds' fits, in place of one fit on all the rows."""
 
     @property
     def candidates(self) -> list[Settings]:
@@ -35,14 +36,18 @@ def check_names(model: Model) -> None:
     """Refuse a learner, selector or setting that does not exist, before any work is done."""
     _known("learner", model.learners, {"auto": None, **LEARNERS})
     _known("selector", model.selectors, SELECTORS)
-    defaults = {name: part.defaults for name, part in (LEARNERS | SELECTORS).items()}
-    _known("learner or selector with settings", model.settings, defaults)
+    parts = {**LEARNERS, **SELECTORS}
+    _known("learner or selector with settings", model.settings, parts)
     for name, given in model.settings.items():
-        _known(f"setting of {name} called", given, defaults[name])
+        defaults, limits = parts[name].defaults, getattr(parts[name], "limits", {})
+        _known(f"setting of {name} called", given, defaults)
         for key, value in given.items():
-            default = defaults[name][key]
-            if type(value) is not type(default) and (type(value), type(default)) != (int, float):
-                raise InputError(f"The setting {name}.{key} must be a value like {default}.")
+            kinds = type(value), type(defaults[key])
+            if (kinds[0] is not kinds[1] and kinds != (int, float)) or value == []:
+                raise InputError(f"The setting {name}.{key} must be a value like {defaults[key]}.")
+            if key in limits and not np.array_equal(np.clip(value, *limits[key]), value):
+                low, high = limits[key]
+                raise InputError(f"The setting {name}.{key} must be from {low:g} to {high:g}.")
 
 
 def _known(what: str, names: Any, table: Mapping[str, Any]) -> None:
@@ -52,10 +57,13 @@ def _known(what: str, names: Any, table: Mapping[str, Any]) -> None:
 
 
 def members_of(model: Model, sample: Sample) -> list[Member]:
-    members = []
-    for name in dict.fromkeys(model.learners):
-        name = "xgboost" if name == "auto" else name
-        members.append(Member(name, LEARNERS[name], model.settings.get(name, {})))
+    named: dict[str, Settings] = {}
+    for name in model.learners:
+        named |= auto_settings(sample) if name == "auto" else {name: {}}
+    members = [
+        Member(name, LEARNERS[name], {**settings, **model.settings.get(name, {})})
+        for name, settings in named.items()
+    ]
     held = [field.name for field in sample.fields if field.direction]
     if held and (free := [member.name for member in members if not member.learner.monotone]):
         able = ", ".join(["auto", *(name for name, one in LEARNERS.items() if one.monotone)])

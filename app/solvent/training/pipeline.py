@@ -154,7 +154,7 @@ def _reference(form: Form, x: Floats, pd: Floats, weight: Floats) -> Floats:
 def _boundary(candidate: Candidate, rows: Sample, weight: Floats) -> Boundary:
     recipe, pool = candidate.dataset.recipe, candidate.ensemble.pool
     first, *others = candidate.ensemble.members
-    if (served := first.fits[0].hyperplane) and not others and isinstance(pool, LogOddsPool):
+    if (served := first.fit.hyperplane) and not others and isinstance(pool, LogOddsPool):
         # The served SVM's boundary is its threshold, so the side always agrees with the label.
         cut = (logit(np.array(candidate.threshold)) - pool.intercept) / pool.weights[0] + first.tilt
         return served.boundary(rows, weight, float(cut))

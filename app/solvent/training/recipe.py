@@ -76,7 +76,8 @@ class Split(Frozen):
     method: Literal["auto", "random", "entity", "time"] = "auto"
     holdout: float = Field(0.2, ge=0, le=0.9)
     test_from: Text | None = None
-    folds: int = Field(5, ge=2, le=20)
+    folds: Literal[0] | Annotated[int, Field(ge=2, le=20)] = 0
+    """0 stands for five, or fewer where there are so many rows that they would add nothing."""
 
 
 class History(Frozen):

@@ -15,7 +15,7 @@ LEAK, SUSPECT = 0.995, 0.90
 GAP_LEAK, GAP_SUSPECT = 0.85, 0.60
 IDS = _ID, _ROW_NUMBER, _TEXT = "it is an id", "it is a row number", "it is an id or free text"
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^id[\W_])|[a-z]I[Dd]$")
-_KEY_NAME = re.compile(r"(?i)(no|nr|num|number|key|code|index|ref)($|[\W_])|^unnamed|^$")
+_KEY_NAME = re.compile(r"(?i)(no|nr|num|number|key|code|index|ref)($|[\W_])|^unnamed")
 _CODES = (-999999, -99999, -9999, -999, -99, -9, -8, -7, -1, 96, 97, 98, 99, 999, 9999, 99999)
 
 

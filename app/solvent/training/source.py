@@ -1,7 +1,7 @@
 """A recipe's table, with the recipe's column names matched to it."""
 
 import hashlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -9,23 +9,31 @@ from solvent.errors import InputError, suggestion
 from solvent.fields.frames import require_columns
 from solvent.fields.numbers import to_numbers
 from solvent.samples import SAMPLES
-from solvent.tables.reading import read_table
+from solvent.tables.reading import Table
 from solvent.training.inference import holds_numbers
 from solvent.training.recipe import Data, Recipe
 from solvent.values import Bools
 
 
-def load(data: Data) -> tuple[pl.DataFrame, str]:
-    """The table, and the SHA-256 of the file that it came from."""
+class Source(NamedTuple):
+    frame: pl.DataFrame
+    sha256: str
+    """Of the file that the table came from."""
+    notes: tuple[str, ...] = ()
+    """What the reader skipped or assumed."""
+
+
+def load(data: Data) -> Source:
     if data.file is None:
         if data.sample not in SAMPLES:
             hint = suggestion(str(data.sample), SAMPLES)
             raise InputError(f"There is no sample '{data.sample}'. {hint}")
         frame = SAMPLES[data.sample]().frame
-        return frame, hashlib.sha256(frame.write_csv().encode()).hexdigest()
-    frame = read_table(data.file, data.read)
+        return Source(frame, hashlib.sha256(frame.write_csv().encode()).hexdigest())
+    table = Table(data.file, data.read)
+    frame = table.read()
     with data.file.open("rb") as file:
-        return frame, hashlib.file_digest(file, "sha256").hexdigest()
+        return Source(frame, hashlib.file_digest(file, "sha256").hexdigest(), tuple(table.notes))
 
 
 def match_columns(recipe: Recipe, frame: pl.DataFrame) -> Recipe:

@@ -62,6 +62,13 @@ def _positions(y: Floats, groups: Ints, seed: int) -> Floats:
     return places[at]
 
 
+def fold_count(y: Floats) -> int:
+    rarer = min(y.sum(), len(y) - y.sum())
+    return (
+        2 if len(y) >= 100_000 and rarer >= 5000 else 3 if len(y) >= 10_000 and rarer >= 300 else 5
+    )
+
+
 def fold_numbers(y: Floats, groups: Ints, count: int, seed: int) -> Ints:
     return (_positions(y, groups, seed + 1) * count).astype(np.int64)
 

@@ -42,7 +42,7 @@ _SHARE = np.array(
 )
 
 
-def table_rows(nodes: Nodes) -> Ints:
+def _table_rows(nodes: Nodes) -> Ints:
     """The length of each node's table."""
     split = np.flatnonzero(nodes["right"])
     leaf = nodes["right"] == 0
@@ -52,14 +52,18 @@ def table_rows(nodes: Nodes) -> Ints:
     return rows
 
 
+def table_sizes(nodes: Nodes, starts: Ints) -> Ints:
+    """The bytes of each tree's tables; 0 for a tree that is too deep for them."""
+    shallow = np.maximum.reduceat(nodes["depth"], starts[:-1]) <= LANES
+    return np.asarray(np.add.reduceat(_table_rows(nodes), starts[:-1]) * shallow * ROW_BYTES)
+
+
 class TreeShap:
     def __init__(
         self, nodes: Nodes, starts: Ints, leaf_value: Floats, reference: Floats, width: int
     ) -> None:
-        rows = table_rows(nodes)
-        shallow = np.maximum.reduceat(nodes["depth"], starts[:-1]) <= LANES
-        sizes = np.add.reduceat(rows, starts[:-1]) * shallow
-        tabled = shallow & (np.cumsum(sizes) * ROW_BYTES <= TABLE_BUDGET)
+        rows, sizes = _table_rows(nodes), table_sizes(nodes, starts)
+        tabled = (sizes > 0) & (np.cumsum(sizes) <= TABLE_BUDGET)
         in_table = np.repeat(tabled, np.diff(starts))
         rows *= in_table
         offsets = np.where(rows > 0, np.cumsum(rows) - rows, -1)
@@ -73,7 +77,8 @@ class TreeShap:
         self._tables = _aligned(int(rows.sum()))
         _fill_tables(self._tables, offsets, np.flatnonzero(in_table), nodes, leaf_value, by_column)
         self._width = width
-        self._walked = (starts[:-1][~tabled], nodes, leaf_value, reference.astype(np.float32))
+        walked = starts[:-1][~tabled & (np.diff(starts) > 1)]
+        self._walked = (walked, nodes, leaf_value, reference.astype(np.float32))
 
     def __call__(self, z: Floats) -> Floats:
         values = _look_up(z, self._steps, self._tables, self._width)

@@ -92,7 +92,17 @@ class Trees(Form):
     @property
     def table_bytes(self) -> int:
         """The memory that SHAP tables for every tree would take."""
-        return int(tree_shap.table_rows(self.nodes).sum()) * tree_shap.ROW_BYTES
+        return int(tree_shap.table_sizes(self.nodes, self.starts).sum())
+
+    def within(self, table_bytes: float) -> "Trees":
+        """The first trees, as many as have tables within this size. Deeper trees need none."""
+        sizes = tree_shap.table_sizes(self.nodes, self.starts)
+        count = max(int(np.cumsum(sizes).searchsorted(table_bytes, "right")), 1)
+        if count == len(sizes):
+            return self
+        arrays = ("right", "column", "threshold", "missing_left", "leaf_value")
+        kept = {name: getattr(self, name)[: self.starts[count]] for name in arrays}
+        return self.replace(starts=self.starts[: count + 1], **kept)
 
     def value(self, x: Floats) -> Floats:
         return tree_walk.predict(self.columns(x), self.nodes, self.starts, self.leaf_value)

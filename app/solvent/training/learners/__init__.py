@@ -11,6 +11,7 @@ from solvent.training.learners import (
     network,
     rbf_svm,
     scorecard,
+    symmetric,
     tree,
     xgboost,
 )
@@ -26,6 +27,7 @@ LEARNERS: dict[str, Learner] = {
     "tree": tree.LEARNER,
     "forest": forest.LEARNER,
     "knn": knn.LEARNER,
+    "symmetric": symmetric.LEARNER,
     "xgboost": xgboost.LEARNER,
     "network": network.LEARNER,
     "autoencoder_tree": autoencoder.WITH_TREE,

@@ -13,8 +13,9 @@ from solvent.values import Floats
 
 
 def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
-    if settings["shape"] not in ("binned", "linear") or settings["bins"] < 2:
-        raise InputError("A scorecard's shape is 'binned' or 'linear', with 2 bins or more.")
+    if settings["shape"] not in ("binned", "linear"):
+        raise InputError("The setting scorecard.shape must be 'binned' or 'linear'.")
+    sample = sample.thinned(settings["most_rows"], seed)
 
     def rises(j: int, values: Floats) -> list[Curve]:
         """A column per rise from one knot to the next, so that signs make a term monotone."""
@@ -40,7 +41,8 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
 
 LEARNER = Learner(
     fit,
-    defaults={"shape": "binned", "bins": 8, "penalty": 10.0},
+    defaults={"shape": "binned", "bins": 8, "penalty": 10.0, "most_rows": 200_000},
+    limits={"bins": (2, 50), "penalty": (1e-6, 1e9), "most_rows": (100, 1e9)},
     grid={"penalty": (2.0, 10.0, 50.0)},
     monotone=True,
 )

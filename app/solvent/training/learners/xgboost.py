@@ -1,78 +1,49 @@
-"""Gradient-boosted trees, with one number of rounds chosen across all the folds."""
+"""XGBoost's gradient-boosted trees."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import xgboost as xgb
 
-from solvent.fields.curves import Encoder
-from solvent.scoring.forms.composite import Sum
-from solvent.scoring.forms.trees import Tree, Trees
-from solvent.stats.odds import log_loss
-from solvent.training import encoding
-from solvent.training.learners.contract import Fitted, Learner, Settings, Trial
-from solvent.training.parallel import each
+from solvent.scoring.forms.trees import Tree
+from solvent.training.learners.boosting import DEFAULTS, Booster
 from solvent.training.sample import Sample
 from solvent.values import Floats
 
-_STEP, _PATIENCE = 10, 3
-_OWN = ("rounds", "early_stopping")
 
-
-class _Boosting:
-    def __init__(self, sample: Sample, settings: Settings, seed: int, held: Sample | None = None):
-        curves = encoding.for_trees(sample)
-        self.sample, self.encoder, self.held = sample, Encoder.of(curves), held
-        parameters = {key: value for key, value in settings.items() if key not in _OWN} | {
+class _XGBoost(Booster):
+    def start(self, z: Floats, sample: Sample, held: Floats | None) -> None:
+        parameters = {key: value for key, value in self.settings.items() if key not in DEFAULTS} | {
             "objective": "binary:logistic",
             "base_score": sample.rate,
-            "seed": seed,
+            "seed": self.seed,
             # Folds run side by side instead, and the model is the same on any number of cores.
             "nthread": 1,
         }
-        if any(signs := encoding.directions(sample, curves)):
-            parameters["monotone_constraints"] = tuple(signs)
-        self.rows = xgb.QuantileDMatrix(
-            self.encoder(sample.x),
-            sample.y,
-            weight=sample.weight,
-            max_bin=settings["max_bin"],
-            nthread=1,
-        )
-        self.held_rows = [xgb.DMatrix(self.encoder(held.x), nthread=1)] if held else []
-        self.booster = xgb.Booster(parameters, [self.rows, *self.held_rows])
-        self.rounds = 0
+        if any(self.signs):
+            parameters["monotone_constraints"] = tuple(self.signs)
+        weight = None if np.ptp(sample.weight) == 0 and sample.weight[0] == 1 else sample.weight
+        bins = self.settings["max_bin"]
+        self._rows = xgb.QuantileDMatrix(z, sample.y, weight=weight, max_bin=bins, nthread=1)
+        self._held = [] if held is None else [xgb.DMatrix(held, nthread=1)]
+        self._booster, self._rounds = xgb.Booster(parameters, [self._rows, *self._held]), 0
 
     def grow(self, rounds: int) -> None:
         for _ in range(rounds):
-            self.booster.update(self.rows, self.rounds)
-            self.rounds += 1
+            self._booster.update(self._rows, self._rounds)
+            self._rounds += 1
 
-    def held_loss(self, rounds: int) -> float:
-        """Grow, and return the total loss on the held-out rows with balancing undone."""
-        assert self.held is not None
-        self.grow(rounds)
-        margin = self.booster.predict(
-            self.held_rows[0], output_margin=True, validate_features=False
-        )
-        y, weight = self.held.y, self.held.weight
-        return log_loss(y, margin.astype(float) - self.sample.tilt, weight) * float(weight.sum())
+    def held_margin(self) -> Floats:
+        margin = self._booster.predict(self._held[0], output_margin=True, validate_features=False)
+        return np.asarray(margin, float)
 
-    def fitted(self, rounds: int) -> Fitted:
-        booster, encoder = self.booster[:rounds], self.encoder
-        trees = Trees.of(encoder, _trees(booster))
-        prior = float(np.log(self.sample.rate / (1 - self.sample.rate)))
-        splits = np.bincount(trees.column[trees.right > 0], minlength=len(encoder.fields))
+    def trees(self, rounds: int) -> Iterator[Tree]:
+        return _trees(self._booster[:rounds])
 
-        def predict(x: Floats) -> Floats:
-            return np.asarray(booster.inplace_predict(encoder(x), predict_type="margin"), float)
-
-        return Fitted(
-            form=Sum(parts=(trees,), weights=(1.0,), intercept=prior),
-            predict=predict,
-            importance=encoder.by_field(splits, len(self.sample.fields)),
-        )
+    def margin(self, z: Floats, rounds: int) -> Floats:
+        margin = self._booster.inplace_predict(z, (0, rounds), predict_type="margin")
+        return np.asarray(margin, float)
 
 
 def _trees(booster: xgb.Booster) -> Iterator[Tree]:
@@ -83,31 +54,8 @@ def _trees(booster: xgb.Booster) -> Iterator[Tree]:
         yield Tree(*children, tree["split_indices"], numbers, tree["default_left"], numbers)
 
 
-def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
-    boosting = _Boosting(sample, settings, seed)
-    boosting.grow(settings["rounds"])
-    return boosting.fitted(settings["rounds"])
-
-
-def tune(trials: Sequence[Trial], settings: Settings, seed: int) -> tuple[Settings, list[Fitted]]:
-    """Stopping each fold on its own rows would flatter its out-of-fold scores."""
-    folds = each(
-        lambda k: _Boosting(trials[k][0], settings, seed + k, trials[k][1]), range(len(trials))
-    )
-    best, least = 0, np.inf
-    while (done := folds[0].rounds) < min(settings["rounds"], best + _PATIENCE * _STEP):
-        step = min(_STEP, settings["rounds"] - done)
-        loss = sum(each(lambda fold: fold.held_loss(step), folds))  # noqa: B023 (used at once)
-        if loss < least or not settings["early_stopping"]:
-            best, least = done + step, loss
-    return {**settings, "rounds": best}, each(lambda fold: fold.fitted(best), folds)
-
-
-LEARNER = Learner(
-    fit,
+LEARNER = _XGBoost.learner(
     defaults={
-        "rounds": 1000,
-        "early_stopping": True,
         "max_depth": 4,
         "learning_rate": 0.05,
         "min_child_weight": 1.0,
@@ -117,6 +65,13 @@ LEARNER = Learner(
         "colsample_bynode": 0.5,
         "max_bin": 256,
     },
-    tune=tune,
-    monotone=True,
+    limits={
+        "max_depth": (1, 16),
+        "min_child_weight": (0, 1e9),
+        "reg_lambda": (0, 1e9),
+        "subsample": (0.01, 1),
+        "colsample_bytree": (0.01, 1),
+        "colsample_bynode": (0.01, 1),
+        "max_bin": (2, 4096),
+    },
 )

@@ -1,0 +1,46 @@
+"""The default model: a log-odds pool of members whose SHAP values are exact.
+
+A smooth additive model, symmetric trees and greedy trees err in different ways, so their pool
+beats each of them. The settings follow from the data's size and shape alone.
+"""
+
+import numpy as np
+
+from solvent.training.learners.contract import Settings
+from solvent.training.sample import Sample
+
+
+def auto_settings(sample: Sample) -> dict[str, Settings]:
+    """By learner. The trees' SHAP tables take at most 49 MB between them."""
+    rows, fields = sample.x.shape
+    evidence = float(min(sample.y.sum(), rows - sample.y.sum()))
+
+    def by_rows(small: float, large: float) -> float:
+        """From the value at 5,000 rows to that at 500,000, evenly in the logarithm."""
+        return round(float(np.interp(np.log(rows), np.log([5e3, 5e5]), [small, large])), 3)
+
+    return {
+        "scorecard": {
+            "shape": "linear",
+            "bins": int(np.clip(300 // fields, 2, 8)),
+            "penalty": 5.0,
+            "most_rows": 20_000,
+        },
+        "symmetric": {
+            "rounds": 500,
+            "table_mb": 28.0,
+            "learning_rate": by_rows(0.06, 0.2),
+            "reg_lambda": round(float(np.clip(evidence / 1500, 0.2, 10)), 2),
+            "colsample_bylevel": round(min(by_rows(0.6, 0.35), 5 / fields**0.5), 3),
+        },
+        "xgboost": {
+            "rounds": 300,
+            "table_mb": 21.0,
+            "max_depth": 7 if rows < 10_000 else 5,
+            "learning_rate": by_rows(0.1, 0.2),
+            "reg_lambda": by_rows(2, 20),
+            "min_child_weight": by_rows(0.1, 5),
+            "colsample_bynode": round(min(0.3, 2 / fields**0.5), 3),
+            "max_bin": 64,
+        },
+    }

@@ -1,0 +1,216 @@
+"""Boosted symmetric trees: every node of a level makes the same split.
+
+A split is chosen on all the rows at once, with noise added to its gain, so these trees overfit
+slowly and find interactions that greedy trees miss. No library that Solvent depends on has them.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solvent.kernels import inlined, kernel
+from solvent.scoring.forms.trees import Tree
+from solvent.training.learners.boosting import Booster
+from solvent.training.sample import Sample
+from solvent.values import Floats, Ints, Singles
+
+Binned = NDArray[np.uint8]
+"""A line per column. Bin 0 holds the gaps."""
+
+
+class _Symmetric(Booster):
+    def start(self, z: Floats, sample: Sample, held: Floats | None) -> None:
+        some = z[:: max(len(z) // 50_000, 1)].astype(np.float32)
+        self._cuts = [_cuts(column, self.settings["max_bin"]) for column in some.T]
+        self._rows, self._sample = self._bin(z), sample
+        self._held = self._bin(z[:0] if held is None else held)
+        self._margins = np.full(len(z), self.prior), np.full(self._held.shape[1], self.prior)
+        depth = self.settings["max_depth"]
+        self._splits, self._leaves = np.empty((0, depth, 2), np.int64), np.empty((0, 1 << depth))
+
+    def _bin(self, z: Floats) -> Binned:
+        binned = np.empty(z.shape[::-1], np.uint8)
+        for c, cuts in enumerate(self._cuts):
+            column = z[:, c].astype(np.float32)
+            binned[c] = np.where(np.isnan(column), 0, cuts.searchsorted(column, "right"))
+        return binned
+
+    def grow(self, rounds: int) -> None:
+        given, count = self.settings, len(self._cuts)
+        splits, leaves = _grow(
+            self._rows,
+            np.array([len(cuts) + 1 for cuts in self._cuts]),
+            np.array(self.signs),
+            np.array(self._sample.y),
+            np.array(self._sample.weight),
+            self._margins[0],
+            (rounds, given["max_depth"], int(np.ceil(given["colsample_bylevel"] * count))),
+            (float(given["learning_rate"]), float(given["reg_lambda"]), float(given["noise"])),
+            (self.seed * 100_003 + len(self._leaves)) % 2**32,
+        )
+        _add_leaves(self._held, splits, leaves, self._margins[1])
+        self._splits = np.concatenate([self._splits, splits])
+        self._leaves = np.concatenate([self._leaves, leaves])
+
+    def held_margin(self) -> Floats:
+        return self._margins[1]
+
+    def trees(self, rounds: int) -> Iterator[Tree]:
+        depth = self._splits.shape[1]
+        node = np.arange((2 << depth) - 1)
+        level = np.minimum(np.log2(node + 1).astype(int), depth - 1)
+        for splits, leaves in zip(self._splits[:rounds], self._leaves, strict=False):
+            thresholds = np.array([self._cuts[c][cut] for c, cut in splits])
+            # A subtree whose leaves are all alike, as those that no row reached are, is a leaf.
+            below = [leaves.reshape(1 << d, -1) for d in range(depth + 1)]
+            alike = np.concatenate([(part == part[:, :1]).all(axis=1) for part in below])
+            value = np.concatenate([part[:, 0] for part in below])
+            left = np.where(alike, -1, 2 * node + 1)
+            yield Tree(left, 2 * node + 2, splits[level, 0], thresholds[level], node >= 0, value)
+
+    def margin(self, z: Floats, rounds: int) -> Floats:
+        margin = np.full(len(z), self.prior)
+        _add_leaves(self._bin(z), self._splits[:rounds], self._leaves[:rounds], margin)
+        return margin
+
+
+def _cuts(column: Singles, most: int) -> Singles:
+    """Cuts at about even shares of the rows, and to both sides of a value that many rows hold."""
+    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    at = np.arange(len(values))
+    if len(values) > most:
+        heavy = 2 * counts.sum() / most
+        filled, common = np.cumsum(np.minimum(counts, heavy)), np.flatnonzero(counts > heavy)
+        even = filled.searchsorted(np.arange(1, most) / most * filled[-1])
+        at = np.unique(np.concatenate([even, common, common - 1]))
+    at = at[(at >= 0) & (at < len(values) - 1)]
+    middles = (values[at] / 2 + values[at + 1] / 2).clip(np.nextafter(values[at], np.inf))
+    return np.concatenate([[-np.inf], middles]).astype(np.float32)
+
+
+@inlined
+def _descend(column: Binned, cut: int, leaf: Binned) -> None:
+    for i in range(len(leaf)):
+        leaf[i] = 2 * leaf[i] + (column[i] > cut)
+
+
+@kernel
+def _add_leaves(rows: Binned, splits: Ints, leaves: Floats, margin: Floats) -> None:
+    for tree in range(len(splits)):
+        leaf = np.zeros(len(margin), np.uint8)
+        for level in range(splits.shape[1]):
+            _descend(rows[splits[tree, level, 0]], splits[tree, level, 1], leaf)
+        for i in range(len(margin)):
+            margin[i] += leaves[tree, leaf[i]]
+
+
+@kernel
+def _grow(
+    rows: Binned,
+    bins: Ints,
+    signs: Ints,
+    y: Floats,
+    weight: Floats,
+    margin: Floats,
+    shape: tuple[int, int, int],
+    rates: tuple[float, float, float],
+    seed: int,
+) -> tuple[Ints, Floats]:
+    """Add trees by Newton steps, updating `margin`: their (column, cut) per level, and leaves."""
+    (rounds, depth, tried), (learning_rate, ridge, noise) = shape, rates
+    np.random.seed(seed)
+    splits, leaves = np.zeros((rounds, depth, 2), np.int64), np.zeros((rounds, 1 << depth))
+    # The gradient and the curvature travel as one complex number, and so are added in one go.
+    pull, leaf = np.empty(len(y), np.complex64), np.empty(len(y), np.uint8)
+    sums = np.zeros((1 << depth, bins.max()), np.complex64)
+    gains, order = np.empty(bins.max(), np.float32), np.arange(len(rows))
+    for tree in range(rounds):
+        for i in range(len(y)):
+            p = 1 / (1 + np.exp(np.float32(-margin[i])))
+            pull[i], leaf[i] = complex(weight[i] * (y[i] - p), weight[i] * p * (1 - p)), 0
+        for level in range(depth):
+            best = -np.inf
+            for k in range(tried):
+                other = k + int(np.random.random() * (len(order) - k))
+                order[k], order[other] = order[other], order[k]
+                c = order[k]
+                column = rows[c]
+                for i in range(len(y)):
+                    sums[leaf[i], column[i]] += pull[i]
+                _gains(sums, 1 << level, bins[c], signs[c], np.float32(ridge), gains)
+                for cut in range(bins[c] - 1):
+                    if gains[cut] + noise > best:
+                        gain = gains[cut] + noise * (2 * np.random.random() - 1)
+                        if gain > best:
+                            best, splits[tree, level, 0], splits[tree, level, 1] = gain, c, cut
+            _descend(rows[splits[tree, level, 0]], splits[tree, level, 1], leaf)
+        values, masses = leaves[tree], np.full(1 << depth, ridge)
+        for i in range(len(y)):
+            values[leaf[i]] += pull[i].real
+            masses[leaf[i]] += pull[i].imag
+        for k in range(len(values)):
+            values[k] *= learning_rate / masses[k]
+        _hold_directions(values, masses, splits[tree], signs)
+        for i in range(len(y)):
+            margin[i] += values[leaf[i]]
+    return splits, leaves
+
+
+@inlined
+def _gains(
+    sums: NDArray[np.complex64], count: int, bins: int, sign: int, ridge: np.float32, gains: Singles
+) -> None:
+    """Each cut's gain over all the leaves, less any against the sign. This empties `sums`."""
+    gains[:] = 0
+    for k in range(count):
+        line = sums[k]
+        for b in range(1, bins):
+            line[b] += line[b - 1]
+        whole = line[bins - 1]
+        if whole.imag > 0:
+            before = whole.real * whole.real / (whole.imag + ridge)
+            for b in range(bins):
+                low, high = line[b], whole - line[b]
+                left, right = low.real / (low.imag + ridge), high.real / (high.imag + ridge)
+                gain = left * low.real + right * high.real - before
+                gains[b] += gain if np.float32(sign) * (right - left) >= 0 else np.float32(0)
+        for b in range(bins):
+            line[b] = 0
+
+
+@inlined
+def _hold_directions(values: Floats, masses: Floats, splits: Ints, signs: Ints) -> None:
+    """Average the pairs of leaves that are out of order; the last pass settles what is left."""
+    depth = len(splits)
+    for attempt in range(9):
+        for level in range(depth):
+            sign, bit = signs[splits[level, 0]], 1 << (depth - 1 - level)
+            for low in range(len(values) if sign else 0):
+                high = low | bit
+                if sign * (values[high] - values[low]) < 0:
+                    pooled = values[low] * masses[low] + values[high] * masses[high]
+                    mean = pooled / (masses[low] + masses[high])
+                    # Taking maxima on one level never undoes the order on another.
+                    values[low] = values[high] = (
+                        mean if attempt < 8 else max(values[low], values[high])
+                    )
+
+
+LEARNER = _Symmetric.learner(
+    defaults={
+        "max_depth": 6,
+        "learning_rate": 0.06,
+        "reg_lambda": 1.0,
+        "colsample_bylevel": 0.6,
+        "noise": 5.0,
+        "max_bin": 64,
+    },
+    limits={
+        "max_depth": (1, 8),
+        "reg_lambda": (0.01, 1e9),
+        "colsample_bylevel": (0.01, 1),
+        "noise": (0, 1e9),
+        "max_bin": (2, 126),
+    },
+)
