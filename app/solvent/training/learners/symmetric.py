@@ -203,7 +203,7 @@ LEARNER = _Symmetric.learner(
         "learning_rate": 0.06,
         "reg_lambda": 1.0,
         "colsample_bylevel": 0.6,
-        "noise": 5.0,
+        "noise": 8.0,
         "max_bin": 64,
     },
     limits={
