@@ -52,8 +52,8 @@ class Perceptron:
     ) -> None:
         size = int(np.clip(len(z) // 50, 32, 512))
         for rows in self.random.integers(len(z), size=(steps, size)):
-            batch = (a[rows].astype(np.float32) for a in (z, target, weight))
-            self.backpropagate(*batch, slope)
+            inputs, targets, weights = (a[rows].astype(np.float32) for a in (z, target, weight))
+            self.backpropagate(inputs, targets, weights, slope)
             self.steps += 1
             self.mean += 0.1 * (self.gradient - self.mean)
             self.square += 0.001 * (self.gradient**2 - self.square)
@@ -64,7 +64,7 @@ class Perceptron:
             for vector in (self.flat, self.mean, self.square):
                 vector[np.abs(vector) < 1e-15] = 0
 
-    def backpropagate(self, z: Singles, target: Singles, weight: Singles, slope: Slope, /) -> None:
+    def backpropagate(self, z: Singles, target: Singles, weight: Singles, slope: Slope) -> None:
         """Set `gradient` to that of the mean loss, plus `decay` × half the squared weights."""
         inputs, gates = [], []
         for matrix, rectified in zip(self.matrices, self.rectified, strict=True):
