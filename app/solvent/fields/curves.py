@@ -163,19 +163,33 @@ def _evaluate(
     codes: Floats,
 ) -> Floats:
     out = np.empty((len(x), len(fields)))
+    values, results = np.empty(min(len(x), 128)), np.empty(min(len(x), 128))
     for start in range(0, len(x), 128):
+        rows, target = x[start : start + 128], out[start : start + 128]
+        count = len(rows)
         for c in range(len(fields)):
-            first, count = segment_starts[c], segment_starts[c + 1] - segment_starts[c]
-            for row in range(start, min(start + 128, len(x))):
-                value = x[row, fields[c]]
-                at, left = first, count
-                while left > 1:  # a binary search with no branch to mispredict
-                    half = left >> 1
-                    at += half * (segments[at + half - 1, 0] <= value)
-                    left -= half
-                result = segments[at, 1] + segments[at, 2] * value
-                for k in range(code_starts[c], code_starts[c + 1]):
-                    if value == codes[k, 0]:
-                        result = codes[k, 1]
-                out[row, c] = missing[c] if np.isnan(value) else result
+            field, first, end = np.uint64(fields[c]), segment_starts[c], segment_starts[c + 1]
+            for r in range(count):
+                values[r] = rows[r, field]
+            if count > 8 and end - first <= 32:  # trying every segment vectorises
+                for s in range(first, end):
+                    edge = segments[s - 1, 0] if s > first else -np.inf
+                    level, slope = segments[s, 1], segments[s, 2]
+                    for r in range(count):
+                        results[r] = level + slope * values[r] if values[r] >= edge else results[r]
+            else:
+                for r in range(count):
+                    s, left = first, end - first
+                    while left > 1:  # a binary search with no branch to mispredict
+                        half = left >> 1
+                        s += half * (segments[s + half - 1, 0] <= values[r])
+                        left -= half
+                    results[r] = segments[s, 1] + segments[s, 2] * values[r]
+            for k in range(code_starts[c], code_starts[c + 1]):
+                code, coded = codes[k, 0], codes[k, 1]
+                for r in range(count):
+                    results[r] = coded if values[r] == code else results[r]
+            gap = missing[c]
+            for r in range(count):
+                target[r, c] = gap if np.isnan(values[r]) else results[r]
     return out

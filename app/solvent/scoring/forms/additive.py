@@ -45,8 +45,10 @@ class Additive(Form):
 
 @kernel
 def _totals(terms: Floats, intercept: float) -> Floats:
-    totals = np.full(len(terms), intercept)
+    totals = np.empty(len(terms))
     for row in range(len(terms)):
-        for term in terms[row]:
-            totals[row] += term
+        total = intercept
+        for j in range(terms.shape[1]):
+            total += terms[row, j]
+        totals[row] = total
     return totals

@@ -19,7 +19,7 @@ NODE = np.dtype(
     ]
 )
 Nodes = NDArray[Any]
-BLOCK = 512
+BLOCK = 448
 """Rows that go through a tree together: enough to vectorise, few enough to stay in cache."""
 MAX_DEPTH = 62
 """Sets of a path's fields are kept as the bits of one integer."""
@@ -33,9 +33,10 @@ def goes_right(value: Any, threshold: Any, missing_left: Any) -> Any:
 @inlined
 def load_block(z: Floats, start: int, count: int, block: Singles) -> None:
     """Copy rows into `block`, a line per column, in the precision that the libraries compare in."""
+    rows = z[start : start + count]
     for r in range(count):
         for c in range(z.shape[1]):
-            block[c, r] = z[start + r, c]
+            block[c, r] = rows[r, c]
 
 
 @kernel
@@ -73,7 +74,7 @@ def predict(z: Floats, nodes: Nodes, starts: Ints, leaf_value: Floats) -> Floats
     """The sum of each row's leaves, always in the order of the trees."""
     out = np.zeros(len(z))
     block = np.empty((z.shape[1], min(len(z), BLOCK)), np.float32)
-    at = np.empty(block.shape[1], np.uint32)
+    at = np.empty(block.shape[1], np.uint8)
     for start in range(0, len(z), BLOCK):
         count = min(BLOCK, len(z) - start)
         load_block(z, start, count, block)
@@ -82,8 +83,9 @@ def predict(z: Floats, nodes: Nodes, starts: Ints, leaf_value: Floats) -> Floats
             root, end = starts[tree], starts[tree + 1]
             if count >= 32 and end - root < 256:
                 _sweep(block, count, nodes, root, end, at)
+                leaves = leaf_value[root:end]
                 for r in range(count):
-                    totals[r] += leaf_value[at[r]]
+                    totals[r] += leaves[at[r]]
             else:
                 for r in range(count):
                     totals[r] += leaf_value[_descend(block, r, nodes, root)]
@@ -94,12 +96,12 @@ def predict(z: Floats, nodes: Nodes, starts: Ints, leaf_value: Floats) -> Floats
 def _sweep(block: Singles, count: int, nodes: Nodes, root: int, end: int, at: Any) -> None:
     """Test every row at every node. In a small tree that is quicker, since it vectorises."""
     for r in range(count):
-        at[r] = root
-    for i in range(root, end):
-        node = nodes[i]
+        at[r] = 0
+    for k in range(end - root):
+        node = nodes[root + k]
         if node.right:
             c, threshold, missing_left = node.column, node.threshold, node.missing_left
-            here, left, right = np.uint32(i), np.uint32(i + 1), np.uint32(i + node.right)
+            here, left, right = np.uint8(k), np.uint8(k + 1), np.uint8(k + node.right)
             for r in range(count):
                 child = right if goes_right(block[c, r], threshold, missing_left) else left
                 at[r] = child if at[r] == here else at[r]
