@@ -7,10 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 
 from solvent.fields.frames import from_frame
-from solvent.fields.numbers import to_numbers
 from solvent.tables.reading import read_table
 from solvent.training import labels
 from solvent.training.dataset import Dataset, prepare
@@ -67,7 +65,7 @@ def trials(name: str, folds: int = 5) -> Iterator[Trial]:
         return
     recipe = recipe_of(name, split={"holdout": 0})
     frame = read_table(recipe.data.file)
-    y, _ = labels.read_target(frame[recipe.data.target], recipe.data.positive)
+    y, *_ = labels.read_target(frame[recipe.data.target], recipe.data.positive)
     for fit, held in make_folds(y, np.arange(len(y)), folds, seed=2027):
         dataset = prepare(recipe, (frame[fit], ""))
         yield Trial(dataset, from_frame(dataset.schema, frame[held]).values, y[held])

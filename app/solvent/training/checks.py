@@ -61,7 +61,5 @@ def _against_shap(scorer: Scorer, x: Floats, players: np.ndarray) -> tuple[float
     theirs = shap.KernelExplainer(output, numbers[reference]).shap_values(
         numbers[explained], nsamples=2**_PLAYERS, l1_reg=False, silent=True
     )
-    ours = form.explainer(rows[reference])(rows)  # exact only if it is so on the reference too
-    return float(np.abs(ours.values[explained][:, players] - theirs).max()), bool(
-        np.all(ours.method == EXACT)
-    )
+    ours = form.explainer(rows[reference])(rows[explained])
+    return float(np.abs(ours.values[:, players] - theirs).max()), bool(np.all(ours.method == EXACT))

@@ -48,7 +48,7 @@ def prepare(
     wanted = source.passes(frame, data.filter) if data.filter else np.ones(frame.height, bool)
     # A filter may remove a third value of the target, but not the later periods of a history.
     labelled = pl.when(pl.Series(wanted | data.target_is_status)).then(frame[data.target])
-    y, positive = labels.read_target(pl.select(labelled).to_series(), data.positive)
+    y, positive, negative = labels.read_target(pl.select(labelled).to_series(), data.positive)
     notes.append(f"A default is {data.target} = {positive}.")
 
     inputs, x, left_out = _read_inputs(recipe, frame, wanted)
@@ -98,7 +98,9 @@ def prepare(
     context = dict.fromkeys(filter(None, (data.id, data.time, *data.segments, *data.protected)))
     rules = {f.name: recipe.fields.get(f.name, FieldRule()).replace(type=f.kind) for f in inputs}
     return Dataset(
-        recipe=recipe.replace(data=data.replace(positive=positive), fields=recipe.fields | rules),
+        recipe=recipe.replace(
+            data=data.replace(positive=positive, negative=negative), fields=recipe.fields | rules
+        ),
         schema=Schema(
             inputs=tuple(field for field in described if not field.derived),
             fields=tuple(described),

@@ -9,7 +9,7 @@ from solvent.fields.numbers import MISSING
 from solvent.fields.schema import fold
 from solvent.values import Floats
 
-_PLAIN = (
+PLAIN = (
     ("1", "0"),
     ("true", "false"),
     ("yes", "no"),
@@ -24,8 +24,8 @@ _OPPOSITE = ("good", "paid", "repaid", "approved", "solvent", "performing", "cre
 """Under such a heading, yes or 1 may well mean no default."""
 
 
-def read_target(column: pl.Series, positive: str | None) -> tuple[Floats, str]:
-    """1 for a default, 0 for none and NaN for no label; and the value that means a default."""
+def read_target(column: pl.Series, positive: str | None) -> tuple[Floats, str, str]:
+    """1 for a default, 0 for none and NaN for no label; and the values for 1 and for 0."""
     if column.dtype.is_float():
         column = column.fill_nan(None)
     texts = column.cast(pl.String).fill_null("")
@@ -36,7 +36,7 @@ def read_target(column: pl.Series, positive: str | None) -> tuple[Floats, str]:
         found = f"{len(values)} ({listed}{', …' * (len(values) > 6)})" if values else "none"
         raise InputError(f"The target '{column.name}' must have two values, and has {found}.")
     if positive is None:
-        plain = [bad for bad, good in _PLAIN if {bad, good} == values.keys()]
+        plain = [bad for bad, good in PLAIN if {bad, good} == values.keys()]
         words = fold(column.name).replace("_", " ").split()
         inverted = not {"bad", "default", "not"} & {*words, *values} and {*words} & {*_OPPOSITE}
         if not plain or inverted:
@@ -51,7 +51,8 @@ def read_target(column: pl.Series, positive: str | None) -> tuple[Floats, str]:
         text: float(key == fold(positive)) if key in values else np.nan
         for text, key in written.items()
     }
-    return texts.replace_strict(codes, return_dtype=pl.Float64).to_numpy(), values[fold(positive)]
+    bad = values.pop(fold(positive))
+    return texts.replace_strict(codes, return_dtype=pl.Float64).to_numpy(), bad, values.popitem()[1]
 
 
 def forward_labels(status: Floats, panel: Panel, horizon: int) -> Floats:

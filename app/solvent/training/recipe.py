@@ -47,6 +47,8 @@ class Data(Frozen):
     read: ReadOptions = ReadOptions()
     target: str
     positive: Text | None = None
+    negative: Text | None = None
+    """The target's other value. Training records it, for reading outcomes later."""
     id: str | None = None
     time: str | None = None
     weight: str | None = None

@@ -11,12 +11,12 @@ from solvent.fields.numbers import MISSING
 from solvent.fields.schema import fold
 from solvent.operations.catalogue import Catalogue
 from solvent.scoring.scorer import Scorer
-from solvent.training.labels import _PLAIN
+from solvent.training.labels import PLAIN
 from solvent.training.recipe import Data
 from solvent.values import Floats
 
 WITHDRAWN = -1.0
-_WORDS = {word: float(word == bad) for bad, good in _PLAIN for word in (bad, good)}
+_WORDS = {word: float(word == bad) for bad, good in PLAIN for word in (bad, good)}
 
 
 def training_data(catalogue: Catalogue, scorer: Scorer) -> Data:

@@ -42,7 +42,9 @@ class _XGBoost(Booster):
         return _trees(self._booster[:rounds])
 
     def margin(self, z: Floats, rounds: int) -> Floats:
-        margin = self._booster.inplace_predict(z, iteration_range=(0, rounds), predict_type="margin")
+        margin = self._booster.inplace_predict(
+            z, iteration_range=(0, rounds), predict_type="margin"
+        )
         return np.asarray(margin, float)
 
 
