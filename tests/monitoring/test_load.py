@@ -33,9 +33,14 @@ def fill(database, scorer):
             for k, d in enumerate(made)
         ]
         known = [(row[0], value, 0, "test") for row, value in zip(rows, y, strict=True)]
-        for start in range(0, ROWS, 1000):
-            database.insert_rows(connection, decisions, rows[start : start + 1000])
-            database.insert_rows(connection, outcomes, known[start : start + 1000])
+        for table, part in ((decisions, rows), (outcomes, known)):
+            if database.is_sqlite:
+                marks = ", ".join("?" * len(table.columns))
+                connection.executemany(f"INSERT INTO {table.name} VALUES ({marks})", part)
+                continue
+            with connection.cursor().copy(f"COPY {table.name} FROM STDIN") as stream:
+                for row in part:
+                    stream.write_row(row)
     connection.execute("COMMIT")
     connection.execute("ANALYZE")
     connection.close()

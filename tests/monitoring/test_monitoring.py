@@ -70,7 +70,11 @@ def test_each_kind_of_shift_is_flagged_under_its_own_topic(mortgage):
     assert (lights(found)["Score drift"], lights(found)["Migration"]) == ("red", "amber")
 
     struck = np.random.default_rng(0).random(4000) < 0.06
-    found = lights(reviewed(scorer, frame.with_columns(default=frame["default"] | struck * 1)))
+    found = lights(
+        reviewed(
+            scorer, frame.with_columns(default=np.maximum(frame["default"].to_numpy(), struck))
+        )
+    )
     assert (found["Ranking"], found["Calibration"], found["Grades"]) == ("red", "red", "red")
     assert (found["Score drift"], found["Field drift"]) == ("green", "green")
 
