@@ -246,7 +246,7 @@ def test_every_learner_has_a_report(learner):
     page = Report(trained).html()
     assert f"<th>{learner}</th>" in page
     assert ("Coefficients of" in page) == bool(
-        trained.candidate.ensemble.members[0].fits[0].coefficients
+        trained.candidate.ensemble.members[0].fit.coefficients
     )
 
 

@@ -58,7 +58,7 @@ def gather(trained: Trained) -> Evidence:
         points=points_table(trained, effects.ranking),
         stress=_stress(trained, rare),
         coefficients={
-            member.name: [row for row in member.fits[0].coefficients if row.get("term") not in rare]
+            member.name: [row for row in member.fit.coefficients if row.get("term") not in rare]
             for member in trained.candidate.ensemble.members
         },
         segments=[breakdown(trained, column) for column in data.segments],
