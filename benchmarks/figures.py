@@ -36,7 +36,7 @@ class Figure:
         theirs = (
             ["–", "–"]
             if not self.theirs
-            else [_number(self.theirs), f"{_number(self.ours / self.theirs)}×"]
+            else [_number(self.theirs), f"{self.ours / self.theirs:.3g}×"]
         )
         verdict = {True: "met", False: "**missed**", None: ""}[self.met]
         cells = [self.work, _number(self.ours), self.against, *theirs, self.goal, verdict]
@@ -49,7 +49,13 @@ HEADING = (
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return (
+        f"{value:,.0f}"
+        if abs(value) >= 100
+        else f"{value:.4f}"
+        if abs(value) < 1
+        else f"{value:.3g}"
+    )
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:

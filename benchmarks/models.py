@@ -8,11 +8,14 @@ import numpy as np
 import polars as pl
 import xgboost as xgb
 
+from benchmarks import simulated
 from benchmarks.sets import recipe_of
 from solvent.fields.frames import from_frame
 from solvent.scoring.forms.trees import Trees
 from solvent.tables.reading import read_table
-from solvent.training.pipeline import Trained, train
+from solvent.training.dataset import prepare
+from solvent.training.pipeline import Trained, finish, fit_candidate
+from solvent.training.recipe import Recipe, parse
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,13 @@ class Subject:
 
 @cache
 def subject(name: str = "HMEQ") -> Subject:
-    recipe = recipe_of(name)
-    trained, frame = train(recipe), read_table(recipe.data.file)
+    if name in simulated.SHAPES:
+        frame, data = simulated.table(**simulated.SHAPES[name]), {"file": name, "target": "default"}
+        recipe = parse(Recipe, {"name": name.replace(" ", "_"), "data": data})
+    else:
+        recipe = recipe_of(name)
+        frame = read_table(recipe.data.file)
+    trained = finish(fit_candidate(prepare(recipe, (frame, ""))))
     (trees,) = [part for part in trained.bundle.form.parts if isinstance(part, Trees)]
     x = from_frame(trained.scorer.schema, frame).values
     z = trees.columns(x).astype(np.float32)

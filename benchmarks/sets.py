@@ -35,7 +35,7 @@ SETS = {
 
 def recipe_of(name: str, **sections: dict) -> Recipe:
     data = SETS[name] | {"file": DATA / SETS[name]["file"]}
-    return parse(Recipe, {"name": "benchmark", "data": data} | sections)
+    return parse(Recipe, {"name": name.replace(" ", "_"), "data": data} | sections)
 
 
 @dataclass(frozen=True)

@@ -161,7 +161,8 @@ def test_a_symmetric_stump_is_one_newton_step_at_the_best_cut():
         ('name = "a"\n[data]\nsample = "sme"\ntaget = "default"', "data.taget"),
         ('name = "a"\n[data]\nsample = "sme"\ntarget = "default"\n[fields.rgion]', "'region'"),
         (
-            'name = "a"\n[data]\nsample = "sme"\ntarget = "default"\n[model.settings.xgboost]\nmax_depth = 0',
+            'name = "a"\n[data]\nsample = "sme"\ntarget = "default"\n'
+            "[model.settings.xgboost]\nmax_depth = 0",
             "from 1 to 16",
         ),
         ('name = "a"\n[data', "not TOML"),

@@ -1,0 +1,104 @@
+"""Servers on loopback, and load on them from `wrk`."""
+
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+
+_SCRIPT = """
+local requests, at = {}, 0
+function init(args)
+  local headers = {["Content-Type"] = "application/json", ["Authorization"] = "Bearer " .. args[2]}
+  for body in io.lines(args[1]) do table.insert(requests, wrk.format("POST", nil, headers, body)) end
+end
+function request() at = at % #requests + 1; return requests[at] end
+function done(summary, latency)
+  local e = summary.errors
+  print("RESULT", summary.requests, summary.duration, latency:percentile(50), e.status + e.timeout)
+end
+"""
+
+
+@dataclass(frozen=True)
+class Load:
+    calls: int
+    per_second: float
+    median_ms: float
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    pid: int
+    start_seconds: float
+    """From the command to the first score."""
+    bodies: Path
+    key: str
+
+    def load(self, connections: int, seconds: int) -> Load:
+        if not shutil.which("wrk"):
+            raise SystemExit("This benchmark needs `wrk` on the PATH.")
+        (script := self.bodies.with_suffix(".lua")).write_text(_SCRIPT)
+        options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", f"-s{script}"]
+        printed = subprocess.check_output(
+            ["wrk", *options, self.url, self.bodies, self.key], text=True
+        )
+        calls, microseconds, median, failed = map(float, printed.partition("RESULT")[2].split())
+        if failed:
+            raise SystemExit(f"{failed:.0f} calls to {self.url} failed.")
+        return Load(int(calls), calls / microseconds * 1e6, median / 1000)
+
+    def megabytes(self) -> float:
+        """The resident memory of the process."""
+        return (
+            int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0])
+            / 1e3
+        )
+
+
+@contextmanager
+def server(command: list, route: str, bodies: Path, env: dict, key: str = "-") -> Iterator[Server]:
+    """Run a command that takes `--port`. `bodies` has a request on each line."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    first = bodies.read_text().partition("\n")[0]
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
+    with bodies.with_suffix(".log").open("w") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [*command, "--port", str(port)],
+            env=os.environ | env,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        while not _answers(port, route, first, headers):
+            if process.poll() is not None or time.perf_counter() > start + 120:
+                raise SystemExit(f"{command} did not start:\n{Path(log.name).read_text()[-2000:]}")
+            time.sleep(0.02)
+        yield Server(
+            f"http://127.0.0.1:{port}{route}", process.pid, time.perf_counter() - start, bodies, key
+        )
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGTERM)  # `mlflow models serve` has children
+        process.wait()
+
+
+def _answers(port: int, route: str, body: str, headers: dict) -> bool:
+    try:
+        connection = HTTPConnection("127.0.0.1", port, timeout=60)
+        connection.request("POST", route, body, headers)
+        return connection.getresponse().status == 200
+    except OSError:
+        return False

@@ -1,0 +1,44 @@
+"""The usual ways to serve explained XGBoost scores, written as well as we know how.
+
+`app` is FastAPI with an async route and typed input, and stores nothing. `_load_pyfunc` is the same
+model for `mlflow models serve`.
+"""
+
+import os
+from functools import cache
+
+import numpy as np
+import orjson
+import xgboost as xgb
+from fastapi import FastAPI, Response
+from pydantic import BaseModel
+
+app = FastAPI()
+
+
+class Borrower(BaseModel):
+    id: str
+    features: dict[str, float | None]
+
+
+class Explainer:
+    def __init__(self, path: str) -> None:
+        self.booster = xgb.Booster({"nthread": 1}, model_file=path)
+
+    def predict(self, rows) -> np.ndarray:
+        """A row of contributions for each row; the last is the base."""
+        matrix = xgb.DMatrix(np.array(rows, dtype=np.float32), nthread=1)
+        return self.booster.predict(matrix, pred_contribs=True, validate_features=False)
+
+
+_load_pyfunc = cache(Explainer)
+
+
+@app.post("/score")
+async def score(borrower: Borrower) -> Response:
+    model = _load_pyfunc(os.environ["BOOSTER"])
+    *values, base = model.predict([list(borrower.features.values())])[0].tolist()
+    pd = 1 / (1 + float(np.exp(-base - sum(values))))
+    shap = {"base": base, "values": dict(zip(borrower.features, values, strict=True))}
+    result = {"id": borrower.id, "pd": pd, "label": pd > 0.2, "shap": shap}
+    return Response(orjson.dumps(result), media_type="application/json")
