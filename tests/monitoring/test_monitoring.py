@@ -234,3 +234,25 @@ def test_a_panel_goes_by_its_own_periods(solvent, tmp_path):
     years = frame.group_by("year").agg(pl.len(), pl.sum("default")).sort("year").tail(3)
     assert [(int(p["period"]), p["borrowers"], p["defaults"]) for p in periods] == years.rows()
     assert all(p["migration"]["borrowers"] > 0.9 * p["borrowers"] for p in periods[1:])
+
+
+def test_a_history_is_labelled_as_in_training_and_its_last_period_stays_unknown(
+    home, solvent, tmp_path
+):
+    frame = SAMPLES["bank"]().frame.with_columns(default=pl.col("default") + 1)
+    frame = frame.rename({"default": "status"})
+    data = {"id": "bank_id", "time": "year", "target_is_status": True}
+    trained = train_on(
+        frame,
+        data=data | {"target": "status", "positive": "2"},
+        history={"lags": 1},
+        model={"learners": ["logistic"]},
+    )
+    register(Catalogue(), trained, files=NO_REPORT)
+    frame.write_csv(tmp_path / "banks.csv")
+    solvent("monitor", "test", tmp_path / "banks.csv", "-o", tmp_path / "found.json")
+    first, *_, before, last = json.loads((tmp_path / "found.json").read_text())["periods"]
+    failures = frame.filter(year=int(last["period"]), status=2).height
+    assert (before["defaults"], last["outcomes"]) == (failures, 0)
+    lags = [field for field in first["fields"] if field["name"].endswith("_lag1")]
+    assert {(field["missing"], field["light"]) for field in lags} == {(1, "grey")}

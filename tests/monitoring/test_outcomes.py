@@ -115,8 +115,13 @@ def test_a_file_over_http_and_from_the_command_line(service, trail, solvent, tmp
 
 
 def test_the_training_file_s_own_coding_holds():
-    for values, positive in ((["2", "1", None], "2"), (["0", "1.0", "NA"], "0")):
-        np.testing.assert_array_equal(read_outcomes(pl.Series(values), positive), [1, 0, np.nan])
-    assert read_outcomes(pl.Series(["1", "1"]), "2").tolist() == [0, 0]
-    with pytest.raises(InputError, match="row 4"):
-        read_outcomes(pl.Series(["2", "1", "1", "3"]), "2")
+    for values, coding in (
+        (["2", "1", None], ("2", "1")),
+        (["1", "2", "pending"], ("1", "2")),
+        (["0", "1.0", "NA"], ("0", "1")),
+        (["Yes", "false", ""], ("1", "0")),
+    ):
+        np.testing.assert_array_equal(read_outcomes(pl.Series(values), coding), [1, 0, np.nan])
+    for values, coding in ((["2", "0"], ("2", "1")), (["1", "2"], ("1", "0"))):
+        with pytest.raises(InputError, match="row 2"):
+            read_outcomes(pl.Series(values), coding)

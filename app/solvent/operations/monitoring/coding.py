@@ -17,6 +17,9 @@ from solvent.values import Floats
 
 WITHDRAWN = -1.0
 _WORDS = {word: float(word == bad) for bad, good in PLAIN for word in (bad, good)}
+_UNKNOWN = dict.fromkeys((*MISSING, "unknown", "pending"), np.nan) | {"withdrawn": WITHDRAWN}
+Coding = tuple[str, str]
+"""The target's value for a default, and for none."""
 
 
 def training_data(catalogue: Catalogue, scorer: Scorer) -> Data:
@@ -24,26 +27,24 @@ def training_data(catalogue: Catalogue, scorer: Scorer) -> Data:
     return Data.model_validate(tomllib.loads(recipe.decode())["data"])
 
 
-def outcome_column(frame: pl.DataFrame, data: Data) -> tuple[pl.Series, str | None] | None:
-    """The training target with its value for a default, or else a column `default`."""
+def outcome_column(frame: pl.DataFrame, data: Data) -> tuple[pl.Series, Coding | None] | None:
+    """The training target with its two values, or else a column `default`."""
     if name := find_column(frame, data.target):
-        return frame[name], data.positive
+        return frame[name], (str(data.positive), str(data.negative))
     return (frame[name], None) if (name := find_column(frame, "default")) else None
 
 
-def read_outcomes(column: pl.Series, positive: str | None = None) -> Floats:
+def read_outcomes(column: pl.Series, coding: Coding | None = None) -> Floats:
     """1 for a default, 0 for none, NaN for not known, or `WITHDRAWN`."""
     texts = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
     texts = texts.fill_null("")
-    counts = texts.rename("text").value_counts().sort("count", "text", descending=True)
-    keys = {text: fold(text) for text in counts["text"]}
-    unknown = dict.fromkeys((*MISSING, "unknown", "pending"), np.nan) | {"withdrawn": WITHDRAWN}
+    keys = {text: fold(text) for text in texts.unique()}
     words, wanted = _WORDS, "1 or 0, true or false, or yes or no"
-    if positive is not None and _WORDS.get(bad := fold(positive)) != 1:
-        # Training kept only the value that means a default. The commonest other one means none.
-        good = next((key for key in keys.values() if key not in (bad, *unknown)), bad)
-        words, wanted = {good: 0.0, bad: 1.0}, f"{positive} for a default, or one other value"
-    values = unknown | words
+    # Where training's own values are not the plain ones, a 1 or a yes may well mean no default.
+    if coding and [_WORDS.get(fold(value)) for value in coding] != [1, 0]:
+        words = {fold(coding[0]): 1.0, fold(coding[1]): 0.0}
+        wanted = "{} for a default or {} for none, as in training".format(*coding)
+    values = _UNKNOWN | words
     if wrong := [text for text, key in keys.items() if key not in values]:
         rows = texts.is_in(wrong).arg_true()
         message = f"must be {wanted}; leave it empty if it is not known"

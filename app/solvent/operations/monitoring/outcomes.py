@@ -73,7 +73,7 @@ def from_json(document: Any) -> list[Outcome]:
 def from_table(frame: pl.DataFrame, schema: Schema, data: Data) -> list[Outcome]:
     """The training file's own id and target columns will do for `id` and `default`."""
     if data.target_is_status:  # today's status is not the outcome over the horizon
-        data = data.replace(target="default", positive=None)
+        data = data.replace(target="default", positive="1", negative="0")
     if (found := outcome_column(frame, data)) is None:
         names = " or ".join(dict.fromkeys((repr(data.target), "'default'")))
         raise InputError(f"The file has no column of outcomes. Call it {names}.")
