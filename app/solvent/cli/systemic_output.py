@@ -46,7 +46,7 @@ def print_impact(effects: Sequence["Effect"]) -> None:
         [
             (
                 *(e.outcome, e.group, e.term, f"{e.coefficient:.3g}"),
-                *(shown(e.error, ".2g"), shown(e.p, ".3f"), f"{e.rows:,}", e.economies),
+                *(shown(e.error, ".2g"), shown(e.p, ".2g"), f"{e.rows:,}", e.economies),
             )
             for e in effects
         ],

@@ -13,7 +13,7 @@ from solvent.fields.frames import require_columns
 from solvent.fields.numbers import to_numbers
 from solvent.fields.periods import period_numbers
 from solvent.fields.rows import LARGEST
-from solvent.fields.schema import fold
+from solvent.fields.schema import Field, Schema, fold
 from solvent.samples.economies import economies
 from solvent.systemic.grid import Grid
 from solvent.systemic.recipe import Firms, Table
@@ -22,13 +22,17 @@ from solvent.values import Floats, Ints
 
 
 @contextmanager
-def opened(table: Table, notes: list[str]) -> Iterator[pl.DataFrame]:
-    """The table; what its reader assumed joins `notes`. Errors from the block name the file."""
+def opened(table: Table, notes: list[str], *keys: str | None) -> Iterator[pl.DataFrame]:
+    """The table; what its reader assumed joins `notes`. Errors from the block name the file.
+
+    The columns `keys` show which row is the header, even one that is mostly years.
+    """
     if table.file is None:
         yield economies().firms if isinstance(table, Firms) else economies().macro
         return
     try:
-        file = File(table.file, table.read)
+        named = tuple(Field(name=key, kind="category") for key in keys if key)
+        file = File(table.file, table.read, Schema(inputs=named, fields=named))
         frame = file.read()
         notes += [f"{table.file.name}: {note}" for note in file.notes]
         if not frame.height:

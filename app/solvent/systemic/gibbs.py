@@ -15,6 +15,9 @@ from solvent.values import Floats, Ints
 MEAN_RATIO, VOLATILITY_RATIO, PERSISTENCE, STAY_CALM, STAY_DISTRESSED, START_DISTRESSED = range(6)
 _UPDATES = 3
 """Parameters cost far less to draw than states do, and δ and μ need several turns to move."""
+_LEAP_EVERY = 5
+_LEAST = 1e-4
+"""Keeps σ above 0 where a series stands still."""
 _DELTA_PRECISION = 0.01
 """A flat prior would leave δ undefined whenever no period is in distress."""
 
@@ -43,6 +46,8 @@ def run_chain(
         for i in range(len(y)):
             start, stop = spans[i, 0], spans[i, 1]
             series = y[i, start:stop]
+            if sweep % _LEAP_EVERY == _LEAP_EVERY - 1:
+                _leap(series, at, i, pairs, random)
             draws[sweep, -1] += _filter(series, at.shared, at.mean[i], at.deviation[i], pairs)
             _go_back(series, pairs, distress[i, start:stop], sums[i], moves, random)
         for k in range(len(at.shared)):
@@ -89,6 +94,31 @@ def _filter(y: Floats, shared: Floats, mean: float, deviation: float, pairs: Flo
         pairs[t, 1, 0], pairs[t, 1, 1] = p10 / total, p11 / total
         calm, high = (p00 + p10) / total, (p01 + p11) / total
     return float(log_likelihood + np.log(product))
+
+
+@kernel
+def _leap(y: Floats, at: Parameters, i: int, pairs: Floats, random: Generator) -> None:
+    """A Metropolis step for one economy's μ and σ, as far as from one regime to the other.
+
+    An economy that is mostly in distress can settle on taking that for its calm. Given its states,
+    μ and σ never leave that mode, so this step sums the states out.
+    """
+    mean, deviation = at.mean[i], at.deviation[i]
+    before = _filter(y, at.shared, mean, deviation, pairs) + _log_prior(at, i)
+    way = 1.1 if random.random() < 0.5 else -1.1
+    at.mean[i] *= at.shared[MEAN_RATIO] ** (way * random.random())
+    at.deviation[i] *= at.shared[VOLATILITY_RATIO] ** (way * random.random())
+    after = _filter(y, at.shared, at.mean[i], at.deviation[i], pairs) + _log_prior(at, i)
+    if not np.log(random.random()) < after - before:
+        at.mean[i], at.deviation[i] = mean, deviation
+
+
+@kernel
+def _log_prior(at: Parameters, i: int) -> float:
+    """Of an economy's log μ and log σ given the others', with the priors' rates integrated out."""
+    of_mean = np.log(at.mean[i]) - len(at.mean) * np.log(at.mean.sum())
+    precision = 1 / at.deviation[i] ** 2
+    return float(of_mean + 2 * np.log(precision) - 4 * np.log1p(precision) - _LEAST * precision)
 
 
 @kernel
@@ -192,12 +222,12 @@ def _draw_persistence(sums: Floats, at: Parameters, random: Generator) -> None:
 
 @kernel
 def _draw_deviations(sums: Floats, at: Parameters, random: Generator) -> None:
-    """Each σ, then γ. Precisions have Gamma priors of shape 2, and the σs' rate is learned."""
+    """Each σ, then γ. Precisions have Gamma priors of shape 2.
+
+    Each σ's prior has a rate of its own, which is Gamma(2, 1). That gives it a long tail: an economy
+    that is mostly in distress has been scaled by its distress, and needs a very small σ.
+    """
     rho, wider = at.shared[PERSISTENCE], at.shared[VOLATILITY_RATIO]
-    precisions = 1.0
-    for deviation in at.deviation:
-        precisions += 1 / deviation**2
-    rate = random.standard_gamma(1.0 + 2 * len(sums)) / precisions
     distressed = excess = 0.0
     for i in range(len(sums)):
         count = calm = high = 0.0
@@ -207,6 +237,7 @@ def _draw_deviations(sums: Floats, at: Parameters, random: Generator) -> None:
                 squares = max(now - 2 * rho * across + rho * rho * before, 0.0)
                 calm, high = calm + (1 - b) * squares, high + b * squares
                 count, distressed = count + sums[i, a, b, 0], distressed + b * sums[i, a, b, 0]
+        rate = _LEAST + random.standard_gamma(4.0) / (1 + 1 / at.deviation[i] ** 2)
         variance = (rate + (calm + high / wider**2) / 2) / random.standard_gamma(2 + count / 2)
         at.deviation[i] = np.sqrt(variance)
         excess += high / variance

@@ -18,7 +18,7 @@ _FEWEST_FIRMS, _COVERAGE = 5, 0.3
 def build_indices(firms: Firms) -> Reading:
     """Each value comes from its own period's rows and, for changes and means, earlier ones."""
     notes: list[str] = []
-    with opened(firms, notes) as frame:
+    with opened(firms, notes, firms.economy, firms.time) as frame:
         cells = Cells.of(column_of(frame, firms.economy), column_of(frame, firms.time))
         _require_distinct(firms, frame, cells)
         pd = _not_negative(column_of(frame, firms.pd), cells)

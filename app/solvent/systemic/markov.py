@@ -12,8 +12,8 @@ from solvent.training.parallel import each
 from solvent.values import Floats, Ints
 
 NAMES = ("mean_ratio", "volatility_ratio", "persistence", "stay_calm", "stay_distressed")
-_STARTS = (1.2, 1.6, 2.2, 3.0, 4.5, 7.0)
-"""Mean ratios. Chains that start low can stick at 1 and agree with each other."""
+_STARTS = ((1.2, 0.5), (1.6, 0.15), (2.2, 0.4), (3.0, 0.1), (4.5, 0.3), (7.0, 0.2))
+"""A ratio, and the quantile taken as calm. Chains that all start low can stick at a ratio of 1."""
 _PILOT = 60
 
 
@@ -35,10 +35,10 @@ def fit_markov(rates: Floats, chains: int = 4, draws: int = 600, seed: int = 0) 
         ran = each(lambda job: run_chain(y, spans, job[0], sweeps, job[1]), jobs)
         return np.array([one[0] for one in ran]), np.mean([one[1] for one in ran], axis=0)
 
-    calm = np.nanquantile(y, 0.3, axis=1).clip(0.1)
+    ratios, quantiles = zip(*_STARTS, strict=True)
     pilots = [
-        Parameters(np.array([ratio, ratio, 0.7, 0.95, 0.85, 0.2]), calm.copy(), np.ones(len(y)))
-        for ratio in _STARTS
+        Parameters(np.array([ratio, ratio, 0.7, 0.95, 0.85, 0.2]), calm, np.ones(len(y)))
+        for ratio, calm in zip(ratios, np.nanquantile(y, quantiles, axis=1).clip(0.1), strict=True)
     ]
     reached = run(pilots, _PILOT)[0][:, _PILOT // 2 :, -1].mean(axis=1)
     # In one mode, the log-likelihood has a deviation near √(half the number of parameters).

@@ -29,7 +29,7 @@ class Reading:
 def read_panel(table: PanelTable, needed: set[str], ignored: set[str]) -> Reading:
     """Columns whose folded names are `needed` are read, even if they are `ignored` too."""
     notes: list[str] = []
-    with opened(table, notes) as frame:
+    with opened(table, notes, table.economy, table.time) as frame:
         if table.wide:
             cells, values, skipped = _wide(table, frame, ignored)
         else:
@@ -125,7 +125,7 @@ def read_crises(dates: Dates, grid: Grid) -> tuple[Floats, list[str]]:
     """1 from each crisis's start to its end, and 0 elsewhere; and what was assumed."""
     status, rows = np.zeros(grid.shape), {fold(name): k for k, name in enumerate(grid.economies)}
     notes = [f"Periods outside the listed crises count as calm, to {dates.until or 'the end'}."]
-    with opened(dates, notes) as frame:
+    with opened(dates, notes, dates.economy, dates.start) as frame:
         economies = texts(column_of(frame, dates.economy)).to_list()
         starts = texts(column_of(frame, dates.start)).to_list()
         has_ends = dates.end != "end" or find_column(frame, dates.end)

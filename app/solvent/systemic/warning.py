@@ -84,7 +84,7 @@ def _as_recipe(study: Study) -> Recipe:
 def latest_forecasts(
     study: Study, rows: Labelled, status: Floats, scorer: Scorer
 ) -> list[Forecast]:
-    """Each economy's, from its last period with enough predictors. The highest comes first."""
+    """Each economy's, from its last period with enough predictors. The latest come first."""
     grid, labels, found = study.grid, study.grid.labels, []
     for k, place in enumerate(last_known(rows.complete).tolist()):
         if place >= 0:
@@ -92,7 +92,7 @@ def latest_forecasts(
             values = {name: None if np.isnan(cell) else cell for name, cell in cells.items()}
             now = None if np.isnan(status[k, place]) else bool(status[k, place])
             found.append(forecast(scorer, grid.economies[k], labels[place], now, values))
-    return sorted(found, key=lambda one: (bool(one.in_distress), -one.probability))
+    return sorted(found, key=lambda one: (-labels.index(one.period), -one.probability))
 
 
 def risk_indices(
