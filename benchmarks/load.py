@@ -17,7 +17,9 @@ _SCRIPT = """
 local requests, at = {}, 0
 function init(args)
   local headers = {["Content-Type"] = "application/json", ["Authorization"] = "Bearer " .. args[2]}
-  for body in io.lines(args[1]) do table.insert(requests, wrk.format("POST", nil, headers, body)) end
+  for body in io.lines(args[1]) do
+    table.insert(requests, wrk.format("POST", nil, headers, body))
+  end
 end
 function request() at = at % #requests + 1; return requests[at] end
 function done(summary, latency)

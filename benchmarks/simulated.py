@@ -11,7 +11,8 @@ SHAPES = {
 
 
 def table(rows: int, numbers: int, categories: int = 0, gaps: float = 0.0) -> pl.DataFrame:
-    """Effects that fade from field to field, with bends and interactions, and 200 levels a category."""
+    """Effects fade from field to field, and have bends and interactions. A category has 200
+    levels."""
     random = np.random.default_rng(0)
     x = random.normal(size=(numbers, rows))
     effects = np.tanh(x) + 0.3 * np.abs(x) + 0.5 * x * np.roll(x, 1, axis=0)

@@ -34,15 +34,17 @@ class Scores:
 
 
 class Scorer:
-    def __init__(self, bundle: Bundle, name: str = "", version: int = 0) -> None:
+    def __init__(self, bundle: Bundle, name: str = "", version: int = 0, stamp: str = "") -> None:
         self.bundle, self.name, self.version = bundle, name, version
+        self.stamp = stamp
+        """Tells this version from one of the same name and number in another registry."""
         self.schema = bundle.fields
         self.reasons = Reasons(bundle.fields)
 
     @classmethod
-    def load(cls, folder: Path, name: str, version: int) -> "Scorer":
+    def load(cls, folder: Path, name: str, version: int, stamp: str = "") -> "Scorer":
         """Load a bundle and check it, which also compiles or loads every kernel that it needs."""
-        scorer = cls(Bundle.load(folder), name, version)
+        scorer = cls(Bundle.load(folder), name, version, stamp)
         scorer.verify()
         return scorer
 

@@ -63,13 +63,13 @@ class Trees(Form):
 
     @classmethod
     def merge(cls, weighted: Sequence[tuple["Trees", float]]) -> "Trees":
-        """The weighted sum of several ensembles. A column that they share is computed once."""
+        """The weighted sum of several ensembles, on just the columns that their splits use."""
         curves: dict[Curve, int] = {}
-        forms = [form for form, _ in weighted]
-        column = [
-            np.array([curves.setdefault(c, len(curves)) for c in form.columns.curves])[form.column]
-            for form in forms
-        ]
+        forms, column = [form for form, _ in weighted], []
+        for form in forms:
+            used, at = np.unique(form.column, return_inverse=True)
+            kept = [curves.setdefault(form.columns.curves[c], len(curves)) for c in used]
+            column.append(np.take(kept, at))
         return cls(
             columns=Encoder.of(list(curves)),
             starts=np.cumsum(np.concatenate([[0], *(np.diff(form.starts) for form in forms)])),
