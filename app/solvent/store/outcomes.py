@@ -62,10 +62,10 @@ def save(database: Database, changes: Mapping[str, int | None], caller: str) -> 
 
 
 def latest_time(database: Database, selection: Selection) -> float | None:
+    query = sa.select(sa.func.max(decisions.c.time)).where(selection.condition)
     with database.reading() as connection:
-        return connection.scalar(
-            sa.select(sa.func.max(decisions.c.time)).where(selection.condition)
-        )
+        latest: float | None = connection.scalar(query)
+    return latest
 
 
 def more_than(database: Database, model: str, count: int) -> bool:

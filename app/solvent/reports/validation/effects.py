@@ -47,7 +47,8 @@ def effects_of(trained: Trained) -> Effects:
     def spread(count: int) -> Floats:
         """Rows at even steps through the population's PDs."""
         steps = (np.arange(count) + 0.5) / count * reached[-1]
-        return judged.sample.x[order[reached.searchsorted(steps)]].take(selected, axis=1)
+        rows = judged.sample.rows(order[reached.searchsorted(steps)])
+        return rows.columns(selected).x
 
     # Gaps can change the method, so it is asked of a row that has one.
     probe = spread(2)

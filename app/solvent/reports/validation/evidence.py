@@ -51,7 +51,7 @@ def gather(trained: Trained) -> Evidence:
     return Evidence(
         trained=trained,
         fingerprint=hashlib.sha256(trained.bundle.pack()["manifest.json"]).hexdigest(),
-        repeated=np.count_nonzero(np.bincount(groups)) < 0.9 * len(groups),
+        repeated=int(np.count_nonzero(np.bincount(groups))) < 0.9 * len(groups),
         profile=profile_of(trained, effects.ranking),
         accuracy=accuracy_of(trained),
         effects=effects,

@@ -12,7 +12,7 @@ from solvent.stats.grades import calibration_finding, grades_finding
 from solvent.stats.lights import Finding, Light, gravest_first, light_of, worst
 
 VERDICTS: dict[Light, str] = {
-    "green": "The model passes every test in this report.",
+    "green": "The model passes every test that could be run.",
     "amber": "The model can be used once these points have been reviewed.",
     "red": "The model should not be used until these points are resolved.",
 }
@@ -114,7 +114,7 @@ def _segments(found: Breakdown) -> Finding:
     light = light_of(bool(faults)) if len(found.groups) > 1 else "grey"
     text = "; ".join(faults[:3]) + f"; and {len(faults) - 3} more" * (len(faults) > 3)
     if light != "amber":
-        fine = f"ranking and calibration hold in all {len(found.groups)} segments"
+        fine = f"no clear fault of ranking or calibration in {len(found.groups)} segments"
         text = fine if light == "green" else "there are not two segments large enough to compare"
     return Finding(topic="Segments", light=light, text=f"By {found.column}: {text}.")
 
