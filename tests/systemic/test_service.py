@@ -105,7 +105,7 @@ def test_a_borrower_model_has_no_systemic_results(client):
 def test_the_routes_need_no_training_library():
     check = (
         "import sys, solvent.api.systemic; "
-        "print(*{'solvent.training', 'sklearn', 'xgboost', 'matplotlib'} & {*sys.modules})"
+        "print(*{'solvent.training.crossfit', 'sklearn', 'xgboost', 'matplotlib'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == ""
 

@@ -130,6 +130,13 @@ def test_reported_skill_is_that_of_the_stored_forecasts(analysis):
     assert results.validation.overall.auc["pool"] > 0.55
 
 
+@pytest.mark.parametrize(("area", "cautioned"), [(0.52, True), (0.7, False)])
+def test_a_model_near_chance_says_so(analysis, area, cautioned):
+    test = analysis.results.validation
+    test = test.replace(overall=test.overall.replace(auc={"pool": area}))
+    assert bool(analysis.results.replace(validation=test, backtest=None).caution) == cautioned
+
+
 def test_the_risk_index_adds_up(analysis):
     assert list(analysis.results.risk) == ["all", "advanced", "emerging"]
     for index in analysis.results.risk.values():

@@ -63,6 +63,7 @@ class Episodes(Answer):
 
 class Forecasts(Answer):
     horizon: int
+    caution: str | None = Field(description="Given if the model failed its tests.")
     forecasts: list[stored.Forecast]
 
 
@@ -168,7 +169,7 @@ async def forecasts(request: Request) -> Forecasts:
     _, model, results = await _served(request)
     known = {forecast.economy: forecast for forecast in results.forecasts}
     shown = [known[name] for name in _chosen(request.query_params.get("economy"), known)]
-    return Forecasts(model=model, horizon=results.horizon, forecasts=shown)
+    return Forecasts(model=model, horizon=results.horizon, caution=results.caution, forecasts=shown)
 
 
 @router.get("/risk", **_route("risk", "The risk index over time, by predictor group"))

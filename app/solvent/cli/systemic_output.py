@@ -70,6 +70,8 @@ def print_results(published: "Published") -> None:
         ("Economy", "From", "Probability"),
         [(f.economy, f.period, f"{f.probability:.1%}") for f in calm[:5]],
     )
+    if results.caution:
+        typer.echo(f"Warning: {results.caution}")
     serve = f". Serve it with: solvent promote {results.name} {version}"
     typer.echo(
         f"\nRegistered '{results.name}' version {version}"

@@ -121,13 +121,13 @@ def _risk(results: Results, name: str, strongest: list[str]) -> Markup:
         line = np.full(len(results.periods), np.nan)
         line[places] = index.probability
         at = np.arange(places[0], places[-1] + 1, step)
-        marks += axes.plot(at, line[at], color="#1c2430", linewidth=1.3)
+        (mean,) = axes.plot(at, line[at], color="#1c2430", linewidth=1.3)
         axes.set(title="All economies" if name == ALL else short(name, 60), xlim=edges[[0, -1]])
         axes.yaxis.set_major_formatter(PERCENT)
         axes.use_sticky_edges = False
         axes.autoscale(axis="y")
         labels = [*(short(group, 24) for group, _ in parts), "Mean probability"]
-        axes.legend(marks, labels, loc="upper left", bbox_to_anchor=(1, 1))
+        axes.legend([*marks, mean], labels, loc="upper left", bbox_to_anchor=(1, 1))
         _calendar(axes, results)
         return svg(drawn)
 

@@ -99,7 +99,7 @@ def _objections(dating: Dating, rule: Distress) -> list[str]:
     name, worst = max(dating.estimates.items(), key=lambda item: item[1].r_hat)
     if not worst.r_hat <= MOST_R_HAT:
         found.append(
-            f"The chains have not converged: R-hat of {name} is {worst.r_hat:.2f}, above "
+            f"The chains have not converged: R-hat of {name} is {worst.r_hat:.3f}, above "
             f"{MOST_R_HAT}. More draws than {rule.draws} may help."
         )
     alternative = (

@@ -12,6 +12,7 @@ from solvent.values import Frozen
 
 FILE, FORMAT = "systemic.json", 1
 ALL, POOL = "all", "pool"
+_LEAST_AUC = 0.6
 Series = dict[str, list[float | None]]
 """By economy, a value for each of the run's periods."""
 
@@ -130,6 +131,16 @@ class Results(Frozen):
     @property
     def ahead(self) -> str:
         return in_words(self.horizon, self.frequency)
+
+    @property
+    def caution(self) -> str | None:
+        """Given where the forecasts should not be acted on."""
+        tests = filter(None, (self.validation, self.backtest))
+        if (lowest := min(test.overall.auc.get(POOL, 1) for test in tests)) >= _LEAST_AUC:
+            return None
+        return (
+            f"The forecasts are little better than chance (AUC {lowest:.2f}). Do not rely on them."
+        )
 
     def pack(self) -> str:
         return json.dumps({"format": FORMAT, **self.model_dump()}, allow_nan=False)
