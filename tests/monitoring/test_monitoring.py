@@ -131,6 +131,9 @@ def test_stored_decisions_by_borrower_version_and_period(mortgage, database):
     odd = frame.tail(400).with_columns(region=pl.lit("moon"), ltv=None, loan_id=None)
     store(database, two, odd, "2025-03-20")
     store(database, Scorer(mortgage.bundle, "mortgage", 9), frame.head(5), "2025-03-21")
+    store(
+        database, Scorer(mortgage.bundle, "mortgage", 2, "a namesake"), frame.head(7), "2025-03-21"
+    )
     store(database, Scorer(mortgage.bundle, "other", 1), frame.head(5), "2025-03-21")
 
     def load(name, version):
@@ -144,7 +147,8 @@ def test_stored_decisions_by_borrower_version_and_period(mortgage, database):
         ("2025-03", 1, 200, 200),
         ("2025-03", 2, 400, 400),
     ]
-    assert "5 decisions of a version 9" in found.notes[0]
+    assert "7 decisions of a version 2" in found.notes[0]
+    assert "5 decisions of a version 9" in found.notes[1]
     january, march, latest = found.periods
     pd = pd_of(one, frame)
     assert (january.score.light, january.defaults) == ("green", y.sum())

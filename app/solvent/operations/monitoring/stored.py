@@ -46,7 +46,7 @@ def monitor_store(
             found = scorer if version == scorer.version else load(name, version)
         except (NotFoundError, BundleError):
             return None
-        return found if getattr(found, "stamp", "") == stamp else None
+        return found if found.stamp == stamp else None
 
     def cohorts(period: int) -> list[Cohort]:
         tallies: dict[int, Tally] = {}
