@@ -1,0 +1,50 @@
+"""A user's first minutes: install into a clean environment, and run the demo outside the checkout."""
+
+import json
+import subprocess
+import sys
+
+import httpx2
+import pytest
+
+from tests.support import ROOT, free_port, running
+
+pytestmark = pytest.mark.slow
+
+
+def test_the_wheel_and_a_git_install_each_run_the_demo(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    tools = tmp_path / "venv" / "bin"
+    clean = {
+        "PYTHONPATH": "",
+        "SOLVENT_HOME": "",
+        "SOLVENT_DATABASE_URL": "",
+        "MLFLOW_TRACKING_URI": "",
+    }
+
+    def pip(*arguments):
+        subprocess.run(
+            ["env", "-u", "PYTHONPATH", tools / "pip", "--quiet", *arguments], check=True
+        )
+
+    pip("wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    for source in (next(tmp_path.glob("solvent-*.whl")), f"git+{ROOT.as_uri()}"):
+        pip("uninstall", "--yes", "solvent")
+        pip("install", source)
+        folder, port = tmp_path / f"run{str(source)[:3] == 'git'}", free_port()
+        folder.mkdir()
+        address, demo = f"http://127.0.0.1:{port}", [tools / "solvent", "demo", "--port", str(port)]
+        with (
+            (folder / "out").open("w") as out,
+            running(demo, f"{address}/readyz", clean, folder, seconds=900, stdout=out),
+        ):
+            printed = (folder / "out").read_text()
+            (curl,) = [line for line in printed.splitlines() if line.startswith("curl")]
+            assert 0 < json.loads(subprocess.check_output(curl, shell=True))["pd"] < 1
+            assert f"{address}/docs" in printed
+            for name in ("mortgage", "sme", "bank"):
+                file = (folder / ".solvent" / "samples" / f"{name}_simulated.csv").read_bytes()
+                upload = httpx2.post(
+                    f"{address}/v1/models/{name}/batch", files={"file": file}, timeout=60
+                )
+                assert upload.status_code == 200
