@@ -31,7 +31,7 @@ def test_a_weight_of_five_is_undone(name, settings):
     y = np.arange(1680) % 840 < np.repeat([140, 540], 840)
     rows = balance(numbers(x, y), Model(balancing="weights", positive_weight=5), 0)
     fitted, both = fit(name, rows, **settings), x[[0, -1]]
-    member, close = FittedMember(name, {}, (fitted,), rows.tilt), 1e-6 if settings else 1e-3
+    member, close = FittedMember(name, {}, fitted, rows.tilt), 1e-6 if settings else 1e-3
     np.testing.assert_allclose(sigmoid(fitted.form.value(both)), [0.5, 0.9], atol=close)
     np.testing.assert_allclose(sigmoid(member.form.value(both)), [0.166667, 0.642857], atol=close)
 

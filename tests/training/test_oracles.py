@@ -226,5 +226,6 @@ def test_importance_finds_the_one_field_that_matters(name):
     x = random.normal(size=(600, 3))
     sample = numbers(x, random.logistic(size=600) < 3 * x[:, 1])
     small = {"xgboost": {"rounds": 20, "max_depth": 1, "colsample_bynode": 1.0}}
+    small["symmetric"] = {"rounds": 20, "max_depth": 1, "colsample_bylevel": 1.0}
     small |= {"network": {"steps": 500}, "forest": {"trees": 10}}
     assert fit(name, sample, **small.get(name, {})).importance.argmax() == 1

@@ -19,4 +19,6 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
     )
 
 
-LEARNER = Learner(fit, defaults={"cost": 1.0, "scale": True}, monotone=True)
+LEARNER = Learner(
+    fit, defaults={"cost": 1.0, "scale": True}, limits={"cost": (1e-6, 1e6)}, monotone=True
+)
