@@ -7,19 +7,27 @@ from scipy.stats import kstest, norm, truncnorm
 from solvent.samples import economies as truth
 from solvent.systemic.convergence import effective_size, r_hat
 from solvent.systemic.gibbs import Parameters, _positive, run_chain
-from solvent.systemic.markov import fit_markov, smooth
+from solvent.systemic.markov import fit_markov
 from tests.systemic.panels import small_panel, small_sample
 
 RATIOS = {"mean_ratio": truth.MEAN_RATIO, "volatility_ratio": truth.VOLATILITY_RATIO}
+
+
+def smooth(rates, *known):
+    """The log-likelihood and the probabilities of distress, at the given parameters."""
+    at = Parameters(*(np.array(values, float) for values in (*known, [1])))
+    spans = np.tile([0, rates.shape[1]], (len(rates), 1))
+    draws, distress = run_chain(rates, spans, at, 1, np.random.default_rng(0))
+    return draws[0, -1], distress
 
 
 def recovery(noise, seed):
     """A fit at the paper's size, and how far its labels fall short of the true parameters'."""
     rates, distress, mean = truth.switching(noise=noise, seed=seed)
     chain = [1 - truth.ONSET, truth.STAY_DISTRESSED, truth.DISTRESS_SHARE]
-    known = Parameters(np.array([*RATIOS.values(), truth.PERSISTENCE, *chain]), mean, noise * mean)
+    _, ideal = smooth(rates, [*RATIOS.values(), truth.PERSISTENCE, *chain], mean, noise * mean)
     fitted = fit_markov(rates, seed=seed)
-    best, ours = (np.mean((p > 0.5) == distress) for p in (smooth(rates, known), fitted.distress))
+    best, ours = (np.mean((p > 0.5) == distress) for p in (ideal, fitted.distress))
     return fitted.estimates, best - ours
 
 
@@ -36,10 +44,9 @@ def test_probabilities_and_likelihood_equal_those_of_every_path(gap):
     prior = np.where(paths[:, 0], start, 1 - start) * moves[paths[:, :-1], now].prod(axis=1)
     weights = prior * np.nanprod(densities, axis=1)
 
-    known = Parameters(shared, np.array([1.1]), np.array([0.4]))
-    draws, found = run_chain(y[None], np.array([[0, len(y)]]), known, 1, np.random.default_rng(0))
+    log_likelihood, found = smooth(y[None], shared, [1.1], [0.4])
     np.testing.assert_allclose(found[0], weights @ paths / weights.sum(), rtol=1e-12)
-    assert draws[0, -1] == pytest.approx(np.log(weights.sum()), rel=1e-12)
+    assert log_likelihood == pytest.approx(np.log(weights.sum()), rel=1e-12)
 
 
 @pytest.mark.parametrize("mean", [1.0, -0.3, -40.0])

@@ -42,7 +42,7 @@ def index(
     read: "ReadOptions",
 ) -> None:
     """Build each economy's capital-weighted PD index from its firms."""
-    from solvent.operations.systemic import write_indices
+    from solvent.operations.dating import write_indices
     from solvent.systemic.recipe import Firms
     from solvent.training.recipe import parse
 
@@ -75,7 +75,7 @@ def regimes(
 ) -> None:
     """Date episodes of distress."""
     from solvent.errors import InputError
-    from solvent.operations.systemic import write_regimes
+    from solvent.operations.dating import write_regimes
 
     if not (economy or time):
         raise InputError("Give --economy and --time, or for a wide table the one that it has.")

@@ -28,6 +28,8 @@ class Parameters(NamedTuple):
     mean: Floats
     """Each economy's, in calm periods."""
     deviation: Floats
+    typical: Floats
+    """One number: the precision 1/σ² on which the economies' prior is centred."""
 
 
 @kernel
@@ -118,7 +120,8 @@ def _log_prior(at: Parameters, i: int) -> float:
     """Of an economy's log μ and log σ given the others', with the priors' rates integrated out."""
     of_mean = np.log(at.mean[i]) - len(at.mean) * np.log(at.mean.sum())
     precision = 1 / at.deviation[i] ** 2
-    return float(of_mean + 2 * np.log(precision) - 4 * np.log1p(precision) - _LEAST * precision)
+    of_deviation = 2 * np.log(precision) - 4 * np.log(at.typical[0] + precision)
+    return float(of_mean + of_deviation - _LEAST * precision)
 
 
 @kernel
@@ -224,11 +227,12 @@ def _draw_persistence(sums: Floats, at: Parameters, random: Generator) -> None:
 def _draw_deviations(sums: Floats, at: Parameters, random: Generator) -> None:
     """Each σ, then γ. Precisions have Gamma priors of shape 2.
 
-    Each σ's prior has a rate of its own, which is Gamma(2, 1). That gives it a long tail: an economy
-    that is mostly in distress has been scaled by its distress, and needs a very small σ.
+    Each σ's prior has a Gamma rate of its own, for a long tail: an economy that is mostly in
+    distress has been scaled by its distress, and needs a very small σ. The centre is learned,
+    since a fixed one biases γ.
     """
     rho, wider = at.shared[PERSISTENCE], at.shared[VOLATILITY_RATIO]
-    distressed = excess = 0.0
+    distressed = excess = rates = 0.0
     for i in range(len(sums)):
         count = calm = high = 0.0
         for a in range(2):
@@ -237,9 +241,12 @@ def _draw_deviations(sums: Floats, at: Parameters, random: Generator) -> None:
                 squares = max(now - 2 * rho * across + rho * rho * before, 0.0)
                 calm, high = calm + (1 - b) * squares, high + b * squares
                 count, distressed = count + sums[i, a, b, 0], distressed + b * sums[i, a, b, 0]
-        rate = _LEAST + random.standard_gamma(4.0) / (1 + 1 / at.deviation[i] ** 2)
-        variance = (rate + (calm + high / wider**2) / 2) / random.standard_gamma(2 + count / 2)
+        rate = random.standard_gamma(4.0) / (at.typical[0] + 1 / at.deviation[i] ** 2)
+        rates += rate
+        squares = calm + high / wider**2
+        variance = (_LEAST + rate + squares / 2) / random.standard_gamma(2 + count / 2)
         at.deviation[i] = np.sqrt(variance)
         excess += high / variance
+    at.typical[0] = random.standard_gamma(1.0 + 2 * len(sums)) / (0.1 + rates)
     variance = (2 + excess / 2) / random.standard_gamma(2 + distressed / 2)
     at.shared[VOLATILITY_RATIO] = np.sqrt(variance)

@@ -37,7 +37,9 @@ def fit_markov(rates: Floats, chains: int = 4, draws: int = 600, seed: int = 0) 
 
     ratios, quantiles = zip(*_STARTS, strict=True)
     pilots = [
-        Parameters(np.array([ratio, ratio, 0.7, 0.95, 0.85, 0.2]), calm, np.ones(len(y)))
+        Parameters(
+            np.array([ratio, ratio, 0.7, 0.95, 0.85, 0.2]), calm, np.ones(len(y)), np.ones(1)
+        )
         for ratio, calm in zip(ratios, np.nanquantile(y, quantiles, axis=1).clip(0.1), strict=True)
     ]
     reached = run(pilots, _PILOT)[0][:, _PILOT // 2 :, -1].mean(axis=1)
@@ -51,12 +53,6 @@ def fit_markov(rates: Floats, chains: int = 4, draws: int = 600, seed: int = 0) 
         np.where(np.isnan(rates), np.nan, distress.clip(0, 1)),
         {name: _estimate(kept[:, :, k]) for k, name in enumerate(NAMES)},
     )
-
-
-def smooth(rates: Floats, known: Parameters) -> Floats:
-    """The probabilities of distress when the parameters are known."""
-    _, distress = run_chain(rates, _spans(rates), deepcopy(known), 1, np.random.default_rng(0))
-    return np.where(np.isnan(rates), np.nan, distress)
 
 
 def step_size(series: Floats) -> float:

@@ -1,0 +1,46 @@
+"""The systemic steps that write a table: indices, and the dating of distress."""
+
+from pathlib import Path
+
+import numpy as np
+
+from solvent.errors import InputError
+from solvent.systemic.indices import build_indices
+from solvent.systemic.panels import Reading
+from solvent.systemic.recipe import Firms, SystemicRecipe, Table
+from solvent.systemic.regimes import PROBABILITY, STATUS, Dating
+from solvent.systemic.study import Study, load_study
+from solvent.tables.writing import format_of, write_table
+
+
+def write_indices(firms: Firms, output: Path) -> Reading:
+    _check_output(output, firms)
+    reading = build_indices(firms)
+    grid = reading.grid
+    known = ~np.isnan(list(grid.columns.values())).all(axis=0)
+    write_table(grid.table(grid.columns, known, firms.economy, firms.time), output)
+    return reading
+
+
+def write_regimes(recipe: SystemicRecipe, output: Path | None) -> tuple[Study, Dating]:
+    """A dating that is refused writes nothing."""
+    (table,) = recipe.panels
+    if output:
+        _check_output(output, table)
+    study = load_study(recipe)
+    dating = study.dating()
+    assert dating is not None
+    if output:
+        columns = {
+            PROBABILITY: dating.probability,
+            STATUS: np.nan_to_num(dating.status).astype(int),
+        }
+        keys = table.economy or "economy", table.time or "period"
+        write_table(study.grid.table(columns, ~np.isnan(dating.probability), *keys), output)
+    return study, dating
+
+
+def _check_output(output: Path, table: Table) -> None:
+    format_of(output)
+    if table.file and output.resolve() == table.file.resolve():
+        raise InputError("The output would overwrite the input. Give another --output.")
