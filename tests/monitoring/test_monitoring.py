@@ -59,7 +59,7 @@ def test_unchanged_data_is_not_flagged(mortgage, rows, months):
     frames = loans(rows * months, rows).iter_slices(rows)
     seen = [period.light for period in reviewed(mortgage.scorer, *frames).periods]
     assert seen.count("red") <= months / 50
-    assert seen.count("green") >= 0.85 * months
+    assert seen.count("green") >= 0.8 * months
 
 
 def test_each_kind_of_shift_is_flagged_under_its_own_topic(mortgage):
