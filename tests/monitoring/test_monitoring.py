@@ -233,8 +233,11 @@ def test_a_file_with_dates_outcomes_and_a_challenger(home, solvent, mortgage, tm
 def test_a_panel_goes_by_its_own_periods(solvent, tmp_path):
     frame = SAMPLES["bank"]().frame
     frame.write_csv(tmp_path / "banks.csv")
-    solvent("monitor", "bank", tmp_path / "banks.csv", "--last", 3, "-o", tmp_path / "found.json")
+    ran = solvent(
+        "monitor", "bank", tmp_path / "banks.csv", "--last", 3, "-o", tmp_path / "found.json"
+    )
     periods = json.loads((tmp_path / "found.json").read_text())["periods"]
+    assert "This is the training file" in ran.out
     years = frame.group_by("year").agg(pl.len(), pl.sum("default")).sort("year").tail(3)
     assert [(int(p["period"]), p["borrowers"], p["defaults"]) for p in periods] == years.rows()
     assert all(p["migration"]["borrowers"] > 0.9 * p["borrowers"] for p in periods[1:])

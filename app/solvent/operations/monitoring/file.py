@@ -1,5 +1,6 @@
 """Monitoring of a file: it is scored here, and nothing is stored."""
 
+import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -34,6 +35,10 @@ from solvent.training.recipe import Data
 from solvent.values import Floats, Ints
 
 _WHOLE = "the file"
+_OWN_FILE = (
+    "This is the training file. A model fits its own rows better than new ones, which flatters "
+    "the AUC and can raise false alarms on the score and the grades."
+)
 
 
 def monitor_file(
@@ -48,6 +53,10 @@ def monitor_file(
     schema, data = scorer.schema, training_data(catalogue, scorer)
     table = Table(path, read, schema)
     frame, notes = table.read(), list(table.notes)
+    if path.is_file():
+        with path.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() == scorer.bundle.card.data_sha256:
+                notes.append(_OWN_FILE)
     rows = from_frame(schema, frame)
     usable = np.ones(len(rows), bool)
     usable[list(rows.faults)] = False
