@@ -145,5 +145,8 @@ def summarise(registered: "Registered") -> None:
         ),
     ]
     if report := registered.report:
-        lines += [VERDICTS[report.light], f"See: solvent report {name} --version {version}"]
+        worries = [finding for finding in report.findings if finding.light in ("red", "amber")]
+        points = ["the warnings above" if f.topic == "Data" else f.text for f in worries]
+        lines += [VERDICTS[report.light], *(f"  - {point}" for point in dict.fromkeys(points))]
+        lines.append(f"See: solvent report {name} --version {version}")
     typer.echo("\n".join(lines))
