@@ -7,7 +7,7 @@ MB, GB = 1 << 20, 1 << 30
 RECORD_BYTES = 1 * MB
 """The body of a request for one borrower."""
 BODY_BYTES = 64 * MB
-"""The body of any other request but a job's."""
+"""The body of a request with a file or a batch."""
 JOB_BYTES = 8 * GB
 
 UNPACKED_BYTES = 1 * GB

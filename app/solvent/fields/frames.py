@@ -14,6 +14,8 @@ from solvent.fields.rows import Faults, Rows, check
 from solvent.fields.schema import Field, Schema, fold
 from solvent.values import Floats, Ints
 
+_NOT_A_FRACTION = "% makes it a fraction, but the model knows values such as {}; remove the sign"
+
 
 def find_column(frame: pl.DataFrame, name: str) -> str | None:
     """The column of this name, whatever its letter case and spacing."""
@@ -43,6 +45,14 @@ def id_column(schema: Schema, frame: pl.DataFrame) -> str | None:
     return named or find_column(frame, "id")
 
 
+def ids_of(schema: Schema, frame: pl.DataFrame) -> pl.Series | None:
+    """The table's ids as text, if it has any."""
+    if (name := id_column(schema, frame)) is None:
+        return None
+    text = frame[name].cast(pl.String)
+    return text.str.strip_suffix(".0") if frame[name].dtype.is_float() else text
+
+
 def entity_numbers(ids: pl.Series) -> Ints:
     """A number per entity, in order of first appearance. A row with no id stands alone."""
     table = ids.cast(pl.String).str.strip_chars().replace("", None).to_frame("id").with_row_index()
@@ -65,7 +75,18 @@ def read_cells(fields: Sequence[Field], frame: pl.DataFrame) -> tuple[Floats, Fa
             by_field[j], bad = to_numbers(frame[name])
             for row in np.flatnonzero(bad).tolist():
                 faults[row].append(Fault(field.name, "must be a number or empty"))
+            for row in _percentage_points(field, frame[name], by_field[j]):
+                faults[row].append(Fault(field.name, _NOT_A_FRACTION.format(field.example)))
     return np.ascontiguousarray(by_field.T), faults
+
+
+def _percentage_points(field: Field, column: pl.Series, values: Floats) -> list[int]:
+    """The rows where `12.5%`, read as 0.125, is meant for a model that was trained on 12.5."""
+    if column.dtype != pl.String or abs(field.typical) < 2:
+        return []
+    small = np.flatnonzero((values != 0) & (np.abs(values) < abs(field.typical) / 10))
+    signed = column.gather(small).str.contains("%", literal=True).to_numpy()
+    return [int(row) for row in small[signed]]
 
 
 def from_frame(schema: Schema, frame: pl.DataFrame) -> Rows:

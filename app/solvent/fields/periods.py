@@ -16,6 +16,8 @@ Frequency = Literal["year", "quarter", "month", "day"]
 
 _MONTHS: dict[Frequency, int] = {"year": 12, "quarter": 3, "month": 1}
 _TIME = r"(?:[ T]\d\d?:\d\d.*)?"
+_NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_NAMED = rf"(?P<m>{'|'.join(_NAMES)})[A-Z]*\.?"
 _FORMS: tuple[tuple[Frequency, str], ...] = (
     ("year", r"(?P<y>\d{1,4})(?:\.0+)?"),
     ("quarter", r"(?P<y>\d{4})[-:/ ]?Q(?P<q>[1-4])"),
@@ -23,6 +25,9 @@ _FORMS: tuple[tuple[Frequency, str], ...] = (
     ("month", r"(?P<y>\d{4})(?:[-/]|M)(?P<m>\d\d?)"),
     ("month", r"(?P<y>\d{4})(?P<m>\d\d)(?:\.0+)?"),
     ("month", r"(?P<m>\d\d?)[-/.](?P<y>\d{4})"),
+    ("month", rf"{_NAMED}[-/ ](?P<y>\d{{4}})"),
+    ("day", rf"(?P<d>\d\d?)[-/. ]*{_NAMED}[-/ ]?(?P<y>\d{{4}})" + _TIME),
+    ("day", rf"{_NAMED} (?P<d>\d\d?),? (?P<y>\d{{4}})" + _TIME),
     ("day", r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)" + _TIME),
     ("day", r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)(?:\.0+)?"),
     ("day", r"(?P<d>\d\d?)\.(?P<m>\d\d?)\.(?P<y>\d{4})" + _TIME),
@@ -49,12 +54,25 @@ def read_periods(
     day_first = _day_first([parts for _, parts in parsed if "a" in parts], name)
     days = [_first_day(parts, day_first, name) for _, parts in parsed]
     written: Frequency = stated.pop() if stated else frequency or "year"
-    if frequency and written not in (frequency, "day"):
-        raise _error(name, f"is given by {written}, but the periods go by {frequency}")
+    if frequency:
+        _require_frequency(written, frequency, name)
     frequency = frequency or (_spacing(days) if written == "day" else written)
     if frequency == "day":
         return [date(*day).toordinal() for day in days], frequency
     return [(12 * y + m - 1) // _MONTHS[frequency] for y, m, _ in days], frequency
+
+
+def period_faults(texts: Iterable[str], name: str, frequency: Frequency) -> dict[str, Fault]:
+    """The texts that are no period of this frequency, whatever else their column holds."""
+    faults = {}
+    for text in texts:
+        try:
+            written, parts = _match(text, name)
+            _first_day(parts, parts.get("a", 0) > 12, name)
+            _require_frequency(written, frequency, name)
+        except InputError as error:
+            faults[text] = error.faults[0]
+    return faults
 
 
 def period_label(number: int, frequency: Frequency) -> str:
@@ -73,10 +91,18 @@ def _error(name: str, message: str) -> InputError:
     return InputError.of([Fault(name, message)])
 
 
+def _require_frequency(written: Frequency, frequency: Frequency, name: str) -> None:
+    if written not in (frequency, "day"):
+        raise _error(name, f"is given by {written}, but the periods go by {frequency}")
+
+
 def _match(text: str, name: str) -> tuple[Frequency, dict[str, int]]:
     for kind, form in _FORMS:
         if found := re.fullmatch(form, text.strip().upper()):
-            return kind, {key: int(part) for key, part in found.groupdict().items()}
+            return kind, {
+                key: _NAMES.index(part) + 1 if part in _NAMES else int(part)
+                for key, part in found.groupdict().items()
+            }
     what = f"'{text[:40]}' is not a period" if text.strip() else "a period is missing"
     raise _error(name, f"{what}; write it as 2008, 2008Q1, 2008-03 or 2008-03-31")
 

@@ -5,7 +5,7 @@ import io
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -14,8 +14,10 @@ from pydantic_core import from_json
 
 from solvent import limits
 from solvent.errors import InputError
+from solvent.fields.schema import Schema, fold
 from solvent.tables.grid import Grid, column_names, narrowed, stripped, text_frame
-from solvent.tables.sources import Source
+from solvent.tables.options import ReadOptions, option
+from solvent.tables.sources import Source, require_size
 from solvent.tables.text import Text, lines_of
 
 _CELLS_AT_ONCE = 1_000_000
@@ -27,23 +29,34 @@ def read_parquet(source: Source) -> Grid:
 
     with source.open() as stream:
         file = ParquetFile(stream)
-        names, rows = column_names(file.schema_arrow.names), file.metadata.num_rows
+        names, about = column_names(file.schema_arrow.names), file.metadata
+        texts = [column.path for column in file.schema if column.physical_type == "BYTE_ARRAY"]
+    groups = map(about.row_group, range(about.num_row_groups))
+    require_size(sum(group.total_byte_size for group in groups), source.limit)
 
     def frames() -> Iterator[pl.DataFrame]:
         with source.open() as stream:
-            file = ParquetFile(stream, pre_buffer=False, buffer_size=1 << 18)
+            file = ParquetFile(stream, read_dictionary=texts, pre_buffer=False, buffer_size=1 << 18)
             yield _plain(pl.DataFrame(file.schema_arrow.empty_table()), names)
             for batch in file.iter_batches(_CELLS_AT_ONCE // max(len(names), 1)):
-                yield _plain(pl.DataFrame(batch), names)
+                batch.validate(full=True)  # Polars trusts what it is handed
+                yield _plain(map(_series, batch.columns), names)
 
-    return Grid(frames, rows)
+    return Grid(frames, about.num_rows, points=True)
 
 
-def _plain(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+def _series(array: Any) -> pl.Series:
+    """A text that the file stores once is held once, however many rows have it."""
+    if hasattr(array, "dictionary"):
+        return pl.Series(array.dictionary).gather(pl.Series(array.indices))
+    return pl.Series(array)
+
+
+def _plain(frame: Iterable[pl.Series], names: list[str]) -> pl.DataFrame:
     """Only numbers and text."""
     columns = {}
     for name, column in zip(names, frame, strict=True):
-        if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary, pl.Object):
+        if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):
             column = pl.Series([_text(cell) for cell in column.to_list()], dtype=pl.String)
         elif column.dtype == pl.Datetime:
             column = column.dt.to_string("%F %T").str.strip_suffix(" 00:00:00")
@@ -68,7 +81,7 @@ def read_statistical(content: bytes, stata: bool, encoding: str | None) -> Grid:
         raise InputError(f"The {'Stata' if stata else 'SAS'} file is damaged: {error}") from error
     plain = _plain(pl.from_pandas(table), column_names(list(table.columns)))
     frame = stripped(pl.DataFrame([narrowed(column) for column in plain]))
-    return Grid(lambda: iter([frame]), frame.height)
+    return Grid(lambda: iter([frame]), frame.height, points=True)
 
 
 def read_arff(text: Text) -> Grid:
@@ -79,7 +92,8 @@ def read_arff(text: Text) -> Grid:
                 break
             if attribute := _ATTRIBUTE.match(line.strip()):
                 written.append(attribute[attribute.lastindex or 0])
-        names, rows = column_names(written), []
+        names = column_names(written)
+        rows: list[list[str | None]] = []
         lines = (line for line in map(str.strip, lines_of(stream)) if line[:1] not in ("", "%"))
         for row in csv.reader(lines, quotechar="'", escapechar="\\", skipinitialspace=True):
             if len(row) != len(names) or row[0].startswith("{"):
@@ -90,33 +104,46 @@ def read_arff(text: Text) -> Grid:
             rows.append([None if cell.strip() == "?" else cell.strip('"') for cell in row])
             limits.require(len(rows) * len(names), limits.CELLS, "The file has over {} cells")
     frame = stripped(text_frame(rows, names))
-    return Grid(lambda: iter([frame]), frame.height, text.notes)
+    return Grid(lambda: iter([frame]), frame.height, text.notes, strict_numbers=True)
 
 
-def read_json_lines(text: Text) -> Grid:
-    """An object a line, flat or as the service takes it. A key that a line lacks is missing."""
+def read_json_lines(text: Text, options: ReadOptions, schema: Schema | None) -> Grid:
+    """An object a line, flat or as the service takes it."""
+    needed = {*map(fold, schema.input_names)} if schema and options.short_rows != "pad" else set()
 
-    def records() -> Iterator[dict[str, Any]]:
+    def records() -> Iterator[tuple[int, dict[str, Any]]]:
         with text.open() as stream:
             for number, line in enumerate(lines_of(stream), 1):
                 if line.strip():
-                    yield _record(line, number)
+                    yield number, _record(line, number)
 
     keys: dict[str, Any] = {}
-    rows = 0
-    for record in records():
-        keys |= record
+    rows, seen = 0, set[tuple[str, ...]]()
+    for number, record in records():
         rows += 1
+        if (shape := tuple(record)) in seen:
+            continue
+        seen = {shape} if len(seen) > 1000 else seen | {shape}
+        # An absent key may be a typo, which must not pass for a missing value.
+        if absent := needed - {*map(fold, record)}:
+            raise InputError(
+                f"Line {number:,} has no '{min(absent)}'. Write null for a missing value or, if "
+                f"such keys were left out on purpose, give {option('short_rows', 'pad')}."
+            )
+        if schema and schema.needs_history and isinstance(record.get("history"), list):
+            raise InputError(f"Line {number:,} has a history. In a file, give each period a line.")
+        keys |= record
         limits.require(len(keys), limits.COLUMNS, "The file has more than {} columns")
-    names = column_names(list(keys))
+    names = column_names([*keys])
+    column_names([*map(fold, keys)])  # one key in two spellings would leave gaps in both
 
     def frames() -> Iterator[pl.DataFrame]:
         yield text_frame([], names)
-        cells = ([_text(record.get(key)) for key in keys] for record in records())
+        cells = ([_text(record.get(key)) for key in keys] for _, record in records())
         while some := list(islice(cells, _CELLS_AT_ONCE // 4 // max(len(names), 1))):
             yield text_frame(some, names)
 
-    return Grid(frames, rows, text.notes)
+    return Grid(frames, rows, text.notes, strict_numbers=True)
 
 
 def _record(line: str, number: int) -> dict[str, Any]:

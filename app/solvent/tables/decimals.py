@@ -1,7 +1,8 @@
 """What `1.234` and `1,234` mean in a file. Every other way to write a number speaks for itself."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
+from functools import cache
 
 import polars as pl
 
@@ -16,18 +17,42 @@ _NO_WITNESS = r"^0\d|^\d\d?\.(19|20)\d\d$"
 _DOLLARS = r"^[-(]*[$£]"
 
 
-def decimal_marks(
-    grid: Grid, frames: Iterable[pl.DataFrame], wanted: Callable[[str], bool]
-) -> dict[str, str]:
-    """The decimal mark of each column that needs one, from all of the file.
+def settler(
+    grid: Grid, stated: str | None, wanted: Callable[[str], bool]
+) -> Callable[[pl.DataFrame], pl.DataFrame]:
+    """What rewrites a frame's doubtful cells, as `1.234` or as `1234`.
 
-    A column's own cells decide, and failing those, the other columns'.
+    The first such cell sends it through all of the file for evidence.
     """
-    if not grid.typed_by_hand or (grid.points and not grid.commas):
-        return {}
+    if grid.strict_numbers or (grid.points and not grid.commas and stated != ","):
+        return lambda frame: frame
+    marks = cache(lambda: _marks(grid, wanted))
+
+    def settle(frame: pl.DataFrame) -> pl.DataFrame:
+        changed = []
+        for column in frame.select(pl.col(pl.String)):
+            if not (wanted(column.name) and (suspects := column.str.contains(_SUSPECT)).any()):
+                continue
+            if mark := stated or marks().get(column.name):
+                changed.append(_rewritten(column, suspects, mark))
+        return frame.with_columns(changed)
+
+    return settle
+
+
+def _rewritten(column: pl.Series, suspects: pl.Series, mark: str) -> pl.Series:
+    at = (suspects if mark == "," else suspects & column.str.contains(",")).arg_true()
+    at = at.filter(digits(column.gather(at)).str.contains(EITHER))
+    thousands = "," if mark == "." else r"\."
+    cells = column.gather(at).str.replace(rf"(\d){thousands}(\d)", "$1$2").str.replace(",", ".")
+    return column.clone().scatter(at, cells)
+
+
+def _marks(grid: Grid, wanted: Callable[[str], bool]) -> dict[str, str]:
+    """The mark of each column that needs one. Its own cells decide or, failing those, others'."""
     shown: defaultdict[str, set[str]] = defaultdict(set)
     doubts: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for frame in frames:
+    for frame in grid.frames():
         for column in frame.select(pl.col(pl.String)):
             name = column.name
             if column.str.contains("[.,]" if shown[name] != {"."} else ",").any():
@@ -45,19 +70,6 @@ def decimal_marks(
         else:
             raise _doubt(name, next(iter(examples.values())), bool(possible))
     return settled
-
-
-def settle(frame: pl.DataFrame, marks: Mapping[str, str]) -> pl.DataFrame:
-    """The frame with its doubtful cells rewritten, as `1.234` or as `1234`."""
-    changed = []
-    for name, mark in marks.items():
-        column = frame[name]
-        at = column.str.contains(_SUSPECT if mark == "," else ",").arg_true()
-        at = at.filter(digits(column.gather(at)).str.contains(EITHER))
-        if at.len():
-            cells = column.gather(at).str.replace(rf"(\d)[{'.,'.replace(mark, '')}](\d)", "$1$2")
-            changed.append(column.clone().scatter(at, cells.str.replace(",", ".", literal=True)))
-    return frame.with_columns(changed)
 
 
 def _witness(cells: pl.Series, shown: set[str], doubts: dict[str, str]) -> None:

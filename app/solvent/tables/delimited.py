@@ -55,25 +55,21 @@ def _split(lines: Iterable[str], separator: str) -> tuple[list[list[str]], list[
     rows, ends = [], [0]
     try:
         for row in reader:
-            rows.append([cell.strip() for cell in row])
+            rows.append([cell.strip() for cell in row[: limits.COLUMNS + 1]])
             ends.append(reader.line_num)
+            if len(row) > limits.COLUMNS:
+                break
     except csv.Error:  # a cell without end: reading the body will say where
-        if not rows:
-            limits.require(csv.field_size_limit(), limits.CELL_CHARACTERS, _LONG)
+        rows.append(["…"])
+        ends.append(ends[-1])
     return rows, ends
-
-
-_LONG = "A cell is over {} characters"
 
 
 def _separator(lines: list[str], schema: Schema | None) -> str:
     """The one that finds the model's fields, or else gives the most rows of one width."""
 
     def fit(separator: str) -> tuple[int, int]:
-        try:
-            rows = [row for row in _split(lines, separator)[0] if any(row)]
-        except InputError:
-            return 0, 0
+        rows = [row for row in _split(lines, separator)[0] if any(row)]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         named = max((matches(row, schema) for row in rows[:50] if len(row) > 1), default=0)
         alike = max(widths.values(), default=0)
@@ -120,8 +116,9 @@ class _Body:
         separator, names = self.separator, self.header.names
         quoted, spaced = '"' in block, " " in block
         unsure = quoted and (block.count('"') % 2 or f'{separator} "' in block or '\n "' in block)
-        # Polars would take a block that starts with another width for another table.
-        if separator == " " or unsure or block.count(separator, 0, 1 << 16) < len(names) - 1:
+        # Padding many short lines to the width of a wide table could take all memory.
+        sparse = len(names) > 10 and block.count("\n") * len(names) > 2 * len(block)
+        if separator == " " or unsure or sparse:
             return None
         try:
             frame = pl.read_csv(
@@ -172,6 +169,7 @@ class _Body:
             elif misfits and not (is_remark(row) or is_total(row)):
                 raise self._ragged(*misfits[0])
             rows.append(row if len(row) == width else (row + [""] * width)[:width])
+            limits.require(len(rows) * width, limits.CELLS, "Short lines need over {} cells")
         return stripped(text_frame(rows, self.header.names)), line + reader.line_num
 
     def _ragged(self, line: int, row: list[str]) -> InputError:

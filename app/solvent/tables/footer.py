@@ -37,7 +37,10 @@ def without_footer(
     notes: list[str] = []
     while last.height > 1 and last.width > 1 and len(notes) < 20:
         above = last.head(-1)
-        if is_remark(last.row(-1)):
+        cells = last.row(-1)
+        # A name with no values beside it is a row like those above.
+        usual = [top for top, cell in zip(last.row(0), cells, strict=True) if cell is not None]
+        if is_remark(cells) and (not is_remark(usual) or ":" in "".join(filter(None, cells))):
             notes.append("Skipped a remark below the table.")
         elif _is_totals(last.tail(1), above, earlier):
             notes.append("Skipped a row of totals below the table.")

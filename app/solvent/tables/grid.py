@@ -18,7 +18,9 @@ class Grid:
     """For text, an estimate."""
     notes: tuple[str, ...] = ()
     typed_by_hand: bool = False
-    """It may end in totals, and its numbers may be written in any way."""
+    """It may end in totals and remarks."""
+    strict_numbers: bool = False
+    """The format says how a number is written."""
     commas: bool = True
     """Whether any cell can hold a comma."""
     points: bool = False

@@ -22,8 +22,9 @@ Head = Sequence[Sequence[str]]
 """A file's first rows, empty ones too, with their cells stripped."""
 
 _POSITIONAL = re.compile(r"column_\d+")
+_DIGIT = re.compile(r"\d")
 _UNIT = re.compile(
-    r"(?i)[(\[].*[)\]]|(in )?(%|[$€£]|usd|eur|gbp|percent|years?|months?|days?|ratio|count|units?)"
+    r"(?i)-|[(\[].*[)\]]|(in )?(%|[$€£]|usd|eur|gbp|percent|years?|months?|days?|ratio|count|units?)"
 )
 
 
@@ -64,7 +65,7 @@ def find_header(head: Head, options: ReadOptions, schema: Schema | None) -> Head
         notes.append(f"The file has no header, so its columns are column_1 to {names[-1]}.")
         return Header(column_names(names), filled[first], width, tuple(notes))
     last = at
-    if at + 1 < len(rows) and _are_units(rows[at + 1]):
+    if at + 2 < len(rows) and (_are_units(rows[at + 1]) or _only_words(rows[at + 1 : at + 3])):
         last += 1
         notes.append("Skipped a row of units below the header.")
     needed = max(j for j, cell in enumerate(rows[at], 1) if cell)
@@ -76,9 +77,16 @@ def _rows(count: int) -> str:
 
 
 def _are_units(row: Sequence[str]) -> bool:
-    cells = [cell for cell in row if cell and cell != "-"]
+    cells = [cell for cell in row if cell]
     units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
-    return 2 * units > len(cells) and not any(re.search(r"\d", cell) for cell in cells)
+    return 2 * units > len(cells) and not any(_DIGIT.search(cell) for cell in cells)
+
+
+def _only_words(pair: Head) -> bool:
+    """Whether a row has no digit, and words above most of the next row's numbers."""
+    numbers, words = _kinds(pair)
+    above = words[0, numbers[1]].sum()
+    return not _DIGIT.search("".join(pair[0])) and bool(2 * above > max(numbers[1].sum(), 2))
 
 
 def _by_schema(rows: Head, schema: Schema) -> int | None:
@@ -135,9 +143,7 @@ def _by_content(rows: Head) -> int | None:
         if full[i] and not data[i] and above[i] and not _recurs(rows, i, words[i] & ~numeric)
     ]
     if candidates:
-        # Codes and group names stand above the header; they repeat, or leave gaps.
-        best = max(candidates, key=lambda i: (not _are_units(rows[i]), len({*rows[i]} - {""}), i))
-        return rows.index(rows[best])
+        return max(candidates, key=lambda i: _likeness(rows[i]))
     if _counts_up(rows[first]):
         return first
     if above[first]:
@@ -146,6 +152,16 @@ def _by_content(rows: Head) -> int | None:
             f"If it is the header, give its row, as in {option('header', 1)}; if not, give 0."
         )
     return None
+
+
+def _likeness(row: Sequence[str]) -> tuple[bool, int, bool]:
+    """To a header. Group names repeat or leave gaps, and codes such as X1 all have digits.
+
+    Of rows that are alike the first is taken, so a row of data is never skipped for a bad cell.
+    """
+    cells = {*row} - {""}
+    plain = not (_are_units(row) or any(cell.endswith(":") for cell in cells))
+    return plain, len(cells), not all(_DIGIT.search(cell) for cell in cells)
 
 
 def _recurs(rows: Head, at: int, among: Bools) -> bool:

@@ -5,9 +5,10 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
@@ -19,15 +20,16 @@ from solvent import limits
 from solvent.errors import InputError, SolventError
 from solvent.fields.schema import Schema, fold
 from solvent.tables import datasets
-from solvent.tables.decimals import decimal_marks, settle
+from solvent.tables.decimals import settler
 from solvent.tables.delimited import read_delimited
 from solvent.tables.footer import without_footer
 from solvent.tables.grid import Grid
 from solvent.tables.options import ReadOptions
-from solvent.tables.sources import ZIP, Source, is_hidden, unpacked
+from solvent.tables.sources import ZIP, Source, is_hidden, require_size, unpacked
 from solvent.tables.text import Text
 from solvent.tables.workbooks import read_workbook
 
+_PARQUET, _XLS = b"PAR1\x15", b"\xd0\xcf\x11\xe0"
 _SAS = (b"\0" * 12 + b"\xc2\xea\x81\x60", b"HEADER RECORD*******")
 _STATA = re.compile(rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\x00")
 _ARFF = re.compile(r"(?i)(\s*%.*\n)*+\s*@relation")
@@ -56,7 +58,7 @@ class Table:
 
     def __init__(
         self,
-        source: Path | bytes,
+        source: Path | bytes | Source,
         options: ReadOptions | None = None,
         schema: Schema | None = None,
         inputs_only: bool = False,
@@ -69,19 +71,13 @@ class Table:
         """An estimate, for progress. It is there once reading has begun."""
 
     def read(self) -> pl.DataFrame:
-        frames, cells = [], 0
-        for frame in self.frames():
-            frames.append(frame)
-            if isinstance(self._source, bytes):
-                cells += frame.height * frame.width
-                limits.require(cells, limits.CELLS, "The file has more than {} cells", "Split it.")
-        whole = pl.concat(frames, how="vertical_relaxed")
+        whole = pl.concat(self.frames(), how="vertical_relaxed")
         return whole[[c.name for c in whole if c.count() or not c.name.startswith("unnamed_")]]
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """At least one frame. The same file always gives the same ones."""
         source = self._source
-        if isinstance(source, bytes) or not source.is_dir():
+        if not (isinstance(source, Path) and source.is_dir()):
             with _translated(source):
                 yield from self._file(source, 1)
             return
@@ -97,18 +93,16 @@ class Table:
                         raise InputError(f"it differs from {files[0]} in the column '{min(odd)}'.")
                     yield frame[columns]
 
-    def _file(self, file: Path | bytes, files: int) -> Iterator[pl.DataFrame]:
+    def _file(self, file: Path | bytes | Source, files: int) -> Iterator[pl.DataFrame]:
         grid = _grid(unpacked(file), self._options, self._schema)
+        if isinstance(file, bytes):
+            grid = replace(grid, frames=partial(_within_a_request, grid.frames))
         self.rows = grid.rows * files
         self._note(grid.notes)
-        if mark := self._options.decimal:
-            text = next(grid.frames()).select(pl.col(pl.String)).columns
-            marks = {name: mark for name in text if self._may_be_numbers(name)}
-        else:
-            marks = decimal_marks(grid, grid.frames(), self._may_be_numbers)
+        settle = settler(grid, self._options.decimal, cache(self._may_be_numbers))
 
         def settled() -> Iterator[pl.DataFrame]:
-            return _joined(settle(_checked(frame), marks) for frame in grid.frames())
+            return _joined(settle(_checked(frame)) for frame in grid.frames())
 
         frames = settled()
         last, count = next(frames), 0
@@ -133,16 +127,21 @@ class Table:
         self.notes += [note for note in notes if note not in self.notes]
 
 
+def is_plain(content: bytes) -> bool:
+    """Whether a file is as small as it looks: nothing in it is compressed."""
+    return not content.startswith((b"\x1f\x8b", ZIP, _PARQUET, _XLS, *_SAS))
+
+
 def _grid(source: Source, options: ReadOptions, schema: Schema | None) -> Grid:
     """A file's content says what it is; its name may not."""
     start = source.start()
-    if start.startswith(b"PAR1\x15"):
+    if start.startswith(_PARQUET):
         with source.open() as stream:
             packed = not isinstance(stream, io.BufferedReader | io.BytesIO)
         if packed:  # Parquet is read by seeking
             source = Source(partial(io.BytesIO, source.whole()), source.limit)
         return datasets.read_parquet(source)
-    if start.startswith((ZIP, b"\xd0\xcf\x11\xe0")):
+    if start.startswith((ZIP, _XLS)):
         return read_workbook(source.whole(), options, schema)
     if start.startswith(_SAS) or _STATA.match(start):
         stata = not start.startswith(_SAS)
@@ -152,8 +151,18 @@ def _grid(source: Source, options: ReadOptions, schema: Schema | None) -> Grid:
     if _ARFF.match(head):
         return datasets.read_arff(text)
     if re.match(r'\s*(\[\s*)?\{\s*["}]', head):
-        return datasets.read_json_lines(text)
+        return datasets.read_json_lines(text, options, schema)
     return read_delimited(text, options, schema)
+
+
+def _within_a_request(frames: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
+    cells = size = 0
+    for frame in frames():
+        cells += frame.height * frame.width
+        limits.require(cells, limits.CELLS, "The file has more than {} cells", "Split it.")
+        size += sum(int(c.str.len_bytes().cast(pl.Int64).sum()) for c in frame.select(pl.col(str)))
+        require_size(size, limits.UNPACKED_BYTES)
+        yield frame
 
 
 def _checked(frame: pl.DataFrame) -> pl.DataFrame:
@@ -200,7 +209,7 @@ def _partition_value(written: str) -> pl.Expr:
 
 
 @contextmanager
-def _translated(file: Path | bytes, named: bool = False) -> Iterator[None]:
+def _translated(file: object, named: bool = False) -> Iterator[None]:
     try:
         yield
     except SolventError as error:
@@ -208,6 +217,6 @@ def _translated(file: Path | bytes, named: bool = False) -> Iterator[None]:
             raise
         raise type(error)(f"{file!s}: {error}", error.faults) from error
     except _DAMAGE as error:
-        name = "The file" if isinstance(file, bytes) else file
+        name = file if isinstance(file, Path) else "The file"
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"{name} cannot be read: {cause}.") from error

@@ -47,9 +47,11 @@ def require_size(size: int, limit: int) -> None:
     limits.require(size, limit, "Unpacked, the file is over {} bytes", "Split it.")
 
 
-def unpacked(file: Path | bytes) -> Source:
+def unpacked(file: Path | bytes | Source) -> Source:
     """The file itself, or the one that it holds if it is gzipped or zipped."""
-    if isinstance(file, bytes):
+    if isinstance(file, Source):
+        source = file
+    elif isinstance(file, bytes):
         source = Source(partial(io.BytesIO, file), limits.UNPACKED_BYTES)
     elif file.is_file():
         source = Source(partial(file.open, "rb"), limits.STREAMED_BYTES)

@@ -36,7 +36,8 @@ class Text:
             size += len(block)
             quotes, commas = quotes or b'"' in block, commas or b"," in block
             sample = sample or (b"" if block.isascii() else block)
-        found = from_bytes(sample, threshold=9, cp_isolation=_ENCODINGS).best()
+        # With one character to judge by style, the first encoding that decodes it all is taken.
+        found = from_bytes(sample, 1, 1, 9, _ENCODINGS, preemptive_behaviour=False).best()
         if not (encoding := encoding or (found.encoding if found is not None else None)):
             raise InputError(_NOT_TEXT)
         return cls(source, encoding, size, quotes, commas)

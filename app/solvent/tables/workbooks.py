@@ -102,6 +102,8 @@ def _choose(book: fastexcel.ExcelReader, options: ReadOptions, schema: Schema | 
 def _require_within_limits(content: bytes) -> None:
     """A sheet is loaded as a full rectangle, so one stray cell far away could take all memory."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError("The file is not an Excel workbook. Save it as .xlsx or as CSV.")
         require_size(sum(m.file_size for m in archive.infolist()), limits.UNPACKED_BYTES)
         for name in archive.namelist():
             if "worksheets/" not in name:

@@ -4,6 +4,7 @@ import gzip
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, Literal
 from uuid import uuid4
@@ -39,24 +40,27 @@ def format_of(path: Path) -> Format:
     )
 
 
+def require_fits(rows: int, kind: Format) -> None:
+    if kind == "xlsx":
+        limits.require(rows, _SHEET_ROWS, "A sheet would pass {} rows", "Use CSV or Parquet.")
+
+
 def write_table(frame: pl.DataFrame, path: Path) -> None:
     """Write in the format that the name's ending gives. The file appears whole or not at all."""
-    kind = format_of(path)
+    content = table_bytes(frame, format_of(path))
     with replacing(path) as file:
-        assemble([encode(frame, kind)], kind, file)
+        file.write(content)
 
 
 def table_bytes(frame: pl.DataFrame, kind: Format) -> bytes:
-    buffer = io.BytesIO()
-    assemble([encode(frame, kind)], kind, buffer)
-    return buffer.getvalue()
+    return b"".join(assemble([encode(frame, kind)], kind))
 
 
 def encode(frame: pl.DataFrame, kind: Format, first: bool = True) -> bytes:
     """A piece of a file, for `assemble`. Most of the work is here, where it can be shared out."""
     buffer = io.BytesIO()
     if kind in ("parquet", "xlsx"):
-        frame.write_ipc(buffer)
+        frame.write_ipc(buffer, compression="lz4")
     elif kind == "jsonl":
         frame.write_ndjson(buffer)
     else:
@@ -66,13 +70,14 @@ def encode(frame: pl.DataFrame, kind: Format, first: bool = True) -> bytes:
     return gzip.compress(buffer.getvalue(), 1, mtime=0) if kind == "csv.gz" else buffer.getvalue()
 
 
-def assemble(pieces: Iterable[bytes], kind: Format, file: IO[bytes]) -> None:
+def assemble(pieces: Iterable[bytes], kind: Format) -> Iterator[bytes]:
+    """A file's content, as its pieces come."""
     if kind == "parquet":
-        _write_parquet(map(pl.read_ipc, pieces), file)
+        yield from _parquet(map(pl.read_ipc, pieces))
     elif kind == "xlsx":
-        _write_workbook(map(pl.read_ipc, pieces), file)
+        yield _workbook(map(pl.read_ipc, pieces))
     else:
-        file.writelines(pieces)
+        yield from pieces
 
 
 @contextmanager
@@ -103,26 +108,30 @@ def _defused(column: pl.Series) -> pl.Series:
     return ("'" + column).zip_with(risky & ~column.str.contains(_HARMLESS), column)
 
 
-def _write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+def _parquet(frames: Iterator[pl.DataFrame]) -> Iterator[bytes]:
     from pyarrow.parquet import ParquetWriter
 
-    first = next(frames)
+    first, buffer = next(frames), io.BytesIO()
     repeating = [column.name for column in first if not column.dtype.is_float()]
-    with ParquetWriter(file, first.to_arrow().schema, use_dictionary=repeating) as writer:
-        writer.write_table(first.to_arrow())
-        for frame in frames:
-            writer.write_table(frame.cast(first.schema).to_arrow())
+    with ParquetWriter(buffer, first.to_arrow().schema, use_dictionary=repeating) as writer:
+        for frame in chain([first], frames):
+            if changed := [c.name for c in frame if c.dtype != first[c.name].dtype]:
+                raise InputError(f"The column '{changed[0]}' changes its type between files.")
+            writer.write_table(frame.to_arrow())
+            yield buffer.getvalue()
+            buffer.truncate(buffer.seek(0))
+    yield buffer.getvalue()
 
 
-def _write_workbook(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+def _workbook(frames: Iterator[pl.DataFrame]) -> bytes:
     from xlsxwriter import Workbook
 
+    file = io.BytesIO()
     with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         sheet, row = book.add_worksheet(), 0
         sheet.freeze_panes(1, 0)
         for frame in frames:
-            advice = "Write CSV or Parquet instead."
-            limits.require(row + frame.height, _SHEET_ROWS, "A sheet would pass {} rows", advice)
+            require_fits(row + frame.height, "xlsx")
             if not row:
                 for j, name in enumerate(frame.columns):
                     sheet.write_string(0, j, name)
@@ -135,3 +144,4 @@ def _write_workbook(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
                         sheet.write_number(row, j, cell)
                     elif cell is not None:
                         sheet.write_string(row, j, str(cell))
+    return file.getvalue()
