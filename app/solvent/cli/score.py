@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -5,6 +6,7 @@ import typer
 from typer import Argument, Option
 
 from solvent.cli.reading import reads_files
+from solvent.cli.terminal import row_progress
 
 if TYPE_CHECKING:
     from solvent.tables.options import ReadOptions
@@ -13,20 +15,32 @@ if TYPE_CHECKING:
 @reads_files
 def score(
     name: Annotated[str, Argument(help="The model.")],
-    file: Annotated[Path, Argument(help="The borrowers or banks.")],
-    output: Annotated[Path, Option("--output", "-o", help="Where the results go.")],
+    file: Annotated[Path, Argument(help="The borrowers or banks: a file, or a folder of files.")],
+    output: Annotated[Path, Option("--output", "-o", help="A .csv, .parquet, .xlsx or .jsonl.")],
     explain: Annotated[bool, Option(help="Add SHAP values and reasons.")] = True,
     carry: Annotated[list[str] | None, Option(help="A column to copy to the output.")] = None,
     version: Annotated[int | None, Option(help="By default, the champion.")] = None,
+    cluster: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
     *,
     read: "ReadOptions",
 ) -> None:
     """Score a file."""
-    from solvent.operations.batch import score_file
+    from solvent.errors import InputError
+    from solvent.operations.batch import on_threads, score_file
     from solvent.operations.catalogue import Catalogue
+    from solvent.operations.cluster import on_cluster
+    from solvent.scoring.parts import Order
 
-    summary = score_file(Catalogue().load(name, version), file, output, explain, carry or ())
+    order = Order(explain=explain, carry=carry or (), read=read)
+    run = partial(on_cluster, cluster) if cluster else on_threads
+    scorer = Catalogue().load(name, version)
+    with row_progress() as advance:
+        tally, notes = score_file(scorer, file, output, order, run, advance)
+    for line in (*notes, *tally.examples):
+        typer.echo(line, err=True)
     typer.echo(
-        f"Scored {summary.scored:,} rows, {summary.warned:,} with warnings; "
-        f"{summary.failed:,} failed. Results are in {output}."
+        f"Scored {tally.scored:,} rows, {tally.warned:,} with warnings; "
+        f"{tally.failed:,} failed. Results are in {output}."
     )
+    if not tally.scored:
+        raise InputError("No row could be scored." if tally.failed else "The file has no rows.")

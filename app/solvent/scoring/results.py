@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from solvent.errors import InputError
-from solvent.fields.frames import from_frame, id_column, require_columns
+from solvent.fields.frames import from_frame, ids_of
 from solvent.scoring.forms.base import METHODS
 from solvent.scoring.reasons import MOST
 from solvent.scoring.scorer import Scorer, Scores
@@ -89,18 +89,22 @@ def table(scorer: Scorer, scores: Scores) -> pl.DataFrame:
     return frame.with_columns(error=errors, model_version=pl.lit(scorer.version, pl.Int64))
 
 
-def score_frame(
-    scorer: Scorer,
-    frame: pl.DataFrame,
-    explain: bool = True,
-    carry: Sequence[str] = (),
+def score_frame(scorer: Scorer, frame: pl.DataFrame, explain: bool = True) -> pl.DataFrame:
+    """The scored table of a frame that is small enough to take at once."""
+    results = table(scorer, scorer.score(from_frame(scorer.schema, frame), explain))
+    return labelled(results, ids_of(scorer.schema, frame))
+
+
+def labelled(
+    results: pl.DataFrame,
+    ids: pl.Series | None,
+    carried: Sequence[pl.Series] = (),
     first_row: int = 1,
 ) -> pl.DataFrame:
-    """The scored table: the id (or the row's number), the results, and the carried columns."""
-    results = table(scorer, scorer.score(from_frame(scorer.schema, frame), explain))
-    numbers = pl.Series("row", np.arange(first_row, first_row + frame.height))
-    ids = frame[name] if (name := id_column(scorer.schema, frame)) else numbers
-    carried = [frame[column] for column in require_columns(frame, carry) if column != ids.name]
+    """The id (or the row's number), the results, and the carried columns."""
+    if ids is None:
+        ids = pl.Series("row", np.arange(first_row, first_row + results.height))
+    carried = [column for column in carried if column.name != ids.name]
     if clash := [column.name for column in (ids, *carried) if column.name in results]:
         raise InputError(f"The column '{clash[0]}' has the name of a result. Rename it.")
     return pl.DataFrame([ids, *results, *carried])
