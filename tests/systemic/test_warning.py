@@ -73,7 +73,7 @@ def _forecasts(folder, cut=None, dating="real_time"):
         "name": "small",
         "firms": {"file": folder / "firms.parquet", **keys, **firm_keys},
         "panels": [{"file": folder / "macro.parquet", **keys}],
-        "distress": {"rate": "pd_index", "draws": 300},
+        "distress": {"draws": 300},
         "warning": {"backtest_from": "2013Q1", "dating": dating},
         "history": {"changes": [1]},
         "model": QUICK,

@@ -5,6 +5,7 @@ import polars as pl
 
 from solvent.errors import InputError
 from solvent.fields.frames import entity_numbers, find_column
+from solvent.fields.schema import fold
 from solvent.systemic.cells import Cells, column_of, numbers, opened, texts
 from solvent.systemic.panels import Reading
 from solvent.systemic.recipe import INDEX, Firms
@@ -85,9 +86,12 @@ def _weights(firms: Firms, frame: pl.DataFrame, cells: Cells) -> tuple[Floats, l
         return np.ones(frame.height), ["No capital column was given, so firms count equally."]
     capital = _not_negative(column_of(frame, firms.capital), cells)
     table = pl.DataFrame({"cell": cells.at, "capital": capital}, nan_to_null=True)
-    sector = texts(column_of(frame, firms.sector)).str.to_lowercase() if firms.sector else ""
+    written = (
+        texts(column_of(frame, firms.sector)) if firms.sector else pl.Series([""] * len(table))
+    )
+    sector = written.replace_strict({text: fold(text) for text in written.unique()})
     median = pl.median("capital")
-    filled = table.with_columns(sector=pl.lit(sector)).select(
+    filled = table.with_columns(sector=sector).select(
         pl.coalesce(
             "capital",
             pl.when(pl.col("sector") != "").then(median.over("cell", "sector")),

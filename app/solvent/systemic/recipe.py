@@ -139,6 +139,15 @@ class SystemicRecipe(Frozen):
     economy_groups: dict[str, tuple[Text, ...]] = Field(default_factory=dict)
     predictor_groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _dates_the_index(cls, document: Any) -> Any:
+        """Firms' index is dated unless `[distress]` names another source."""
+        rule = document.get("distress") if document.get("firms") else None
+        if isinstance(rule, dict) and rule.keys().isdisjoint(("rate", "status", "dates", "label")):
+            return document | {"distress": rule | {"rate": INDEX}}
+        return document
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if not self.firms and not any(table.economy or table.wide for table in self.panels):
