@@ -116,3 +116,9 @@ def test_names_stay_text_in_the_report(analysis):
     assert "<script" not in page
     assert "&lt;script&gt;$x$" in page
     assert page.count("<svg") == 6
+
+
+def test_a_report_with_no_dating_and_no_back_test(analysis):
+    absent = dict.fromkeys(("indices", "regimes", "backtest"))
+    page = systemic_report(analysis.results.replace(**absent, episodes=[], impact=[]))
+    assert [page.count(tag) for tag in ("<svg", "<h2>Regimes", "<h2>Back-test")] == [3, 0, 0]
