@@ -33,7 +33,9 @@ def bank():
 @pytest.fixture(scope="session")
 def catalogue(tmp_path_factory, mortgage, bank):
     """A home with both models as champions. Tests share it, so none may change it."""
-    shared = Catalogue(Settings(home=tmp_path_factory.mktemp("home"), database_url=None))
+    shared = Catalogue(
+        Settings(home=tmp_path_factory.mktemp("home"), database_url=None, access_log=False)
+    )
     for trained in (mortgage, bank):
         register(shared, trained, files=NO_REPORT)
     return shared
@@ -80,7 +82,7 @@ def database(database_url, tmp_path):
 @pytest.fixture
 def service(catalogue, database_url):
     """A client of the shared models, on an empty database of each kind in turn."""
-    app = create_app(Settings(home=catalogue.settings.home))
+    app = create_app(Settings(home=catalogue.settings.home, access_log=False))
     with TestClient(app, base_url="http://127.0.0.1") as client:
         yield client
 

@@ -1,16 +1,18 @@
 """Who may call what. A route states its scope with `allow`; one that does not is for admins."""
 
 import binascii
+import time
 from base64 import b64decode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from ipaddress import ip_address
+from math import inf
 from typing import Any, Literal, TypeVar
 
 from starlette.types import Scope as Connection
 
-from solvent.errors import InputError, SolventError
+from solvent.errors import InputError, SolventError, UnavailableError
 from solvent.store import keys
 from solvent.store.database import Database
 
@@ -66,9 +68,19 @@ class Keyring:
         self.refresh()
 
     def refresh(self) -> None:
-        found = keys.every(self._database)
+        try:
+            found = keys.every(self._database)
+        except UnavailableError:
+            self._read = -inf
+            raise
+        self._read = time.monotonic()
         self._valid = {key.hash: key for key in found if key.revoked is None}
         self.locked = self.locked or bool(found)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the database is answering."""
+        return time.monotonic() - self._read < 15
 
     def check_address(self, host: str) -> None:
         if not self.locked and not is_loopback(host):

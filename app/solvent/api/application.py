@@ -1,35 +1,39 @@
 """Puts the service together."""
 
+import gc
+import os
+import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
+from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from threadpoolctl import threadpool_limits
 
-from solvent.api import problems
+from solvent.api import logs, problems
 from solvent.api.access import Keyring
 from solvent.api.gate import Gate, doors
+from solvent.api.metrics import Metrics
 from solvent.api.openapi import describe
 from solvent.api.resources import RESOURCES
 from solvent.api.score import score
 from solvent.operations.catalogue import Catalogue
+from solvent.operations.chores import repeating
 from solvent.operations.live import LiveModels
+from solvent.operations.shadow import Shadow
 from solvent.settings import Settings
+from solvent.store.keys import REFRESH_SECONDS
 from solvent.store.recorder import Recorder
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        catalogue, state = Catalogue(settings), app.state
-        state.settings, state.database = catalogue.settings, catalogue.database
-        state.keyring, state.recorder = Keyring(state.database), Recorder(state.database)
-        state.models = LiveModels(catalogue)
-        state.models.refresh()
-        yield
-        state.recorder.close()
-        state.database.close()
+        with ExitStack() as stack:
+            _start(app, settings or Settings(), stack)
+            yield
 
     app: FastAPI = FastAPIOffline(
         title="Solvent",
@@ -38,11 +42,49 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=lifespan,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        # FastAPI's own telemetry would export exception messages, which may quote a value.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     for resource in RESOURCES:
         app.include_router(resource.router)
     problems.install(app)
-    describe(app, {k: v for r in RESOURCES for k, v in getattr(r, "BODIES", {}).items()})
     routes = [route for resource in RESOURCES for route in resource.router.routes]
+    describe(app, routes, {k: v for r in RESOURCES for k, v in getattr(r, "BODIES", {}).items()})
     app.middleware_stack = Gate(app.build_middleware_stack(), doors(routes, direct=score))
     return app
+
+
+def _start(app: FastAPI, settings: Settings, stack: ExitStack) -> None:
+    state, enter = app.state, stack.enter_context
+    enter(logs.structured())
+    catalogue = Catalogue(settings, serving=True)
+    state.settings, state.database = settings, enter(closing(catalogue.database))
+    state.keyring = Keyring(state.database)
+    if (host := _uvicorn_host()) is not None:
+        state.keyring.check_address(host)
+    state.recorder = enter(closing(Recorder(state.database)))
+    state.models = LiveModels(catalogue)
+    state.models.refresh()
+    state.shadow, state.metrics = Shadow(state.models), Metrics(state)
+    state.access_log = logs.AccessLog(settings.access_log)
+
+    enter(repeating(state.access_log.flush, 0.2, last=True))
+    enter(repeating(state.metrics.flush, 0.5, last=True))
+    enter(repeating(state.shadow.catch_up, 0.5, last=True))
+    enter(repeating(state.keyring.refresh, REFRESH_SECONDS))
+    enter(repeating(state.models.refresh, settings.poll_seconds))
+    # BLAS counts the host's cores, not a container's share of them. Workers use the cores.
+    enter(threadpool_limits(1, "blas"))
+    for resource in RESOURCES:
+        if hasattr(resource, "running"):
+            enter(resource.running(app))
+    gc.freeze()  # or each full collection would walk every library, while requests wait
+    stack.callback(gc.unfreeze)
+
+
+def _uvicorn_host() -> str | None:
+    """The address given to the `uvicorn` command. Under any server, the gate checks again."""
+    if "uvicorn" not in Path(sys.argv[0]).parts[-2:]:
+        return None
+    words = [part for word in sys.argv[1:] for part in word.split("=", 1)]
+    return words[words.index("--host") + 1] if "--host" in words else os.getenv("UVICORN_HOST")

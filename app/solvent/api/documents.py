@@ -1,6 +1,7 @@
 """The shapes of scoring's answers, for the OpenAPI document. `scoring.results` builds them."""
 
-from typing import Literal
+from datetime import datetime
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -61,3 +62,23 @@ class Refusal(Document):
 
 class Batch(Document):
     results: list[Decision | Refusal]
+
+
+class StoredDecision(Document):
+    decision_id: str
+    time: datetime
+    model: ModelVersion
+    id: str | None
+    caller: str = Field(description="The name of the key, or `local` where there is none.")
+    request_id: str
+    input: dict[str, Any]
+    output: Decision
+
+
+class StoredDecisions(Document):
+    decisions: list[StoredDecision]
+    next: str | None = Field(description="Send it as `after` for the next page.")
+
+
+class Purged(Document):
+    decisions: int

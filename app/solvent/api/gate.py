@@ -91,6 +91,12 @@ class Gate:
                 log.exception("A request failed", extra={"request_id": scope["request_id"]})
             if not status:
                 await problem_of(Request(scope), error)(scope, receive, answer)
+        finally:
+            state, seconds = scope["app"].state, time.perf_counter() - start
+            method = "" if door is _UNKNOWN else scope["method"]
+            state.metrics.answered(method, door.path, status, seconds)
+            if status != 200 or not door.rule.public:
+                state.access_log.add(scope, door.path, status, seconds)
 
     def _door(self, scope: Scope) -> Door:
         path, method = scope["path"], scope["method"]

@@ -4,7 +4,7 @@ A resource lists its routes in `BODIES`: the last part of the path, and a functi
 request's content for one model.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from math import isfinite
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
+from solvent.api.access import rule_of
 from solvent.api.problems import RESPONSES, Problem
 from solvent.fields.periods import period_label
 from solvent.fields.schema import Field, Schema
@@ -28,6 +29,7 @@ IDEMPOTENCY = {
     "description": "A retry with the same key gets the first answer.",
     "schema": {"type": "string"},
 }
+_KEY = {"type": "http", "scheme": "bearer", "description": "From `solvent keys create`."}
 _NAME = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
 _BINARY = {"type": "string", "format": "binary"}
 FILE: Json = {
@@ -106,7 +108,7 @@ def _schemas(scorer: Scorer) -> Json:
     }
 
 
-def describe(app: FastAPI, bodies: Mapping[str, Body]) -> None:
+def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) -> None:
     def document() -> Json:
         """Built on every call, since the served models change."""
         spec = get_openapi(
@@ -121,6 +123,14 @@ def describe(app: FastAPI, bodies: Mapping[str, Body]) -> None:
         for route in (route for path in spec["paths"].values() for route in path.values()):
             route["responses"].pop("422", None)
             route["responses"] |= RESPONSES
+        spec["components"]["securitySchemes"] = {"key": _KEY}
+        for served in routes:
+            if served.include_in_schema and not (rule := rule_of(served.endpoint)).public:
+                needs = f"Scope: {' or '.join(sorted(rule.scopes)) or 'admin'}."
+                for method in served.methods:
+                    route = spec["paths"][served.path_format][method.lower()]
+                    route["security"] = [{"key": []}, *[{}] * (not app.state.keyring.locked)]
+                    route["description"] = f"{route.get('description', '')}\n\n{needs}".strip()
 
         own, spec["tags"] = {}, []
         for name, scorer in sorted(app.state.models.champions.items()):

@@ -29,4 +29,6 @@ async def health() -> dict[str, str]:
 async def readiness(request: Request) -> dict[str, str]:
     if not live_models(request).champions:
         raise UnavailableError("No model is served yet. Train one with `solvent train`.")
+    if not request.app.state.keyring.is_current:
+        raise UnavailableError("The database does not answer, so nothing can be decided.")
     return {"status": "ready"}

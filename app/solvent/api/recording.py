@@ -63,6 +63,8 @@ async def recorded(
     else:
         first = await run_in_threadpool(_record_many, state.database, made, answer)
     if first:
+        state.metrics.decided(made)
+        state.shadow.offer(made)
         return response
     if (earlier := await earlier_answer(request, body)) is None:
         raise ConflictError("The first answer to this request has just been purged. Try again.")

@@ -38,6 +38,8 @@ async def scorer_for(request: Request) -> Scorer:
         return models.champion(name)
     if not (version.isascii() and version.isdigit() and len(version) < 10):
         raise InputError.of([Fault("version", "must be a whole number")])
+    if (champion := models.champions.get(name)) and champion.version == int(version):
+        return champion
     return await run_in_threadpool(models.version, name, int(version))
 
 

@@ -8,9 +8,18 @@ def promote(
     name: str,
     version: int,
     force: Annotated[bool, Option("--force", help="Even if it needs new fields.")] = False,
+    challenger: Annotated[
+        bool, Option("--challenger", help="Only score it in the champion's shadow.")
+    ] = False,
+    withdraw: Annotated[bool, Option("--withdraw", help="Stop it being the challenger.")] = False,
 ) -> None:
-    """Make a version the champion, or roll back to one."""
+    """Make a version the champion, or roll back to one. Running services follow."""
     from solvent.operations.catalogue import Catalogue
+    from solvent.registry.listing import CHALLENGER, CHAMPION
 
-    Catalogue().promote(name, version, force)
-    typer.echo(f"Version {version} of '{name}' is the champion.")
+    alias = CHALLENGER if challenger or withdraw else CHAMPION
+    if withdraw:
+        Catalogue().withdraw_challenger(name, version)
+    else:
+        Catalogue().promote(name, version, force, alias)
+    typer.echo(f"Version {version} of '{name}' is {'no longer ' * withdraw}the {alias}.")

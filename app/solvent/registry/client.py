@@ -1,7 +1,7 @@
 """Runs, versions and aliases in MLflow."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,15 +9,17 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.artifacts import download_artifacts
+from mlflow.artifacts import download_artifacts, list_artifacts
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
 
-from solvent.errors import BundleError, NotFoundError, UnavailableError, suggestion
+from solvent.errors import NotFoundError, UnavailableError, suggestion
+from solvent.registry.cache import Cache
+from solvent.registry.listing import CHAMPION as CHAMPION
+from solvent.registry.listing import Listing, listing_of, stamp
 from solvent.scoring.bundle import Bundle
 from solvent.settings import Settings
 
-CHAMPION = "champion"
 _EXPERIMENT = "solvent"
 
 
@@ -48,6 +50,18 @@ def _translated() -> Iterator[None]:
         yield
     except (MlflowException, OSError) as error:
         raise UnavailableError(f"MLflow failed: {str(error).splitlines()[0][:300]}") from error
+
+
+def _pages(search: Callable[..., Any]) -> Iterator[Any]:
+    page = search()
+    yield from page
+    while page.token:
+        page = search(page_token=page.token)
+        yield from page
+
+
+def _identity(version: Any) -> tuple[str, int, int, str | None]:
+    return version.name, int(version.version), version.creation_timestamp, version.run_id
 
 
 class Registry:
@@ -97,14 +111,11 @@ class Registry:
 
     def aliases(self) -> dict[str, dict[str, int]]:
         """Every registered name, with the version that each of its aliases points at."""
-        found, token = {}, None
         with _translated():
-            while True:
-                page = self._client.search_registered_models(page_token=token)
-                for model in page:
-                    found[model.name] = {alias: int(v) for alias, v in model.aliases.items()}
-                if not (token := page.token):
-                    return found
+            return {
+                model.name: {alias: int(version) for alias, version in model.aliases.items()}
+                for model in _pages(self._client.search_registered_models)
+            }
 
     def versions(self, name: str) -> list[Version]:
         aliases = self._aliases_of(name)
@@ -122,24 +133,48 @@ class Registry:
         ]
         return sorted(versions, key=lambda version: version.number)
 
-    def champion(self, name: str) -> int:
-        if (version := self._aliases_of(name).get(CHAMPION)) is None:
-            raise NotFoundError(f"'{name}' has no champion. Choose one with `solvent promote`.")
-        return version
-
-    def set_alias(self, name: str, version: int, alias: str = CHAMPION) -> None:
+    def listing(self) -> Listing:
+        aliases = [(n, a, v) for n, found in self.aliases().items() for a, v in found.items()]
         with _translated():
+            versions = _pages(self._client.search_model_versions)
+            return listing_of(aliases, [_identity(version) for version in versions])
+
+    def set_alias(
+        self, name: str, version: int | None, alias: str = CHAMPION, actor: str | None = None
+    ) -> None:
+        """With no version, the alias is taken away."""
+        with _translated():
+            if version is None:
+                self._client.delete_registered_model_alias(name, alias)
+                return
+            if actor:
+                self._client.set_model_version_tag(name, str(version), f"made_{alias}_by", actor)
             self._client.set_registered_model_alias(name, alias, str(version))
 
-    def download_bundle(self, name: str, version: int, into: Path) -> Path:
-        """Fetch the bundle's files alone. Loading through MLflow would run what the model names."""
-        self._find(name, version)
+    def download(self, name: str, version: int, expected: str, into: Path) -> None:
+        """Fill a folder of the cache. Loading through MLflow would run what the model names."""
+        found = self._find(name, version)
+        if stamp(*_identity(found)) != expected:
+            raise NotFoundError(
+                f"Version {version} of '{name}' is now another model: the registry has been "
+                "wiped or swapped."
+            )
         with _translated():
             root = self._client.get_model_version_download_uri(name, str(version))
-            folder = Path(download_artifacts(root, dst_path=str(into), tracking_uri=self._uri))
-        if not (folder / "data" / "bundle").is_dir():
-            raise BundleError(f"Version {version} of '{name}' is not a Solvent model.")
-        return folder / "data" / "bundle"
+            if not list_artifacts(root, tracking_uri=self._uri):
+                raise UnavailableError(f"MLflow has no files for version {version} of '{name}'.")
+            data = list_artifacts(f"{root}/data", tracking_uri=self._uri)
+            if "bundle" not in [Path(file.path).name for file in data]:
+                (into / "foreign").touch()
+                return
+            bundle = download_artifacts(
+                f"{root}/data/bundle", dst_path=str(into / "download"), tracking_uri=self._uri
+            )
+            Path(bundle).rename(into / "bundle")
+            (into / "files").mkdir()
+            for file in self._client.list_artifacts(found.run_id) if found.run_id else ():
+                if not file.is_dir:
+                    self._client.download_artifacts(found.run_id, file.path, str(into / "files"))
 
     def read_file(self, name: str, version: int, file: str) -> bytes:
         """A file of the run that made a version, such as its recipe or its report."""
@@ -151,10 +186,11 @@ class Registry:
 
     def write_file(self, name: str, version: int, file: str, content: bytes) -> None:
         """Add a file to the run that made a version, or replace one."""
-        run_id = self._find(name, version).run_id
+        found = self._find(name, version)
         with _translated(), TemporaryDirectory() as folder:
             Path(folder, file).write_bytes(content)
-            self._client.log_artifact(run_id, str(Path(folder, file)))
+            self._client.log_artifact(found.run_id, str(Path(folder, file)))
+        Cache(self._settings).discard(stamp(*_identity(found)))
 
     def _aliases_of(self, name: str) -> dict[str, int]:
         if name not in (models := self.aliases()):

@@ -79,6 +79,8 @@ class Selection:
     @property
     def condition(self) -> sa.ColumnElement[bool]:
         c = decisions.c
+        if "\0" in "".join([*self.ids, self.model or "", self.after_id or ""]):
+            return sa.false()  # PostgreSQL's text cannot hold it
         return sa.and_(
             c.id.in_(self.ids) if self.ids else sa.true(),
             sa.true() if self.model is None else c.model == self.model,
@@ -112,6 +114,12 @@ def find(database: Database, selection: Selection, limit: int | None = None) -> 
     query = decisions.select().where(selection.condition).order_by(decisions.c.id).limit(limit)
     with database.reading() as connection:
         yield from map(Decision._make, connection.execution_options(yield_per=CHUNK).execute(query))
+
+
+def count(database: Database, condition: sa.ColumnElement[bool]) -> int:
+    with database.reading() as connection:
+        query = sa.select(sa.func.count()).select_from(decisions).where(condition)
+        return connection.execute(query).scalar_one()
 
 
 def add_shadows(database: Database, rows: Sequence[tuple[str, int, float]]) -> None:

@@ -16,6 +16,8 @@ from solvent.store.database import Database, metadata
 Scope = Literal["score", "read", "admin"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 FROM_ENVIRONMENT, LOCAL = "environment", "local"
+REFRESH_SECONDS = 0.5
+"""How often a service reads the keys again."""
 
 keys = sa.Table(
     "keys",

@@ -1,6 +1,8 @@
 """Who pointed which alias at which version, and when."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -35,23 +37,40 @@ class Promotion:
 
 
 def record(database: Database, model: str, alias: str, version: int | None, actor: str) -> None:
-    """Note where an alias points. Every worker reports a move, and one row comes of it."""
-    c = promotions.c
-    same = (c.model == model) & (c.alias == alias)
+    """Note a move that `actor` has just made."""
+    with _latest(database, model, alias) as (connection, last):
+        if last.version != version:
+            _add(connection, last, version, actor, time.time())
+        elif last.actor == IN_MLFLOW and time.time() - last.time < 10:
+            # A worker saw the move first.
+            same = promotions.update().filter_by(model=model, alias=alias, number=last.number)
+            connection.execute(same.values(actor=actor))
+
+
+def observe(database: Database, model: str, alias: str, version: int | None, seen: float) -> None:
+    """Note where an alias pointed. Every worker reports a move, and one row comes of it."""
+    with _latest(database, model, alias) as (connection, last):
+        if last.version != version and last.time < seen:
+            _add(connection, last, version, IN_MLFLOW, seen)
+
+
+@contextmanager
+def _latest(
+    database: Database, model: str, alias: str
+) -> Iterator[tuple[sa.Connection, Promotion]]:
+    query = promotions.select().filter_by(model=model, alias=alias)
     with database.transaction() as connection:
         if not database.is_sqlite:
             connection.exec_driver_sql("LOCK TABLE promotions IN SHARE ROW EXCLUSIVE MODE")
-        latest = promotions.select().where(same).order_by(c.number.desc()).limit(1)
-        last = connection.execute(latest).first()
-        number, previous = (last.number, last.version) if last else (0, None)
-        if version != previous:
-            row = (model, alias, number + 1, time.time(), version, previous, actor)
-            connection.execute(promotions.insert().values(row))
-        elif last and last.actor == IN_MLFLOW and time.time() - last.time < 10:
-            # A worker saw the move before the command that made it had reported.
-            connection.execute(
-                promotions.update().where(same, c.number == number).values(actor=actor)
-            )
+        row = connection.execute(query.order_by(promotions.c.number.desc()).limit(1)).first()
+        yield connection, Promotion(*row) if row else Promotion(model, alias, 0, 0, None, None, "")
+
+
+def _add(
+    connection: sa.Connection, last: Promotion, version: int | None, actor: str, at: float
+) -> None:
+    row = (last.model, last.alias, last.number + 1, at, version, last.version, actor)
+    connection.execute(promotions.insert().values(row))
 
 
 def history(database: Database, model: str | None = None) -> list[Promotion]:

@@ -1,0 +1,33 @@
+import typer
+
+from solvent.cli.decisions import Before, Borrower, Ids, Model, Since, selected
+
+_SHOWN = 20
+
+
+def replay(
+    ids: Ids = None,
+    model: Model = None,
+    borrower: Borrower = None,
+    since: Since = None,
+    before: Before = None,
+) -> None:
+    """Score stored decisions again, each with its own version. Exits with 1 if any differs."""
+    from solvent.errors import NotFoundError
+    from solvent.operations import trail
+    from solvent.operations.catalogue import Catalogue
+
+    total, failed, absent = 0, 0, set(ids or ())
+    for replayed in trail.replay(Catalogue(), selected(ids, model, borrower, since, before)):
+        decision, differences = replayed.decision, replayed.differences
+        total, failed = total + 1, failed + bool(differences)
+        absent.discard(decision.id)
+        about = f"{decision.id} ({decision.model} version {decision.version})"
+        if differences and failed <= _SHOWN:
+            typer.echo(f"{about} DIFFERS: {'; '.join(differences[:5])}")
+        elif not differences and (ids or borrower):
+            typer.echo(f"{about} matches: pd {decision.pd:.6g}, {decision.label}")
+    if absent or not total:
+        raise NotFoundError(f"No decision is stored for {', '.join(sorted(absent)) or 'this'}.")
+    typer.echo(f"Replayed {total:,} decisions: {total - failed:,} match, {failed:,} do not.")
+    raise typer.Exit(1 if failed else 0)
