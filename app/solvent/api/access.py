@@ -13,11 +13,11 @@ from typing import Any, Literal, TypeVar
 from starlette.types import Scope as Connection
 
 from solvent.errors import InputError, SolventError, UnavailableError
+from solvent.limits import RECORD_BYTES
 from solvent.store import keys
 from solvent.store.database import Database
 
 F = TypeVar("F", bound=Callable[..., Any])
-SMALL_BODY = 1 << 20
 _PROXIED = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip")
 _MAKE_ONE = "Make one with `solvent keys create NAME`, or set SOLVENT_API_KEY."
 
@@ -34,14 +34,14 @@ class ForbiddenError(SolventError):
 class Rule:
     scopes: frozenset[str] = frozenset()
     """Any of these will do, and so will `admin`."""
-    body: int = SMALL_BODY
+    body: int = RECORD_BYTES
 
     @property
     def public(self) -> bool:
         return "public" in self.scopes
 
 
-def allow(*scopes: keys.Scope | Literal["public"], body: int = SMALL_BODY) -> Callable[[F], F]:
+def allow(*scopes: keys.Scope | Literal["public"], body: int = RECORD_BYTES) -> Callable[[F], F]:
     """State the scopes that may call a route, and the most bytes that it takes."""
 
     def state(endpoint: F) -> F:

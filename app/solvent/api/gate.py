@@ -17,9 +17,10 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from solvent.api.access import SMALL_BODY, Rule, rule_of
+from solvent.api.access import Rule, rule_of
 from solvent.api.problems import problem_of
 from solvent.errors import SolventError, TooLargeError, UnavailableError
+from solvent.limits import RECORD_BYTES
 
 log = logging.getLogger(__name__)
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
@@ -118,7 +119,7 @@ class Gate:
             raise _too_large(limit)
         if b"transfer-encoding" in headers:
             size, receive = limit, _limited(receive, limit)
-        upload, settings = size > SMALL_BODY, state.settings
+        upload, settings = size > RECORD_BYTES, state.settings
         full = self._requests >= settings.max_requests and not door.rule.public
         if full or (upload and self._uploads >= settings.max_uploads):
             raise UnavailableError("The service is overloaded. Try again shortly.")

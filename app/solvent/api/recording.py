@@ -13,7 +13,7 @@ from solvent.api.requests import database_of
 from solvent.errors import ConflictError, Fault, InputError, UnavailableError
 from solvent.operations.audit import Origin
 from solvent.store import answers
-from solvent.store.database import Database
+from solvent.store.database import Database, within
 from solvent.store.decisions import Decision, decisions
 
 _FEW = 16
@@ -94,7 +94,7 @@ def _record_many(
 def _withdraw(database: Database, made: Sequence[Decision]) -> None:
     """Take back a batch that nobody will receive. Its ids rise with its rows."""
     if made:
-        database.delete_many(decisions, decisions.c.id.between(made[0].id, made[-1].id))
+        database.delete_many(decisions, within(decisions.c.id, made[0].id, made[-1].id))
 
 
 def _key(request: Request) -> str | None:

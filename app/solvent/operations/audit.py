@@ -43,7 +43,7 @@ def decision_of(
         time.time(),
         scorer.name,
         scorer.version,
-        getattr(scorer, "stamp", ""),
+        scorer.stamp,
         None if borrower is None else borrower_key(borrower),
         *origin,
         result["pd"],

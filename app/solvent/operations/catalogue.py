@@ -13,18 +13,12 @@ from typing import TYPE_CHECKING
 from solvent.errors import BundleError, ConflictError, NotFoundError, UnavailableError, suggestion
 from solvent.registry.cache import Cache
 from solvent.registry.listing import CHALLENGER, CHAMPION, Listed, Listing, ask
-from solvent.scoring.bundle import Bundle
 from solvent.scoring.scorer import Scorer
 from solvent.settings import Settings
 
 if TYPE_CHECKING:
     from solvent.registry.client import Registry
     from solvent.store.database import Database
-
-
-class RegisteredScorer(Scorer):
-    stamp = ""
-    """Tells it from a version with the same name and number in another registry."""
 
 
 class Catalogue:
@@ -72,9 +66,7 @@ class Catalogue:
             raise NotFoundError(f"'{name}' has no version {version}.")
         return stamps[version]
 
-    def load(
-        self, name: str, version: int | None = None, stamp: str | None = None
-    ) -> RegisteredScorer:
+    def load(self, name: str, version: int | None = None, stamp: str | None = None) -> Scorer:
         """A version, by default the champion: checked, and ready to score."""
         if version is None:
             listed = self._listed(name)
@@ -159,13 +151,10 @@ class Catalogue:
             )
 
 
-def _checked(folder: Path, name: str, version: int, stamp: str) -> RegisteredScorer:
+def _checked(folder: Path, name: str, version: int, stamp: str) -> Scorer:
     if (folder / "foreign").exists():
         raise BundleError(f"Version {version} of '{name}' is not a Solvent model.")
-    scorer = RegisteredScorer(Bundle.load(folder / "bundle"), name, version)
-    scorer.stamp = stamp
-    scorer.verify()
-    return scorer
+    return Scorer.load(folder / "bundle", name, version, stamp)
 
 
 def _needs(scorer: Scorer) -> set[str]:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from solvent.errors import NotFoundError, SolventError, UnavailableError, suggestion
-from solvent.operations.catalogue import Catalogue, RegisteredScorer
+from solvent.operations.catalogue import Catalogue
 from solvent.registry.listing import CHALLENGER, CHAMPION, Listed, Listing
+from solvent.scoring.scorer import Scorer
 from solvent.store import promotions
 
 log = logging.getLogger(__name__)
-Held = dict[str, RegisteredScorer]
+Held = dict[str, Scorer]
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class LiveModels:
         self._load = lru_cache(4)(catalogue.load)
         self._recorded: dict[tuple[str, str], int | None] = {}
 
-    def champion(self, name: str) -> RegisteredScorer:
+    def champion(self, name: str) -> Scorer:
         if (scorer := self.champions.get(name)) is not None:
             return scorer
         listed = (self.catalogue.known or {}).get(name)
@@ -41,7 +42,7 @@ class LiveModels:
             raise UnavailableError(f"The model '{name}' is not loaded yet. The log says why.")
         raise NotFoundError(f"No model '{name}' is served. {suggestion(name, self.champions)}")
 
-    def version(self, name: str, version: int) -> RegisteredScorer:
+    def version(self, name: str, version: int) -> Scorer:
         """Any version of a model. It may block, so call it off the event loop."""
         stamp = self.catalogue.stamp(name, version)
         for held in (self.champions.get(name), self.challengers.get(name)):
@@ -80,17 +81,17 @@ class LiveModels:
             if (scorer := self._follow(name, listing[name], CHALLENGER))
         }
 
-    def _follow(self, name: str, listed: Listed, alias: str) -> RegisteredScorer | None:
+    def _follow(self, name: str, listed: Listed, alias: str) -> Scorer | None:
         version = listed.aliases.get(alias)
         return None if version is None else self._try(name, version, listed.stamps[version])
 
-    def _last_served(self, name: str, listed: Listed) -> RegisteredScorer | None:
+    def _last_served(self, name: str, listed: Listed) -> Scorer | None:
         """After a restart, what was serving when the champion was refused."""
         stamp = self.catalogue.cache.last_served(name) if CHAMPION in listed.aliases else None
         versions = {known: version for version, known in listed.stamps.items()}
         return self._try(name, versions[stamp], stamp) if stamp in versions else None
 
-    def _try(self, name: str, version: int, stamp: str) -> RegisteredScorer | None:
+    def _try(self, name: str, version: int, stamp: str) -> Scorer | None:
         for held in (self.champions.get(name), self.challengers.get(name)):
             if held and held.stamp == stamp:
                 return held

@@ -133,6 +133,11 @@ class Registry:
         ]
         return sorted(versions, key=lambda version: version.number)
 
+    def champion(self, name: str) -> int:
+        if (version := self._aliases_of(name).get(CHAMPION)) is None:
+            raise NotFoundError(f"'{name}' has no champion. Choose one with `solvent promote`.")
+        return version
+
     def listing(self) -> Listing:
         aliases = [(n, a, v) for n, found in self.aliases().items() for a, v in found.items()]
         with _translated():

@@ -143,6 +143,11 @@ class Database:
         connection.commit()
 
 
+def within(column: sa.ColumnElement[str], first: str, last: str) -> sa.ColumnElement[bool]:
+    """PostgreSQL cannot parse the BETWEEN that SQLAlchemy writes for an `Id`."""
+    return (column >= first) & (column <= last)
+
+
 @lru_cache(64)
 def _insert_statement(table: sa.Table, rows: int, mark: str) -> str:
     names = ", ".join(f'"{column.name}"' for column in table.columns)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from solvent.store.database import CHUNK, Database, Id, metadata
+from solvent.store.database import CHUNK, Database, Id, metadata, within
 
 decisions = sa.Table(
     "decisions",
@@ -106,7 +106,7 @@ def borrower_key(borrower: str) -> str:
 
 def of_batch(batch: str) -> sa.ColumnElement[bool]:
     """The decisions of a batch or a job."""
-    return decisions.c.id.between(f"{batch}-", f"{batch}.")
+    return within(decisions.c.id, f"{batch}-", f"{batch}.")
 
 
 def find(database: Database, selection: Selection, limit: int | None = None) -> Iterator[Decision]:
@@ -126,7 +126,7 @@ def add_shadows(database: Database, rows: Sequence[tuple[str, int, float]]) -> N
     database.insert_many(shadows, rows)
     ids = [row[0] for row in rows]
     # A decision may have been purged while it waited for its shadow.
-    database.delete_many(shadows, shadows.c.decision_id.between(min(ids), max(ids)) & orphaned())
+    database.delete_many(shadows, within(shadows.c.decision_id, min(ids), max(ids)) & orphaned())
 
 
 def orphaned() -> sa.ColumnElement[bool]:
