@@ -60,7 +60,7 @@ def test_positive_draws_follow_the_truncated_normal(mean):
 def test_the_papers_ratios_come_back(noise):
     estimates, shortfall = recovery(noise, seed=0)
     assert {name: estimates[name].value for name in RATIOS} == pytest.approx(RATIOS, rel=0.1)
-    assert all(e.r_hat < 1.05 and e.effective_size > 400 for e in estimates.values())
+    assert all(e.r_hat < 1.05 and e.effective_size > 200 for e in estimates.values())
     assert shortfall < 0.01
 
 

@@ -1,8 +1,8 @@
 """A systemic model's indices, regimes, forecasts and tests, and what-ifs."""
 
 from collections.abc import Collection
-from functools import lru_cache
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, Request
 from pydantic import Field
@@ -92,8 +92,12 @@ class _Served(NamedTuple):
     results: stored.Results
 
 
-@lru_cache(16)
-def _results(catalogue: Catalogue, name: str, version: int) -> stored.Results:
+_RESULTS: WeakKeyDictionary[Scorer, stored.Results] = WeakKeyDictionary()
+"""Kept for as long as the service holds their model."""
+
+
+def _read(catalogue: Catalogue, scorer: Scorer) -> stored.Results:
+    name, version = scorer.name, scorer.version
     try:
         return stored.Results.unpack(catalogue.read_file(name, version, stored.FILE))
     except NotFoundError as error:
@@ -101,9 +105,10 @@ def _results(catalogue: Catalogue, name: str, version: int) -> stored.Results:
 
 
 async def _served(request: Request) -> _Served:
-    scorer, catalogue = await scorer_for(request), live_models(request).catalogue
-    results = await run_in_threadpool(_results, catalogue, scorer.name, scorer.version)
-    return _Served(scorer, ModelVersion(name=scorer.name, version=scorer.version), results)
+    scorer = await scorer_for(request)
+    if scorer not in _RESULTS:
+        _RESULTS[scorer] = await run_in_threadpool(_read, live_models(request).catalogue, scorer)
+    return _Served(scorer, ModelVersion(name=scorer.name, version=scorer.version), _RESULTS[scorer])
 
 
 def _chosen(wanted: str | None, known: Collection[str]) -> list[str]:
