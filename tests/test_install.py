@@ -1,4 +1,4 @@
-"""A user's first minutes: install into a clean environment, and run the demo outside the checkout."""
+"""Install into a clean environment, and run the demo outside the checkout."""
 
 import json
 import subprocess

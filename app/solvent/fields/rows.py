@@ -71,7 +71,7 @@ def check(schema: Schema, x: Floats, faults: Faults, panel: Panel | None = None)
 def _why(field: Field, state: int) -> str:
     """Messages never repeat the value, so that they are safe to log."""
     if state == NEW_GAP:
-        return "missing, which it never was in training; scored as a typical value"
+        return "missing, which it never was in training"
     if state == NEW_CATEGORY:
         return f"category not seen in training; scored as the commonest, '{field.example}'"
     if state == OUT_OF_RANGE:

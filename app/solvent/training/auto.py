@@ -27,11 +27,13 @@ def auto_settings(sample: Sample) -> dict[str, Settings]:
             "most_rows": 20_000,
         },
         "symmetric": {
-            "rounds": 500,
+            "rounds": 600,
             "table_mb": 28.0,
-            "learning_rate": by_rows(0.06, 0.2),
-            "reg_lambda": round(float(np.clip(evidence / 1500, 0.2, 10)), 2),
-            "colsample_bylevel": round(min(by_rows(0.75, 0.35), 6 / fields**0.5), 3),
+            "max_depth": 5 if rows < 10_000 else 6,
+            "learning_rate": by_rows(0.05, 0.2),
+            "reg_lambda": round(float(np.clip(evidence**1.5 / 100_000, 0.1, 10)), 2),
+            "colsample_bylevel": round(min(by_rows(1, 0.3), 50 / fields), 3),
+            "max_bin": 126,
         },
         "xgboost": {
             "rounds": 300,

@@ -36,7 +36,7 @@ def check_names(model: Model) -> None:
     """Refuse a learner, selector or setting that does not exist, before any work is done."""
     _known("learner", model.learners, {"auto": None, **LEARNERS})
     _known("selector", model.selectors, SELECTORS)
-    parts = {**LEARNERS, **SELECTORS}
+    parts: dict[str, Any] = {**LEARNERS, **SELECTORS}
     _known("learner or selector with settings", model.settings, parts)
     for name, given in model.settings.items():
         defaults, limits = parts[name].defaults, getattr(parts[name], "limits", {})

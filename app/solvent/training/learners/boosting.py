@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Self
 
 import numpy as np
 
@@ -68,10 +67,10 @@ class Booster(ABC):
     ) -> tuple[Settings, list[Fitted]]:
         """Stopping each fold on its own rows would flatter its out-of-fold scores."""
 
-        def begin(k: int) -> Self:
+        def begin(k: int) -> Booster:
             return cls(trials[k][0], settings, seed + k, trials[k][1])
 
-        def advance(fold: Self) -> Floats:
+        def advance(fold: Booster) -> Floats:
             fold.grow(step)
             return fold.held_margin()
 
