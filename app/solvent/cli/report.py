@@ -17,9 +17,9 @@ def report(
     from solvent.operations.catalogue import Catalogue
     from solvent.reports import REPORT
 
-    registry = Catalogue().registry
-    version = registry.champion(name) if version is None else version
-    page = registry.read_file(name, version, REPORT)
+    catalogue = Catalogue()
+    version = catalogue.load(name).version if version is None else version
+    page = catalogue.read_file(name, version, REPORT)
     path = output or Path()
     if path.is_dir():
         path /= f"{name}-v{version}-report.html"

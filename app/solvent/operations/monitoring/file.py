@@ -26,6 +26,7 @@ from solvent.operations.monitoring.cohorts import Cohort, Tally
 from solvent.operations.monitoring.results import Current, Monitoring
 from solvent.operations.monitoring.review import review
 from solvent.operations.monitoring.stored import Window
+from solvent.registry.listing import CHALLENGER
 from solvent.scoring.scorer import Scorer
 from solvent.stats.lights import gravest_first, light_of
 from solvent.tables.options import ReadOptions
@@ -135,7 +136,7 @@ def _challenger(
     catalogue: Catalogue, scorer: Scorer, frame: pl.DataFrame, notes: list[str]
 ) -> tuple[Floats, Floats]:
     """Its version and its PD for each row that it can score."""
-    version = catalogue.registry.aliases()[scorer.name].get("challenger")
+    version = catalogue.listing()[scorer.name].aliases.get(CHALLENGER)
     nothing = np.full(frame.height, np.nan)
     if version is None:
         return nothing, nothing
