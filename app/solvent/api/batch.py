@@ -1,72 +1,95 @@
 """Many borrowers or banks in one call."""
 
-from uuid import uuid4
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from urllib.parse import quote
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from solvent import limits
 from solvent.api import openapi
+from solvent.api.access import allow
 from solvent.api.documents import Batch
-from solvent.api.requests import (
-    file_of,
-    json_response,
-    media_type,
-    parse_json,
-    scorer_for,
-    wants_explanation,
-)
-from solvent.errors import Fault, InputError
-from solvent.fields.frames import from_frame, id_column
-from solvent.fields.records import from_records, record_id
-from solvent.scoring.results import documents, score_frame
+from solvent.api.files import CARRY, FORMATS, READING, TABLES, accepted, order_of
+from solvent.api.recording import earlier_answer, origin_of, recorded
+from solvent.api.requests import database_of, file_of, media_type, scorer_for
+from solvent.errors import UnavailableError
+from solvent.operations.batch_calls import Answer, Call, answer, answer_in_worker
+from solvent.operations.step import Packed
+from solvent.operations.workers import Workers
 from solvent.scoring.scorer import Scorer
-from solvent.tables.reading import read_table
+from solvent.store.decisions import decisions, new_id, of_batch
+from solvent.tables.reading import is_plain
 
 router = APIRouter(tags=["any model"])
+_JSON = "application/json"
+_FEW_JSON_BYTES, _FEW_TEXT_BYTES = 64_000, 16_000
+"""A few hundred rows, which take milliseconds. Anything more goes to a worker process."""
 
 
 def _body(scorer: Scorer | None = None) -> openapi.Json:
     records = {"type": "array", "items": openapi.record_reference(scorer)}
     schema = {"type": "object", "properties": {"records": records}, "required": ["records"]}
     example = {"example": {"records": [openapi.example_record(scorer.schema)]}} if scorer else {}
-    return {"application/json": {"schema": schema, **example}}
+    return {_JSON: {"schema": schema, **example}}
 
 
 BODIES = {"batch": _body}
+
+
+@contextmanager
+def running(app: FastAPI) -> Iterator[None]:
+    with closing(Workers(app.state.settings, 2)) as app.state.workers:
+        yield
 
 
 @router.post(
     "/v1/models/{name}/batch",
     summary="Score JSON records or a file",
     operation_id="batch",
-    responses={200: {"model": Batch, "content": {"text/csv": {}}}},
+    responses={200: {"model": Batch, "content": TABLES}},
     openapi_extra=openapi.operation(
-        openapi.EXPLAIN, openapi.VERSION, content=_body() | openapi.FILE
+        *(openapi.EXPLAIN, openapi.VERSION, openapi.IDEMPOTENCY, CARRY, *READING),
+        content=_body() | openapi.FILE,
     ),
 )
+@allow("score", body=limits.BODY_BYTES)
 async def batch(request: Request) -> Response:
-    """A row that cannot be scored gets an `error`, and the others are scored, in order."""
-    scorer, explain = await scorer_for(request), wants_explanation(request)
-    body, accept = await file_of(request), request.headers.get("accept", "")
+    """A row that cannot be scored gets an `error`, and the others are scored, in order.
 
-    def answer() -> Response:
-        if media_type(request) == "application/json":
-            document = parse_json(body)
-            records = document.get("records") if isinstance(document, dict) else None
-            if not isinstance(records, list):
-                raise InputError.of([Fault("records", "is required: a list of records")])
-            rows, ids = from_records(scorer.schema, records), [record_id(r) for r in records]
-        else:
-            frame = read_table(body, schema=scorer.schema)
-            if "application/json" not in accept:
-                return Response(
-                    score_frame(scorer, frame, explain).write_csv(), media_type="text/csv"
+    Unless `Accept` says otherwise, JSON is answered in JSON, and a file in CSV.
+    """
+    body = await file_of(request)
+    if first := await earlier_answer(request, body):
+        return first
+    scorer = await scorer_for(request)
+    is_json = media_type(request) == _JSON or body[:64].lstrip(b"{ \r\n\t").startswith(b'"records"')
+    kind = accepted(request, [_JSON, *FORMATS] if is_json else [*FORMATS, _JSON])
+    answer_in = FORMATS.get(kind)
+    call = Call(new_id(), origin_of(request), body, is_json, order_of(request), answer_in)
+    small = len(body) < (_FEW_JSON_BYTES if is_json else _FEW_TEXT_BYTES) and is_plain(body)
+    if small and body.count(b"{" if is_json else b"\n") < 1_000:
+        made = await run_in_threadpool(answer, scorer, call)
+        return await recorded(request, body, _response(made, kind), made.unstored, made.others)
+
+    workers: Workers = request.app.state.workers
+    delivered = False
+    try:
+        packed = await run_in_threadpool(Packed.of, scorer)
+        made = await run_in_threadpool(workers.call, answer_in_worker, packed, call)
+        ours = _response(made, kind)
+        response = await recorded(request, body, ours, [], made.others)
+        delivered = response is ours
+        return response
+    finally:
+        if not delivered:
+            with suppress(UnavailableError):
+                await run_in_threadpool(
+                    database_of(request).delete_many, decisions, of_batch(call.id)
                 )
-            column = id_column(scorer.schema, frame)
-            rows = from_frame(scorer.schema, frame)
-            ids = frame[column].cast(str).to_list() if column else [None] * frame.height
-        results = documents(scorer, scorer.score(rows, explain), ids)
-        stamped = [r if "error" in r else {"decision_id": str(uuid4()), **r} for r in results]
-        return json_response({"results": stamped})
 
-    return await run_in_threadpool(answer)
+
+def _response(made: Answer, kind: str) -> Response:
+    notes = {"solvent-notes": quote(" ".join(made.notes), " ,.'")} if made.notes else {}
+    return Response(made.body, headers=notes, media_type=kind)

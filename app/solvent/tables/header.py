@@ -24,7 +24,8 @@ Head = Sequence[Sequence[str]]
 _POSITIONAL = re.compile(r"column_\d+")
 _DIGIT = re.compile(r"\d")
 _UNIT = re.compile(
-    r"(?i)-|[(\[].*[)\]]|(in )?(%|[$€£]|usd|eur|gbp|percent|years?|months?|days?|ratio|count|units?)"
+    r"(?i)-|[(\[].*[)\]]"
+    r"|(in )?(%|[$€£]|usd|eur|gbp|percent|years?|months?|days?|ratio|count|units?)"
 )
 
 

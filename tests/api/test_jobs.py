@@ -1,0 +1,155 @@
+"""Jobs: over HTTP, and step by step on both databases."""
+
+import os
+import signal
+
+import httpx2
+import polars as pl
+import pytest
+import sqlalchemy as sa
+
+from solvent.errors import ConflictError
+from solvent.operations import job_files
+from solvent.operations import jobs as runner
+from solvent.operations.audit import Origin
+from solvent.samples import SAMPLES
+from solvent.scoring.parts import Order
+from solvent.scoring.results import score_frame
+from solvent.settings import Settings
+from solvent.store import jobs
+from solvent.store.database import Database
+from solvent.store.decisions import decisions
+from solvent.store.purging import Purge, purge
+from solvent.tables.reading import read_table
+from solvent.tables.writing import MEDIA_TYPES, table_bytes
+from tests.servers import eventually
+from tests.support import serving
+
+JOBS = "/v1/models/mortgage/jobs"
+PARQUET = {"accept": MEDIA_TYPES["parquet"]}
+
+
+@pytest.fixture(scope="module")
+def loans():
+    return SAMPLES["mortgage"](rows=300, seed=5).frame
+
+
+def ended(client, place):
+    def status():
+        found = client.get(place).json()
+        return found["state"] not in jobs.ACTIVE and found
+
+    return eventually(status, 240)
+
+
+def count(database, table):
+    with database.reading() as connection:
+        return connection.scalar(sa.select(sa.func.count()).select_from(table))
+
+
+def test_a_job_from_upload_to_deletion(client, mortgage, loans):
+    sent = {"files": {"file": table_bytes(loans, "parquet")}, "headers": {"idempotency-key": "j1"}}
+    response = client.post(JOBS, **sent)
+    assert response.status_code == 202
+    assert client.post(JOBS, **sent).json()["id"] == response.json()["id"]
+    status = ended(client, place := response.headers["location"])
+    assert (status["state"], status["scored"], status["progress"]) == ("done", 300, 1)
+
+    result = pl.read_parquet(client.get(status["result"], headers=PARQUET).content)
+    expected = score_frame(mortgage.scorer, loans).with_columns(model_version=1)
+    assert result.drop("decision_id").equals(expected)
+    for accept in ("*/*", MEDIA_TYPES["xlsx"]):
+        table = read_table(client.get(status["result"], headers={"accept": accept}).content)
+        assert table["loan_id"].equals(loans["loan_id"])
+    decision = client.get(f"/v1/decisions/{result['decision_id'][0]}").json()
+    assert decision["output"]["pd"] == result["pd"][0]
+
+    assert client.delete(place).json()["state"] == "deleted"
+    assert client.get(status["result"]).status_code == 409
+    assert client.get("/v1/jobs/none").status_code == 404
+
+
+def test_a_bad_file_fails_its_job_with_the_cause(client):
+    status = ended(client, client.post(JOBS, content="a,b\n1,2\n").headers["location"])
+    assert status["state"] == "failed"
+    assert "no column" in status["error"]
+    assert client.post(JOBS, content=b"").status_code == 422
+
+
+@pytest.fixture
+def queued(database, mortgage, loans, monkeypatch):
+    """A job of three parts, whose file is stored in several chunks."""
+    monkeypatch.setattr(runner, "AUDITED_ROWS", 100)
+    monkeypatch.setattr(job_files, "CHUNK", 5_000)
+    upload = job_files.Upload(database, mortgage.scorer, Order(), Origin("local", "r"))
+    upload.write(loans.write_csv().encode())
+    upload.finish()
+    upload.queue()
+    return upload.job
+
+
+def during_second_part(monkeypatch, interrupt):
+    """Once the part's decisions are stored, and before its result is."""
+    piece = job_files.result_piece
+
+    def interrupted(first_row, *rest):
+        if first_row == 101:
+            monkeypatch.setattr(job_files, "result_piece", piece)
+            interrupt()
+        return piece(first_row, *rest)
+
+    monkeypatch.setattr(job_files, "result_piece", interrupted)
+
+
+def test_a_worker_taken_for_dead_adds_nothing(database, queued, loans, monkeypatch):
+    during_second_part(monkeypatch, lambda: runner.work(database, jobs.claim(database, "new", 60)))
+    runner.work(database, jobs.claim(database, "old", -1))
+    result = read_table(job_files.whole_result(database, queued.id, "csv"))
+    assert result["loan_id"].equals(loans["loan_id"])
+    assert count(database, decisions) == 300
+    assert count(database, jobs.pieces) == 3
+    assert jobs.claim(database, "idle", 60) is None
+
+
+def test_a_cancelled_job_leaves_nothing(database, queued, monkeypatch):
+    during_second_part(monkeypatch, lambda: jobs.withdraw(database, queued.id))
+    runner.work(database, jobs.claim(database, "worker", 60))
+    assert jobs.find(database, queued.id).state == "cancelled"
+    assert count(database, decisions) == count(database, jobs.pieces) == 0
+
+
+def test_a_job_that_kills_its_workers_is_given_up(database, queued):
+    for _ in range(6):
+        job = jobs.claim(database, "worker", -1)
+    runner.work(database, job)
+    assert jobs.find(database, queued.id).state == "failed"
+
+
+def test_a_purge_takes_the_results_that_name_a_borrower(database, queued, loans):
+    with pytest.raises(ConflictError, match="has not ended"):
+        purge(database, Purge(borrower="someone"))
+    runner.work(database, jobs.claim(database, "worker", 60))
+    purge(database, Purge(borrower="someone"))
+    assert count(database, jobs.pieces) == 3
+    assert purge(database, Purge(borrower=loans["loan_id"][150])) == 1
+    assert count(database, jobs.pieces) == 0
+    assert jobs.find(database, queued.id).state == "deleted"
+
+
+@pytest.mark.faults
+def test_a_job_survives_kill_9_and_two_replicas_finish_it(catalogue, database_url, mortgage):
+    loans, home = SAMPLES["mortgage"](rows=20_000, seed=2).frame, catalogue.settings.home
+    with serving(home) as (address, process), httpx2.Client(base_url=address, timeout=120) as http:
+        place = http.post(JOBS, content=loans.write_csv()).headers["location"]
+        scored = eventually(lambda: http.get(place).json()["scored"])
+        os.kill(process.pid, signal.SIGKILL)
+    assert scored < 20_000
+    with serving(home), serving(home) as (address, _), httpx2.Client(base_url=address) as http:
+        http.timeout = 120
+        status = ended(http, place)
+        result = pl.read_parquet(http.get(status["result"], headers=PARQUET).content)
+    assert result["loan_id"].equals(loans["loan_id"])
+    assert result["pd"].equals(score_frame(mortgage.scorer, loans)["pd"])
+    database = Database(Settings(home=home))
+    assert count(database, decisions) == result["decision_id"].n_unique() == 20_000
+    database.close()
