@@ -1,14 +1,11 @@
 """Files in requests and answers."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 
 from fastapi import HTTPException, Request
-from starlette.datastructures import UploadFile
 
-from solvent import limits
 from solvent.api.openapi import Json
-from solvent.api.requests import media_type, wants_explanation
-from solvent.errors import Fault, InputError
+from solvent.api.requests import wants_explanation
 from solvent.scoring.parts import Order
 from solvent.tables.flags import FLAGS
 from solvent.tables.options import ReadOptions
@@ -36,20 +33,6 @@ def read_options(request: Request) -> ReadOptions:
 def order_of(request: Request) -> Order:
     carry = tuple(request.query_params.getlist("carry"))
     return Order(explain=wants_explanation(request), carry=carry, read=read_options(request))
-
-
-async def chunks_of(request: Request) -> AsyncIterator[bytes]:
-    """A file, sent as the raw body or as an upload, without holding it in memory."""
-    if media_type(request) != "multipart/form-data":
-        async for chunk in request.stream():
-            yield chunk
-        return
-    async with request.form() as form:
-        files = [part for part in form.values() if isinstance(part, UploadFile)]
-        if len(files) != 1:
-            raise InputError.of([Fault("file", "upload exactly one file")])
-        while chunk := await files[0].read(limits.MB):
-            yield chunk
 
 
 def accepted(request: Request, offered: Sequence[str]) -> str:

@@ -13,9 +13,9 @@ from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.documents import Document, ModelVersion
-from solvent.api.files import CARRY, FORMATS, READING, TABLES, accepted, chunks_of, order_of
+from solvent.api.files import CARRY, FORMATS, READING, TABLES, accepted, order_of
 from solvent.api.recording import earlier_answer, origin_of, recorded
-from solvent.api.requests import database_of, scorer_for
+from solvent.api.requests import chunks_of, database_of, scorer_for
 from solvent.errors import ConflictError, NotFoundError, UnavailableError
 from solvent.operations import job_files
 from solvent.operations.jobs import JobRunner

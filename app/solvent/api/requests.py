@@ -3,15 +3,17 @@
 These are plain functions: FastAPI's dependencies and body models cost more than scoring does.
 """
 
+from collections.abc import AsyncIterator
 from typing import Any
 
 import orjson
 from fastapi import Request, Response
-from pydantic_core import from_json
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
+from solvent import limits
 from solvent.errors import Fault, InputError
+from solvent.fields.bodies import parse_json as parse_json
 from solvent.operations.live import LiveModels
 from solvent.scoring.scorer import Scorer
 from solvent.store.database import Database
@@ -51,27 +53,26 @@ def wants_explanation(request: Request) -> bool:
     return flag
 
 
-def parse_json(body: bytes) -> Any:
-    """NaN and infinities get through, so that the error can name their field."""
-    try:
-        return from_json(body.removeprefix(b"\xef\xbb\xbf"))
-    except ValueError as error:
-        raise InputError.of([Fault("body", f"is not JSON: {error}")]) from error
-
-
 def media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
-async def file_of(request: Request) -> bytes:
-    """A file, sent as the raw body or as an upload."""
+async def chunks_of(request: Request) -> AsyncIterator[bytes]:
+    """A file, sent as the raw body or as an upload, without holding it in memory."""
     if media_type(request) != "multipart/form-data":
-        return await request.body()
+        async for chunk in request.stream():
+            yield chunk
+        return
     async with request.form() as form:
         files = [part for part in form.values() if isinstance(part, UploadFile)]
         if len(files) != 1:
             raise InputError.of([Fault("file", "upload exactly one file")])
-        return await files[0].read()
+        while chunk := await files[0].read(limits.MB):
+            yield chunk
+
+
+async def file_of(request: Request) -> bytes:
+    return b"".join([chunk async for chunk in chunks_of(request)])
 
 
 def json_response(document: Any, status: int = 200) -> Response:

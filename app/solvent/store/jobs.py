@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from solvent.errors import ConflictError
 from solvent.store.answers import listed
-from solvent.store.database import Database, Id, metadata
+from solvent.store.database import Database, Id, metadata, within
 
 if TYPE_CHECKING:
     from solvent.store.purging import Purge
@@ -196,4 +196,4 @@ def erase(database: Database, purge: "Purge") -> None:
 
 
 def _of(job_id: str, kind: Kind) -> sa.ColumnElement[bool]:
-    return (pieces.c.id > f"{job_id}/{kind}/") & (pieces.c.id < f"{job_id}/{kind}0")
+    return within(pieces.c.id, f"{job_id}/{kind}/", f"{job_id}/{kind}0")
