@@ -1,3 +1,4 @@
+import shutil
 import sys
 from typing import NamedTuple
 
@@ -9,12 +10,13 @@ from solvent.cli import main
 from solvent.operations.catalogue import Catalogue
 from solvent.operations.training import register
 from solvent.resources import resource
+from solvent.samples import SAMPLES
 from solvent.settings import Settings
 from solvent.store.database import Database
 from solvent.training.pipeline import train
 from solvent.training.recipe import Recipe
 from tests.servers import Postgres
-from tests.support import QUICK
+from tests.support import QUICK, train_on
 
 NO_REPORT = {"report.html": "<p>Left out</p>"}
 
@@ -107,3 +109,28 @@ def solvent(request, monkeypatch, capsys):
         return Ran(ended.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def rivals():
+    """Two small models named `test`, with the same fields and different PDs."""
+    frames = (SAMPLES["sme"](rows=1500, seed=seed).frame for seed in (1, 2))
+    return [train_on(frame, model={"learners": ["logistic"]}) for frame in frames]
+
+
+@pytest.fixture(scope="session")
+def _rivals_home(tmp_path_factory, rivals):
+    home = tmp_path_factory.mktemp("rivals")
+    made = Catalogue(Settings(home=home, database_url=None, mlflow_tracking_uri=None))
+    for trained in rivals:
+        register(made, trained, files=NO_REPORT)
+    made.database.close()
+    return home
+
+
+@pytest.fixture
+def versions(_rivals_home, home):
+    """A registry of this test's own, with the rivals as versions 1 (the champion) and 2."""
+    home.mkdir()
+    shutil.copy(_rivals_home / "mlflow.db", home)
+    return lambda: Catalogue(Settings())

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
@@ -60,6 +61,22 @@ class Postgres:
     def stop(self):
         """As in a crash: nothing is written on the way down."""
         self._run("pg_ctl", "stop", "-w", "-m", "immediate")
+
+    @contextmanager
+    def frozen(self):
+        """It keeps its connections, and answers nothing."""
+        main = psutil.Process(int((self.folder / "data/postmaster.pid").read_text().split()[0]))
+        main.suspend()
+        children = main.children()
+        try:
+            for child in children:
+                with suppress(psutil.NoSuchProcess):
+                    child.suspend()
+            yield
+        finally:
+            for process in (*children, main):
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
 
     def new_database(self):
         name, server = f"test{next(self._names)}", f"postgresql://solvent@127.0.0.1:{self.port}"

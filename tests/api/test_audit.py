@@ -1,10 +1,13 @@
 import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from solvent.store.decisions import Selection, find
+from solvent.samples import SAMPLES
+from solvent.store.database import metadata
+from solvent.store.decisions import Selection, add_shadows, decisions, find
 
 SCORE = "/v1/models/mortgage/score"
 
@@ -47,3 +50,51 @@ def test_retries_get_the_first_answer(service, record):
     assert len(stored(service)) == 1
     assert sum("idempotent-replayed" in answer.headers for answer in answers) == 15
     assert send(record | {"id": "other"}).json()["errors"][0]["field"] == "Idempotency-Key"
+
+
+def test_decisions_are_fetched_paged_and_exported(service, solvent, record, tmp_path):
+    answers = [service.post(SCORE, json=record | {"id": i}).json() for i in ("7", "8", "7", "7")]
+    one = service.get(f"/v1/decisions/{answers[1]['decision_id']}").json()
+    assert (one["input"], one["output"]) == (record | {"id": "8"}, answers[1])
+    page = service.get("/v1/decisions?borrower=7&limit=2").json()
+    rest = service.get(f"/v1/decisions?borrower=7&after={page['next']}").json()
+    found = page["decisions"] + rest["decisions"]
+    assert ([d["output"] for d in found], rest["next"]) == ([answers[0], *answers[2:]], None)
+    assert service.get("/v1/decisions/%00").status_code == 404
+    assert service.get("/v1/decisions?since=yesterday").status_code == 422
+    solvent("decisions", "export", "--borrower", "7", "-o", tmp_path / "out.jsonl")
+    assert [*map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())] == found
+
+
+def test_replay_matches_calls_and_files_and_finds_a_change(service, solvent, record):
+    first = service.post(SCORE + "?explain=false", json=record).json()["decision_id"]
+    for name in ("mortgage", "bank"):
+        text = SAMPLES[name](rows=300, seed=3).frame.head(60).write_csv()
+        assert service.post(f"/v1/models/{name}/batch", content=text).status_code == 200
+    assert solvent("replay")[:2] == (0, "Replayed 121 decisions: 121 match, 0 do not.\n")
+    with service.app.state.database.transaction() as connection:
+        changed = json.dumps({"features": record["features"] | {"dsti": 0.9}})
+        connection.execute(decisions.update().filter_by(id=first).values(input=changed))
+    ran = solvent("replay", first)
+    assert (ran.status, "DIFFERS" in ran.out) == (1, True)
+    assert "No decision" in solvent("replay", "absent").err
+
+
+def test_a_purge_removes_every_copy(service, solvent, record, tmp_path):
+    database, gone = service.app.state.database, record | {"id": "forget-me"}
+    first = service.post(SCORE, json=gone, headers={"idempotency-key": "1"}).json()
+    add_shadows(database, [(first["decision_id"], 2, 0.5)])
+    for key, last in (("2", gone), ("3", {"id": "forget-me"})):
+        batch = {"records": [record] * 20 + [last]}
+        service.post("/v1/models/mortgage/batch", json=batch, headers={"idempotency-key": key})
+    assert service.delete("/v1/decisions").status_code == 422
+    assert service.delete("/v1/decisions?borrower=forget-me").json() == {"decisions": 2}
+    with database.reading() as connection:
+        left = repr([connection.execute(table.select()).all() for table in metadata.sorted_tables])
+    assert "forget-me" not in left
+    assert first["decision_id"] not in left
+    for file in tmp_path.glob("solvent.db*"):
+        # From another process: closing the file in this one would drop SQLite's locks.
+        assert b"forget-me" not in subprocess.check_output(["cat", file])
+    assert "Purged 0 " in solvent("decisions", "purge", "--before", "2020-01-01", "--yes").out
+    assert "Purged 40 " in solvent("decisions", "purge", "--before", "2999-01-01", "--yes").out
