@@ -3,7 +3,7 @@ VENV ?= .venv
 PORT ?= 8000
 BIN = $(VENV)/bin
 
-.PHONY: demo install test test-slow test-faults lint benchmark
+.PHONY: demo install test test-servers test-slow test-faults lint benchmark
 
 demo: install
 	$(BIN)/solvent demo --port $(PORT)
@@ -18,6 +18,11 @@ $(VENV)/installed: pyproject.toml
 
 test: install
 	$(BIN)/pytest -q -n auto --dist loadfile
+
+# The service's tests again, with the shared models in a real MLflow server and PostgreSQL.
+test-servers: install
+	$(BIN)/pytest -q --servers tests/registry tests/api/test_score.py tests/api/test_audit.py \
+		tests/api/test_access.py tests/api/test_swagger.py
 
 test-slow: install
 	$(BIN)/pytest -q -n auto --dist loadfile -m slow

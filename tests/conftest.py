@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 from typing import NamedTuple
@@ -15,10 +16,20 @@ from solvent.settings import Settings
 from solvent.store.database import Database
 from solvent.training.pipeline import train
 from solvent.training.recipe import Recipe
-from tests.servers import Postgres
+from tests.servers import Postgres, mlflow_server
 from tests.support import QUICK, train_on
 
 NO_REPORT = {"report.html": "<p>Left out</p>"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--servers", action="store_true", help="use PostgreSQL and `mlflow server`")
+
+
+def pytest_configure():
+    """A developer's own database, registry and key must never be what the tests change."""
+    for name in ("SOLVENT_DATABASE_URL", "SOLVENT_API_KEY", "MLFLOW_TRACKING_URI"):
+        os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")
@@ -33,11 +44,33 @@ def bank():
 
 
 @pytest.fixture(scope="session")
-def catalogue(tmp_path_factory, mortgage, bank):
+def _servers(request, tmp_path_factory):
+    """The variables that put the shared home's state on real servers, given `--servers`."""
+    if not request.config.getoption("--servers"):
+        yield {}
+        return
+    database = request.getfixturevalue("postgres").new_database()
+    with mlflow_server(tmp_path_factory.mktemp("mlflow")) as (address, _):
+        yield {"SOLVENT_DATABASE_URL": database, "MLFLOW_TRACKING_URI": address}
+
+
+@pytest.fixture(autouse=True)
+def _environment(request, monkeypatch):
+    if "catalogue" in request.fixturenames and "home" not in request.fixturenames:
+        for name, value in request.getfixturevalue("_servers").items():
+            monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(scope="session")
+def catalogue(tmp_path_factory, mortgage, bank, _servers):
     """A home with both models as champions. Tests share it, so none may change it."""
-    shared = Catalogue(
-        Settings(home=tmp_path_factory.mktemp("home"), database_url=None, access_log=False)
+    settings = Settings(
+        home=tmp_path_factory.mktemp("home"),
+        database_url=_servers.get("SOLVENT_DATABASE_URL"),
+        MLFLOW_TRACKING_URI=_servers.get("MLFLOW_TRACKING_URI"),
+        access_log=False,
     )
+    shared = Catalogue(settings)
     for trained in (mortgage, bank):
         register(shared, trained, files=NO_REPORT)
     return shared
@@ -121,7 +154,7 @@ def rivals():
 @pytest.fixture(scope="session")
 def _rivals_home(tmp_path_factory, rivals):
     home = tmp_path_factory.mktemp("rivals")
-    made = Catalogue(Settings(home=home, database_url=None, mlflow_tracking_uri=None))
+    made = Catalogue(Settings(home=home, database_url=None, MLFLOW_TRACKING_URI=None))
     for trained in rivals:
         register(made, trained, files=NO_REPORT)
     made.database.close()

@@ -1,6 +1,7 @@
 """Applies `migrations/`, once, however many processes start together."""
 
 import fcntl
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,12 +31,13 @@ def migrate(database: "Database") -> None:
 def _migrate(database: "Database") -> None:
     """A revision is named after its file, so the usual start needs no Alembic."""
     folder = resource("migrations")
-    known = sorted(path.stem for path in (folder / "versions").glob("[0-9]*.py"))
+    known = {path.stem: path.read_text() for path in (folder / "versions").glob("[0-9]*.py")}
+    followed = re.findall(r'down_revision = "(\w+)"', "".join(known.values()))
     with database.reading() as connection:
         applied = []
         if sa.inspect(connection).has_table("alembic_version"):
             applied = list(connection.scalars(sa.text("SELECT version_num FROM alembic_version")))
-    if applied == known[-1:]:
+    if set(applied) == known.keys() - followed:
         return
     if unknown := set(applied) - set(known):
         raise ConflictError(
