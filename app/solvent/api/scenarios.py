@@ -1,0 +1,171 @@
+"""A portfolio's watch list, and what shocks do to it."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+from pydantic import Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from solvent import limits
+from solvent.api import openapi
+from solvent.api.access import allow
+from solvent.api.documents import Document, ModelVersion
+from solvent.api.files import READING, accepted, read_options
+from solvent.api.requests import file_of, json_response, media_type, parse_json, scorer_for
+from solvent.errors import Fault, InputError
+from solvent.reports import PAGE_HEADERS
+from solvent.scoring.scorer import Scorer
+from solvent.scoring.stress import results
+from solvent.scoring.stress.entities import numbers_of
+from solvent.scoring.stress.plan import Plan, Scenario
+from solvent.scoring.stress.portfolio import Portfolio
+from solvent.scoring.stress.scenarios import StressTest
+from solvent.tables.reading import Table
+from solvent.tables.writing import MEDIA_TYPES, table_bytes
+
+router = APIRouter(tags=["any model"])
+_JSON, _HTML = "application/json", "text/html"
+_TABLES = {media: kind for kind, media in MEDIA_TYPES.items()}
+_PLAN = {
+    "name": "plan",
+    "in": "query",
+    "description": "With a file: the JSON body's keys, but for `records`. Or a form field.",
+    "schema": {"type": "string"},
+}
+
+
+class Totals(Document):
+    mean_pd: float
+    median_distance: float
+    distressed: int
+    labelled_default: int
+    expected_loss: float | None
+
+
+class Reverse(Document):
+    share: float | None = Field(description="Of the portfolio; null for the first to cross.")
+    entities: int
+    multiple: float | None = Field(description="Of the scenario's shock; null if none would do.")
+    shock: str | None
+
+
+class Effect(Document):
+    name: str
+    shock: str
+    after: Totals
+    to_distressed: list[str | None]
+    to_solvent: list[str | None]
+    downgraded: int
+    upgraded: int
+    migration: list[list[int]] = Field(description="A row per grade before, a column per after.")
+    reverse: list[Reverse]
+    notes: list[str]
+
+
+class Position(Document):
+    distance: float
+    side: Literal["solvent", "distressed"]
+    pd: float
+    label: Literal["default", "non_default"]
+    grade: int
+    expected_loss: float | None = None
+
+
+class Shocked(Position):
+    crosses_at: float | None = Field(description="The multiple of the shock that takes it across.")
+
+
+class Watched(Position):
+    rank: int
+    id: str | None
+    period: str | None = None
+    stress_score: float
+    weakest_field: str | None
+    warnings: str | None
+    scenarios: dict[str, Shocked]
+
+
+class StressResults(Document):
+    model: ModelVersion
+    entities: int
+    boundary: str
+    agreement: float = Field(description="The share whose side matches their served label.")
+    before: Totals
+    scenarios: list[Effect]
+    watch_list: list[Watched]
+    refused: list[dict[str, str | None]]
+    notes: list[str]
+
+
+def _body(scorer: Scorer | None = None) -> openapi.Json:
+    properties = Plan.model_json_schema()["properties"]
+    properties["scenarios"]["items"] = Scenario.model_json_schema()
+    properties["records"] = {"type": "array", "items": openapi.record_reference(scorer)}
+    content: openapi.Json = {
+        "schema": {"type": "object", "properties": properties, "required": ["records"]}
+    }
+    if scorer:
+        first = [{"name": "up a fifth", "scale": {f.name: 1.2}} for f in numbers_of(scorer.schema)]
+        content["example"] = {
+            "records": [openapi.example_record(scorer.schema)],
+            "scenarios": [*first[:1], {"name": "uniform", "uniform": 0.5}],
+        }
+    return {_JSON: content}
+
+
+BODIES = {"scenarios": _body}
+
+
+@router.post(
+    "/v1/models/{name}/scenarios",
+    summary="Rank a portfolio, and shock it",
+    operation_id="scenarios",
+    responses={200: {"model": StressResults, "content": {m: {} for m in (_HTML, *_TABLES)}}},
+    openapi_extra=openapi.operation(
+        openapi.VERSION, _PLAN, *READING, content=_body() | openapi.FILE
+    ),
+)
+@allow("score", body=limits.BODY_BYTES)
+async def scenarios(request: Request) -> Response:
+    """`Accept` chooses the summary (JSON), the report (HTML), or a table of every entity."""
+    scorer, wanted = await scorer_for(request), accepted(request, [_JSON, _HTML, *_TABLES])
+    body, stated = await file_of(request), request.query_params.get("plan")
+    if media_type(request) == "multipart/form-data":
+        stated = str((await request.form()).get("plan") or "") or stated
+
+    def answer() -> Response:
+        if media_type(request) == _JSON:
+            if stated:
+                raise InputError.of([Fault("plan", "goes with a file; put its keys in the body")])
+            test = _of_records(scorer, parse_json(body))
+        else:
+            plan = _plan(parse_json(stated.encode()) if stated else {})
+            table = Table(body, read_options(request), scorer.schema)
+            frame = table.read()
+            test = StressTest.run(Portfolio.of_frame(scorer, frame, plan, table.notes), plan)
+        if wanted == _JSON:
+            return json_response(results.document(test))
+        if wanted == _HTML:
+            from solvent.reports.stress import stress_page  # Matplotlib is slow to import
+
+            return HTMLResponse(stress_page(test), headers=PAGE_HEADERS)
+        return Response(table_bytes(results.table(test), _TABLES[wanted]), media_type=wanted)
+
+    return await run_in_threadpool(answer)
+
+
+def _of_records(scorer: Scorer, document: Any) -> StressTest:
+    records = document.pop("records", None) if isinstance(document, dict) else None
+    if not isinstance(records, list):
+        raise InputError.of([Fault("records", "is required: a list of records")])
+    limits.require(len(records), limits.BATCH_ROWS, "The body has more than {} records")
+    plan = _plan(document)
+    return StressTest.run(Portfolio.of_records(scorer, records, plan), plan)
+
+
+def _plan(document: Any) -> Plan:
+    try:
+        return Plan.model_validate(document)
+    except ValidationError as error:
+        raise InputError.from_validation(error) from error

@@ -1,0 +1,144 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from solvent.cli.reading import reads_files
+from solvent.cli.terminal import print_table
+
+if TYPE_CHECKING:
+    from solvent.tables.options import ReadOptions
+
+Shocks = list[str] | None
+
+
+@reads_files
+def stress(
+    name: Annotated[str, Argument(help="The model.")],
+    file: Annotated[Path, Argument(help="The borrowers or banks.")],
+    scenarios: Annotated[Path | None, Option(help="A TOML file of named scenarios.")] = None,
+    shift: Annotated[Shocks, Option(metavar="FIELD=N", help="Add N to a field.")] = None,
+    scale: Annotated[Shocks, Option(metavar="FIELD=N", help="Multiply a field by N.")] = None,
+    set: Annotated[Shocks, Option(metavar="FIELD=N", help="Set a field to N.")] = None,
+    uniform: Annotated[list[float] | None, Option(help="Lower every distance by this.")] = None,
+    period: Annotated[str | None, Option(help="A period or 'all'; by default, the latest.")] = None,
+    exposure: Annotated[str | None, Option(help="The column of exposures.")] = None,
+    lgd: Annotated[str | None, Option(help="Loss given default: a share, or a column.")] = None,
+    share: Annotated[
+        list[float] | None, Option(help="Find the shock that fells this share.")
+    ] = None,
+    top: Annotated[int | None, Option(help="The length of the watch list; by default, 20.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="A table of everyone.")] = None,
+    report: Annotated[Path | None, Option(help="Where to write the HTML report.")] = None,
+    version: Annotated[int | None, Option(help="By default, the champion.")] = None,
+    *,
+    read: "ReadOptions",
+) -> None:
+    """Rank a portfolio by stress, and shock it. --shift, --scale and --set make one scenario."""
+    from solvent.errors import InputError
+    from solvent.operations.catalogue import Catalogue
+    from solvent.scoring.stress import results
+    from solvent.scoring.stress.plan import Plan
+    from solvent.scoring.stress.portfolio import Portfolio
+    from solvent.scoring.stress.scenarios import StressTest
+    from solvent.tables.reading import Table
+    from solvent.tables.writing import replacing, write_table
+    from solvent.training.recipe import parse, read_toml
+
+    paths = [path.resolve() for path in (file, scenarios, output, report) if path]
+    if len({*paths}) < len(paths):
+        raise InputError("--output and --report each need a file of their own, not an input.")
+    plan = parse(Plan, read_toml(scenarios), str(scenarios)) if scenarios else Plan()
+    flagged = {"shift": _sizes(shift), "scale": _sizes(scale), "set": _sizes(set)}
+    added = [{"name": "shock", **flagged}] * any(flagged.values())
+    added += [{"name": f"uniform {size:g}", "uniform": size} for size in uniform or ()]
+    given = dict(period=period, exposure=exposure, lgd=_number(lgd), shares=share, top=top)  # noqa: C408
+    stated = {key: value for key, value in given.items() if value is not None}
+    plan = parse(Plan, dict(plan) | stated | {"scenarios": [*plan.scenarios, *added]})
+
+    scorer = Catalogue().load(name, version)
+    table = Table(file, read, scorer.schema)
+    frame = table.read()
+    test = StressTest.run(Portfolio.of_frame(scorer, frame, plan, table.notes), plan)
+    _summarise(results.document(test))
+    if output:
+        write_table(results.table(test), output)
+        typer.echo(f"\nEvery entity's results are in {output}.")
+    if report:
+        from solvent.reports.stress import stress_page
+
+        with replacing(report) as page:
+            page.write(stress_page(test).encode())
+        typer.echo(f"\nThe report is in {report}.")
+
+
+def _number(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text.replace("−", "-"))
+    except ValueError:
+        return text
+
+
+def _sizes(flags: Shocks) -> dict[str, float]:
+    from solvent.errors import InputError
+
+    sizes = {}
+    for flag in flags or ():
+        field, _, written = flag.rpartition("=")
+        if not field or not isinstance(size := _number(written), float):
+            raise InputError(f"Write '{flag}' as FIELD=NUMBER in the field's units, as in x=-0.5.")
+        if field in sizes:
+            raise InputError(f"'{field}' is shocked twice.")
+        sizes[field] = size
+    return sizes
+
+
+def _summarise(found: dict[str, Any]) -> None:
+    for note in (*found["notes"], *(f"{r['id']}: {r['error']}" for r in found["refused"][:5])):
+        typer.echo(note, err=True)
+    typer.echo(
+        f"{found['before']['distressed']:,} of {found['entities']:,} entities are distressed. "
+        f"The side agrees with the served label for {found['agreement']:.1%}.\n"
+    )
+    print_table(
+        ("Rank", "Id", "Distance", "Score", "PD", "Grade", "Weakest field"),
+        (
+            (
+                row["rank"],
+                f"{row['id']} {row.get('period', '')}".strip(),
+                f"{row['distance']:.3f}",
+                f"{row['stress_score']:.1f}",
+                f"{row['pd']:.2%}",
+                row["grade"],
+                row["weakest_field"] or "–",
+            )
+            for row in found["watch_list"]
+        ),
+    )
+    typer.echo()
+    states = [("before", found["before"]), *((s["name"], s["after"]) for s in found["scenarios"])]
+    print_table(
+        ("Scenario", "Distressed", "Labelled default", "Mean PD", "Expected loss"),
+        (
+            (
+                name,
+                f"{totals['distressed']:,}",
+                f"{totals['labelled_default']:,}",
+                f"{totals['mean_pd']:.2%}",
+                "–" if totals["expected_loss"] is None else f"{totals['expected_loss']:,.2f}",
+            )
+            for name, totals in states
+        ),
+    )
+    for scenario in found["scenarios"]:
+        fallen = scenario["to_distressed"]
+        listed = ", ".join(map(str, fallen[:8])) + ", …" * (len(fallen) > 8)
+        typer.echo(f"\n{scenario['name']}: {scenario['shock']}")
+        typer.echo(f"  Cross into distress: {len(fallen):,}" + f" ({listed})" * bool(fallen))
+        typer.echo(f"  Downgraded: {scenario['downgraded']:,}")
+        for point in scenario["reverse"]:
+            who = "The first crosses" if point["share"] is None else f"{point['share']:.1%} cross"
+            typer.echo(f"  {who} at {point['shock'] or 'no size of this shock'}")
+        for note in scenario["notes"]:
+            typer.echo(f"  {note}")

@@ -1,0 +1,163 @@
+"""Entities whose inputs can be moved.
+
+Advice and shocks act on this period's inputs, as a caller would send them to be scored. The changes
+and means made from an input move with it. Its lags do not.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, NamedTuple
+
+import numpy as np
+import pydantic
+
+from solvent.errors import Fault, InputError, suggestion
+from solvent.fields.rows import LARGEST, Rows
+from solvent.fields.schema import Field, Schema, fold
+from solvent.scoring.boundary import gain
+from solvent.scoring.scorer import Scorer
+from solvent.values import Bools, Floats, Ints
+
+Number = Annotated[float, pydantic.Field(strict=True, allow_inf_nan=False, ge=-1e38, le=1e38)]
+
+
+class Standing(NamedTuple):
+    pd: Floats
+    default: Bools
+    grade: Ints
+    distance: Floats
+
+    @classmethod
+    def of(cls, scorer: Scorer, x: Floats) -> "Standing":
+        bundle, pd = scorer.bundle, scorer.pd(x)
+        return cls(pd, pd > bundle.threshold, bundle.scale.grade(pd), bundle.boundary.distance(x))
+
+
+def numbers_of(schema: Schema) -> tuple[Field, ...]:
+    return tuple(field for field in schema.inputs if field.kind == "number")
+
+
+def position(schema: Schema, name: str, where: str) -> int:
+    """Which of `numbers_of` a caller means. `where` is the place in the request, for the error."""
+    numbers = [field.name for field in numbers_of(schema)]
+    known = (*schema.inputs, *schema.fields)
+    found = [f for f in known if f.name == name] or [f for f in known if fold(f.name) == fold(name)]
+    if not found:
+        message = f"the model has no such field. {suggestion(name, numbers)}"
+    elif found[0].kind == "category":
+        message = "is a category, and only numbers can be moved"
+    elif found[0].derived:
+        message = f"is worked out from the history of '{found[0].source}'; move that instead"
+    else:
+        return numbers.index(found[0].name)
+    raise InputError.of([Fault(f"{where}.{name}", message)])
+
+
+def valid_range(field: Field) -> tuple[float, float]:
+    return max(field.valid[0], -LARGEST), min(field.valid[1], LARGEST)
+
+
+@dataclass(frozen=True)
+class Entities:
+    scorer: Scorer
+    x: Floats
+    """The model's fields."""
+    now: Floats
+    """The inputs that are numbers, with NaN for a gap or a special code, which never moves."""
+
+    @classmethod
+    def read(cls, scorer: Scorer, reader: Callable[[Schema], Rows]) -> tuple["Entities", Rows]:
+        """Selection may have kept only what is made from an input, so the input is read as well."""
+        schema, width = scorer.schema, len(scorer.schema.fields)
+        extra = tuple(field for field in numbers_of(schema) if field.name not in schema.names)
+        wide = schema.replace(fields=schema.fields + extra) if extra else schema
+        rows = reader(wide)
+        now = np.empty((len(rows), len(numbers_of(schema))), order="F")
+        for k, field in enumerate(numbers_of(schema)):
+            column = rows.values[:, wide.names.index(field.name)]
+            now[:, k] = np.where(field.ordinary(column), column, np.nan)
+        if extra:
+            unused = tuple(f"{field.name}: " for field in extra)
+            kept = {
+                r: [w for w in ws if not w.startswith(unused)] for r, ws in rows.warnings.items()
+            }
+            values, states = rows.values[:, :width].copy(), rows.states[:, :width].copy()
+            rows = replace(rows, values=values, states=states, warnings=defaultdict(list, kept))
+        return cls(scorer, rows.values, now), rows
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def rows(self, at: Ints) -> "Entities":
+        return replace(self, x=self.x[at], now=np.asfortranarray(self.now[at]))
+
+    @cached_property
+    def numbers(self) -> tuple[Field, ...]:
+        return numbers_of(self.scorer.schema)
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """The distance that each row gains for a unit of each input."""
+        boundary = self.scorer.bundle.boundary
+        return self._total(lambda j, moved: moved * boundary.weights[j] / boundary.norm)
+
+    @cached_property
+    def costs(self) -> Floats:
+        """The squared length, in scaled units, of a unit move. At 0, the input moves no field."""
+        return self._total(lambda _, moved: moved**2)
+
+    @cached_property
+    def descent(self) -> Floats:
+        """The direction in which the shortest move lowers the distance."""
+        return -self.slopes / np.where(self.costs > 0, self.costs, 1.0)
+
+    def settled(self, k: int, to: Floats) -> Floats:
+        """New values of an input as scoring would take them: valid, and no special code."""
+        field = self.numbers[k]
+        to = to.clip(*valid_range(field))
+        if field.special_codes:
+            to = np.where(np.isin(to, field.special_codes), np.nextafter(to, self.now[:, k]), to)
+        return to
+
+    def moved(self, to: Mapping[int, Floats]) -> Floats:
+        """The model's fields with these inputs changed. One entity may be given many values."""
+        count = max(map(len, to.values()), default=len(self))
+        x = np.array(np.broadcast_to(self.x, (count, self.x.shape[1])), order="C")
+        for k, values in to.items():
+            now = self.now[:, k]
+            for j, field in self._followers[k]:
+                after = x[:, j] + gain(field) * (values - now) if field.derived else values
+                np.copyto(x[:, j], after.clip(-LARGEST, LARGEST), where=~np.isnan(now))
+        return x
+
+    @cached_property
+    def _followers(self) -> list[list[tuple[int, Field]]]:
+        fields = list(enumerate(self.scorer.schema.fields))
+        return [[(j, f) for j, f in fields if f.source == n.name and gain(f)] for n in self.numbers]
+
+    def _total(self, term: Callable[[int, float], float]) -> Floats:
+        """Sum a term over the fields that follow each input, where a row has them."""
+        scales, total = self.scorer.bundle.boundary.scales, np.zeros(self.now.shape, order="F")
+        for k, followers in enumerate(self._followers):
+            for j, field in followers:
+                present = ~np.isnan(self.x[:, j] if field.derived else self.now[:, k])
+                total[:, k] += present * term(j, gain(field) / scales[j])
+        return total
+
+
+def first_crossing(gap: Floats, rates: Floats, stops: Floats) -> Floats:
+    """For each row, the least `t` at which `Σ rate × min(t, stop)` covers the gap; else NaN."""
+    found, start = np.full(len(gap), np.nan), np.zeros(len(gap))
+    rows = np.arange(len(gap))
+    while len(rows):
+        moving = stops > start[:, None]
+        rate = (rates * moving).sum(axis=1)
+        end = np.where(moving, stops, np.inf).min(axis=1, initial=np.inf)
+        at = start + np.divide(gap, rate, out=np.full(len(rows), np.nan), where=rate > 0)
+        found[rows[at <= end]] = at[at <= end]
+        on = ~(at <= end) & np.isfinite(end)
+        gap = gap[on] - rate[on] * (end[on] - start[on])
+        rows, start, rates, stops = rows[on], end[on], rates[on], stops[on]
+    return found
