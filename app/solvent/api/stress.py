@@ -81,7 +81,9 @@ def _body(scorer: Scorer | None = None) -> openapi.Json:
         "schema": {"allOf": [openapi.record_reference(scorer), {"properties": {"move": move}}]}
     }
     if scorer:
-        movable = {field.name: {} for field in numbers_of(scorer.schema) if field.movable}
+        movable: openapi.Json = {
+            field.name: {} for field in numbers_of(scorer.schema) if field.movable
+        }
         content["example"] = openapi.example_record(scorer.schema) | {"move": movable}
     return {"application/json": content}
 

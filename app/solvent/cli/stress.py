@@ -51,7 +51,7 @@ def stress(
         raise InputError("--output and --report each need a file of their own, not an input.")
     plan = parse(Plan, read_toml(scenarios), str(scenarios)) if scenarios else Plan()
     flagged = {"shift": _sizes(shift), "scale": _sizes(scale), "set": _sizes(set)}
-    added = [{"name": "shock", **flagged}] * any(flagged.values())
+    added: list[dict[str, Any]] = [{"name": "shock", **flagged}] * any(flagged.values())
     added += [{"name": f"uniform {size:g}", "uniform": size} for size in uniform or ()]
     given = dict(period=period, exposure=exposure, lgd=_number(lgd), shares=share, top=top)  # noqa: C408
     stated = {key: value for key, value in given.items() if value is not None}

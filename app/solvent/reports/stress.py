@@ -1,6 +1,7 @@
 """The report of a stress test: the boundary, the entities and their moves, and the watch list."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -62,7 +63,7 @@ class View:
 def stress_page(test: StressTest) -> str:
     entities, found = test.portfolio.entities, document(test)
     scorer, top = entities.scorer, test.ranking[: min(test.plan.top, _MOST_ROWS)]
-    ways, moved, ends = [], [], []
+    ways, moved, ends = [], list[int](), []
     for row in top.tolist():
         entity = entities.rows(np.array([row]))
         room = Room.of(entity)
@@ -100,7 +101,7 @@ def _largest(entity: Entities, point: Floats, room: Room) -> dict[str, tuple[flo
 
 
 def _some(rows: Ints, most: int) -> Ints:
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
+    return np.asarray(rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)])
 
 
 def _chart(test: StressTest, field: int, rows: Ints, after: Floats, colour: str) -> Markup:
@@ -112,7 +113,7 @@ def _chart(test: StressTest, field: int, rows: Ints, after: Floats, colour: str)
     starts, ends = view.points(entities.x[rows]), view.points(after)
     # Far outliers are left outside the frame, or they would squash everyone else into a dot.
     low, middle, high = np.quantile(points, [0.05, 0.5, 0.95], axis=1)[:, :, None]
-    reach = np.where(high > low, 3 * (high - low), np.inf)
+    reach = np.where(high > low, 2 * (high - low), np.inf)
     edge = np.array([middle[0], view.height(middle[0], 0.0)])
     framed = np.hstack(
         [np.hstack([points, starts, ends]).clip(middle - reach, middle + reach), edge]
@@ -129,8 +130,8 @@ def _chart(test: StressTest, field: int, rows: Ints, after: Floats, colour: str)
             axes.plot(*points[:, side], "o", ms=3, mew=0, alpha=0.6, color=ink, label=name)
         axes.plot(across, view.height(across, 0.0), color="black", lw=1.2, label="Boundary")
         if len(rows):
-            style = {"angles": "xy", "scale_units": "xy", "scale": 1, "width": 0.003}
-            axes.quiver(*starts, *(ends - starts), color=colour, zorder=3, **style)
+            style: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "zorder": 3}
+            axes.quiver(*starts, *(ends - starts), color=colour, width=0.003, **style)
         axes.set(xlim=across, ylim=up, xlabel=view.label(field), ylabel=view.label(view.other))
         figure.legend(loc="outside upper center", ncols=3)
         return charts.svg(figure)

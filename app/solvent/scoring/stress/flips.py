@@ -89,7 +89,8 @@ class _Search:
         unit = self.entity.costs[0, k] ** -0.5
         steps = unit * np.geomspace(0.02, 50, 16)
         usual = field.typical + unit * np.linspace(-3, 3, 24)
-        seen = np.linspace(*np.clip(field.seen, low, high), 24)
+        least, most = np.clip(field.seen, low, high)
+        seen = np.linspace(least, most, 24)
         return np.asarray(
             np.r_[now, now - steps, now + steps, usual, seen, low, high].clip(low, high)
         )

@@ -65,7 +65,7 @@ class Portfolio:
         ids = [record_id(record) or str(row) for row, record in enumerate(records, 1)]
 
         def column(name: str) -> Floats:
-            cells = [
+            cells: list[Any] = [
                 None if k in rows.faults else r["features"].get(name) for k, r in enumerate(records)
             ]
             return np.array(
