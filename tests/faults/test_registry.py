@@ -2,6 +2,8 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, takewhile
 
 import httpx2
 import psutil
@@ -36,6 +38,21 @@ def test_fifty_promotions_under_load(versions, home, rivals):
     assert len({(d["model"]["version"], d["pd"]) for d in load.answered.values()}) == 2
     assert [p.version for p in history(catalogue.database)] == [1, *[2, 1] * 25]
     assert_stored(load.answered)
+
+
+def test_a_batch_keeps_one_version_through_promotions(versions, home, rivals):
+    catalogue, seen = versions(), set()
+    batch = {"records": [{"features": rivals[0].scorer.schema.example}] * 5000}
+    with serving(home, env=QUIET) as (address, _), ThreadPoolExecutor(1) as pool:
+        url = f"{address}/v1/models/test/batch"
+        for _ in range(2):
+            sent = pool.submit(httpx2.post, url, json=batch, timeout=300)
+            for version in takewhile(lambda _, sent=sent: not sent.done(), cycle((2, 1))):
+                catalogue.promote("test", version)
+                shows(address, f'alias="champion",model="test",version="{version}"')
+            results = sent.result().json()["results"]
+            seen.add((len(results), len({(r["model"]["version"], r["pd"]) for r in results})))
+    assert seen == {(5000, 1)}
 
 
 def test_a_real_mlflow_server_corrupt_hanging_and_down(

@@ -40,6 +40,14 @@ def test_a_start_follows_the_registry_without_importing_mlflow(versions):
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2 set()\n"
 
 
+def test_a_worker_does_not_take_a_thread_for_each_of_the_host_s_cores(home):
+    code = (
+        "import threadpoolctl as t, fastapi.testclient as c; from solvent.api import app\n"
+        "with c.TestClient(app): print({pool['num_threads'] for pool in t.threadpool_info()})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "{1}\n"
+
+
 def test_a_damaged_cache_is_fetched_again(versions):
     file = versions().cache.folder(versions().load("test").stamp) / "bundle" / "model.json"
     file.write_bytes((good := file.read_bytes()).replace(b"0.", b"1.", 1))
@@ -99,5 +107,12 @@ def test_the_challenger_scores_in_the_shadow(database_url, versions, solvent, ri
             (shadow,) = connection.execute(shadows.select())
         assert shadow == (decided["decision_id"], 2, pytest.approx(other["pd"]))
         assert (decided["model"]["version"], decided["pd"] != other["pd"]) == (1, True)
+        total = 1
+        for count in (3, 2000):  # the larger is scored and stored by another process
+            client.post("/v1/models/test/batch", json={"records": [record] * count})
+            total += count
+            line = f'result="scored"}} {total}.0'
+            eventually(lambda line=line: line in client.get("/metrics").text)
+        assert f'model="test",version="1"}} {total}.0' in client.get("/metrics").text
         assert solvent("promote", "test", 2, "--withdraw").status == 0
         eventually(lambda: not client.app.state.models.challengers)

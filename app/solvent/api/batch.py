@@ -12,7 +12,7 @@ from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.documents import Batch
 from solvent.api.files import CARRY, FORMATS, READING, TABLES, accepted, order_of
-from solvent.api.recording import earlier_answer, origin_of, recorded
+from solvent.api.recording import announce, earlier_answer, origin_of, recorded
 from solvent.api.requests import database_of, file_of, media_type, scorer_for
 from solvent.errors import UnavailableError
 from solvent.operations.batch_calls import Answer, Call, answer, answer_in_worker
@@ -80,7 +80,8 @@ async def batch(request: Request) -> Response:
         made = await run_in_threadpool(workers.call, answer_in_worker, packed, call)
         ours = _response(made, kind)
         response = await recorded(request, body, ours, [], made.others)
-        delivered = response is ours
+        if delivered := response is ours:
+            await announce(request, call.id)
         return response
     finally:
         if not delivered:

@@ -12,7 +12,7 @@ import threading
 import time
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate
 from typing import Any
@@ -23,7 +23,6 @@ from fastapi.responses import PlainTextResponse
 from starlette.datastructures import State
 
 from solvent.api.access import allow
-from solvent.store.decisions import Decision
 
 router = APIRouter(tags=["service"])
 
@@ -64,9 +63,8 @@ class Metrics:
         totals["bucket", route, bisect_left(_BUCKETS, seconds)] += 1
         totals["seconds", route] += seconds
 
-    def decided(self, made: Sequence[Decision]) -> None:
-        for decision in made:
-            self._totals["decisions", decision.model, decision.version, decision.label] += 1
+    def decided(self, model: str, version: int, label: str, count: int = 1) -> None:
+        self._totals["decisions", model, version, label] += count
 
     def flush(self) -> dict[tuple[Any, ...], float]:
         with self._lock:

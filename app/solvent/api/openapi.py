@@ -6,6 +6,7 @@ request's content for one model.
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
+from functools import lru_cache
 from math import isfinite
 from typing import Any
 
@@ -109,8 +110,9 @@ def _schemas(scorer: Scorer) -> Json:
 
 
 def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) -> None:
-    def document() -> Json:
-        """Built on every call, since the served models change."""
+    @lru_cache(1)
+    def document(champions: tuple[Scorer, ...], locked: bool) -> Json:
+        """Anyone may ask for it, so it is built only when the models have changed."""
         spec = get_openapi(
             title=app.title, version=app.version, summary=app.summary, routes=app.routes
         )
@@ -129,11 +131,11 @@ def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) ->
                 needs = f"Scope: {' or '.join(sorted(rule.scopes)) or 'admin'}."
                 for method in served.methods:
                     route = spec["paths"][served.path_format][method.lower()]
-                    route["security"] = [{"key": []}, *[{}] * (not app.state.keyring.locked)]
+                    route["security"] = [{"key": []}, *[{}] * (not locked)]
                     route["description"] = f"{route.get('description', '')}\n\n{needs}".strip()
 
         own, spec["tags"] = {}, []
-        for name, scorer in sorted(app.state.models.champions.items()):
+        for name, scorer in sorted({scorer.name: scorer for scorer in champions}.items()):
             schemas |= _schemas(scorer)
             spec["tags"].append({"name": name, "description": scorer.bundle.card.description})
             for action, body in bodies.items():
@@ -145,4 +147,7 @@ def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) ->
         spec["paths"] = own | spec["paths"]
         return spec
 
-    app.openapi = document  # type: ignore[method-assign]
+    def current() -> Json:
+        return document(tuple(app.state.models.champions.values()), app.state.keyring.locked)
+
+    app.openapi = current  # type: ignore[method-assign]

@@ -14,7 +14,7 @@ from solvent.errors import ConflictError, Fault, InputError, UnavailableError
 from solvent.operations.audit import Origin
 from solvent.store import answers
 from solvent.store.database import Database, within
-from solvent.store.decisions import Decision, decisions
+from solvent.store.decisions import Decision, decisions, tally
 
 _FEW = 16
 """More decisions than this would hold up the group that they joined."""
@@ -63,12 +63,22 @@ async def recorded(
     else:
         first = await run_in_threadpool(_record_many, state.database, made, answer)
     if first:
-        state.metrics.decided(made)
+        for decision in made:
+            state.metrics.decided(decision.model, decision.version, decision.label)
         state.shadow.offer(made)
         return response
     if (earlier := await earlier_answer(request, body)) is None:
         raise ConflictError("The first answer to this request has just been purged. Try again.")
     return earlier
+
+
+async def announce(request: Request, batch: str) -> None:
+    """Tell the metrics and the challenger of a batch that another process has stored."""
+    state = request.app.state
+    state.shadow.offer_batch(request.path_params["name"], batch)
+    with suppress(UnavailableError):  # it is stored, so it is answered
+        for counted in await run_in_threadpool(tally, state.database, batch):
+            state.metrics.decided(*counted)
 
 
 def _record_many(

@@ -90,9 +90,10 @@ def _from_server(uri: str) -> Listing | None:
                 for v in pages(session, "model-versions")
             ]
     except requests.HTTPError as error:
-        if error.response.status_code == 401:  # the client knows where credentials are kept
+        status = getattr(error.response, "status_code", None)
+        if status == 401:  # the client knows where credentials are kept
             return None
-        raise UnavailableError(f"MLflow at {uri} answers {error.response.status_code}.") from error
+        raise UnavailableError(f"MLflow at {uri} answers {status}.") from error
     except (OSError, ValueError) as error:
         cause = type(error).__name__
         raise UnavailableError(f"MLflow at {uri} does not answer ({cause}).") from error

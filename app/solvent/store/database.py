@@ -100,8 +100,8 @@ class Database:
 
     def driver_connection(self) -> Any:
         """The driver's own connection, outside the pool, where each statement commits itself."""
-        pooled = self.engine.raw_connection()
-        connection: Any = pooled.driver_connection
+        pooled: Any = self.engine.raw_connection()
+        connection = pooled.driver_connection
         pooled.detach()
         pooled.dbapi_connection = None  # or it would be closed as `pooled` is collected
         if not self.is_sqlite:

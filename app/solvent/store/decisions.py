@@ -75,6 +75,7 @@ class Selection:
     since: float | None = None
     before: float | None = None
     after_id: str | None = None
+    batch: str | None = None
 
     @property
     def condition(self) -> sa.ColumnElement[bool]:
@@ -88,6 +89,7 @@ class Selection:
             sa.true() if self.since is None else c.time >= self.since,
             sa.true() if self.before is None else c.time < self.before,
             sa.true() if self.after_id is None else c.id > self.after_id,
+            sa.true() if self.batch is None else of_batch(self.batch),
         )
 
 
@@ -120,6 +122,14 @@ def count(database: Database, condition: sa.ColumnElement[bool]) -> int:
     with database.reading() as connection:
         query = sa.select(sa.func.count()).select_from(decisions).where(condition)
         return connection.execute(query).scalar_one()
+
+
+def tally(database: Database, batch: str) -> list[tuple[str, int, str, int]]:
+    """A batch's model, version and labels, with the count of each label."""
+    groups = (decisions.c.model, decisions.c.version, decisions.c.label)
+    query = sa.select(*groups, sa.func.count()).where(of_batch(batch)).group_by(*groups)
+    with database.reading() as connection:
+        return [(m, version, label, n) for m, version, label, n in connection.execute(query)]
 
 
 def add_shadows(database: Database, rows: Sequence[tuple[str, int, float]]) -> None:

@@ -40,7 +40,7 @@ def record(database: Database, model: str, alias: str, version: int | None, acto
     """Note a move that `actor` has just made."""
     with _latest(database, model, alias) as (connection, last):
         if last.version != version:
-            _add(connection, last, version, actor, time.time())
+            _add(connection, last, version, actor)
         elif last.actor == IN_MLFLOW and time.time() - last.time < 10:
             # A worker saw the move first.
             same = promotions.update().filter_by(model=model, alias=alias, number=last.number)
@@ -50,8 +50,8 @@ def record(database: Database, model: str, alias: str, version: int | None, acto
 def observe(database: Database, model: str, alias: str, version: int | None, seen: float) -> None:
     """Note where an alias pointed. Every worker reports a move, and one row comes of it."""
     with _latest(database, model, alias) as (connection, last):
-        if last.version != version and last.time < seen:
-            _add(connection, last, version, IN_MLFLOW, seen)
+        if last.version != version and last.time < seen:  # or the news is out of date
+            _add(connection, last, version, IN_MLFLOW)
 
 
 @contextmanager
@@ -66,10 +66,8 @@ def _latest(
         yield connection, Promotion(*row) if row else Promotion(model, alias, 0, 0, None, None, "")
 
 
-def _add(
-    connection: sa.Connection, last: Promotion, version: int | None, actor: str, at: float
-) -> None:
-    row = (last.model, last.alias, last.number + 1, at, version, last.version, actor)
+def _add(connection: sa.Connection, last: Promotion, version: int | None, actor: str) -> None:
+    row = (last.model, last.alias, last.number + 1, time.time(), version, last.version, actor)
     connection.execute(promotions.insert().values(row))
 
 
