@@ -28,10 +28,10 @@ def test_points_and_grades():
     assert scale.grade(np.array([1e-9, 0.001, 0.0011, 0.183, 0.99])).tolist() == [1, 1, 2, 8, 10]
 
 
-def reasons_for(shap, x, **rules):
+def reasons_for(shap, x, reference=(0.0,), **rules):
     fields = tuple(Field(name=n, missing_seen=True, **rules.get(n, {})) for n in "abcdef")
     schema = Schema(inputs=fields, fields=fields)
-    reasons = Reasons(schema)
+    reasons = Reasons(schema, np.tile(np.array(reference)[:, None], 6))
     chosen = reasons(
         check(schema, np.array([x], float), defaultdict(list)), np.array([shap], float)
     )
@@ -42,6 +42,14 @@ def test_only_harmful_fields_are_reasons():
     found = reasons_for([0.2, -1, 0, 0.9, -0.1, 1e-9], [-1, 1, 1, 1, 1, 1])
     assert found == [("d", "d is high"), ("a", "a is low")]
     assert len(reasons_for([1, 2, 3, 4, 5, 6], [1] * 6)) == 4
+
+
+def test_a_value_on_the_safe_side_of_the_median_is_not_called_low():
+    rising, shap, x = np.linspace(-1, 1, 21), [4, 3, 2, 1, 0, 0], [-0.1, -0.9, 0.1, -0.9, 0, 0]
+    found = [text for _, text in reasons_for(shap, x, rising, d={"direction": 1})]
+    assert found == ["a raises the risk", "b is low", "c is high", "d raises the risk"]
+    found = [text for _, text in reasons_for(shap, x, -rising)]
+    assert found == ["a is low", "b is low", "c raises the risk", "d is low"]
 
 
 def test_gaps_codes_and_groups_have_their_own_wording():

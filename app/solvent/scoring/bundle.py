@@ -59,7 +59,7 @@ class Bundle(Frozen):
     threshold: float
     scale: RatingScale
     reference: Floats
-    """The training rows that SHAP values are measured against."""
+    """The training rows that SHAP values are measured against, in order of rising PD."""
     boundary: Boundary
     baseline: Baseline
     card: Card

@@ -10,11 +10,11 @@ from solvent.values import Floats, Ints
 MOST = 4
 _NEGLIGIBLE = 1e-6
 """Log-odds below this are rounding, not harm."""
-_ABSENT, _CODED, _NEW, _LOW, _TYPICAL, _HIGH, _FIRST_CATEGORY = range(7)
+_ABSENT, _CODED, _NEW, _LOW, _MIDDLING, _HIGH, _FIRST_CATEGORY = range(7)
 
 
 class Reasons:
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, reference: Floats) -> None:
         groups: dict[str, int] = {}
         self.table: list[dict[str, str]] = []
         """Every reason that the model can give."""
@@ -25,11 +25,29 @@ class Reasons:
             layout.append((group, len(self.table), field.kind == "category"))
             self.table += [{"field": name, "text": text} for text in _wordings(field)]
         self._layout = np.array(layout, dtype=np.int64)
-        self._typical = schema.typical
+        self._middle = np.array(list(map(_middle, schema.fields, reference.T)))
 
     def __call__(self, rows: Rows, shap: Floats) -> Ints:
         """Positions in `table`, strongest first, and -1 where a row has no more."""
-        return _choose(shap, rows.values, rows.states, self._layout, self._typical)
+        return _choose(shap, rows.values, rows.states, self._layout, self._middle)
+
+
+def _middle(field: Field, column: Floats) -> tuple[float, float]:
+    """The values that are called neither low nor high. `column` is in order of rising PD.
+
+    A value just on the safe side of the median can still raise the PD above the reference's mean.
+    To call it low, where high is what harms, would send the borrower the wrong way.
+    """
+    if field.direction:
+        return (-np.inf, field.typical) if field.direction > 0 else (field.typical, np.inf)
+    values = column[field.ordinary(column)]
+    if not len(values):
+        return field.typical, field.typical
+    lean = np.sign(values - field.typical) @ (np.arange(len(values)) - (len(values) - 1) / 2)
+    low, high = np.quantile(values, [0.2, 0.8])
+    if lean > 0:
+        return min(low, field.typical), field.typical
+    return field.typical, max(high, field.typical)
 
 
 def _wordings(field: Field) -> list[str]:
@@ -46,7 +64,7 @@ def _wordings(field: Field) -> list[str]:
 
 
 @kernel
-def _choose(shap: Floats, x: Floats, states: States, layout: Ints, typical: Floats) -> Ints:
+def _choose(shap: Floats, x: Floats, states: States, layout: Ints, middle: Floats) -> Ints:
     chosen = np.full((len(x), MOST), -1)
     harm, leader = np.empty(layout[:, 0].max() + 1), np.empty(len(layout), np.int64)
     for row in range(len(x)):
@@ -72,6 +90,6 @@ def _choose(shap: Floats, x: Floats, states: States, layout: Ints, typical: Floa
             elif layout[j, 2]:
                 wording = _FIRST_CATEGORY + int(x[row, j])
             else:
-                wording = _TYPICAL + int(np.sign(x[row, j] - typical[j]))
+                wording = _LOW + (x[row, j] >= middle[j, 0]) + (x[row, j] > middle[j, 1])
             chosen[row, rank] = layout[j, 1] + wording
     return chosen

@@ -39,7 +39,7 @@ class Scorer:
         self.stamp = stamp
         """Tells this version from one of the same name and number in another registry."""
         self.schema = bundle.fields
-        self.reasons = Reasons(bundle.fields)
+        self.reasons = Reasons(bundle.fields, bundle.reference)
 
     @classmethod
     def load(cls, folder: Path, name: str, version: int, stamp: str = "") -> "Scorer":
