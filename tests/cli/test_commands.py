@@ -101,6 +101,19 @@ def test_a_failed_run_names_the_cause_and_registers_nothing(
     assert "no models yet" in solvent("models").out
 
 
+def test_flags_add_to_a_recipe_and_a_refused_promotion_still_reports(home, solvent, firms):
+    recipe = firms().with_name("firms.toml")
+    data = 'file = "firms.csv"\ntarget = "default"\nignore = ["Region"]'
+    recipe.write_text(f'name = "firms"\n[data]\n{data}\n[model]\nlearners = ["logistic"]')
+    first = solvent("train", recipe, "--ignore", "employees").out
+    assert "Left out 'region'" in first
+    assert "Left out 'employees'" in first
+    second = solvent("train", recipe, "--keep", "region", "--promote")
+    assert "Registered 'firms' version 2." in second.out
+    assert "needs fields that the champion does not: employees, region" in second.err
+    assert second.status == 1
+
+
 def test_scoring_errors(solvent, firms, tmp_path):
     file, out = firms(), tmp_path / "out.csv"
     assert "no model 'nobody'" in solvent("score", "nobody", file, "-o", out).err

@@ -122,7 +122,7 @@ def test_the_test_set_has_no_say_in_the_choice(home, tmp_path):
     )
     recipe = recipe_of(tmp_path / "in.csv", time="year")
     models = Plan(["tree", "logistic"]).models(recipe)
-    standings, registered = register_best(Catalogue(), recipe, models, False)
+    standings, registered = register_best(Catalogue(), recipe, models)
     first, second = standings.entries
     assert first.performance.auc < second.performance.auc
     assert [*registered.trained.bundle.card.learners] == [first.name] == ["logistic"]

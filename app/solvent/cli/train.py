@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -64,14 +65,19 @@ def train(
     catalogue, standings = Catalogue(), None
     with progress() as step:
         if len(models) > 1:
-            standings, registered = register_best(catalogue, recipe, models, promote, step)
+            standings, registered = register_best(catalogue, recipe, models, step)
         else:
             (model,) = models.values()
-            registered = train_and_register(catalogue, recipe.replace(model=model), promote, step)
+            registered = train_and_register(catalogue, recipe.replace(model=model), progress=step)
     if standings:
         print_ranking(standings)
         typer.echo(f"\nChose {standings.entries[0].name}, with the least out-of-fold log-loss.\n")
-    summarise(registered)
+    try:
+        if promote and not registered.champion:
+            catalogue.promote(recipe.name, registered.version)
+            registered = replace(registered, champion=True)
+    finally:  # a promotion that is refused leaves the version registered
+        summarise(registered)
     point_to_mlflow(catalogue)
 
 
@@ -95,16 +101,32 @@ def recipe_from(
         section: {key: value for key, value in values.items() if value is not None}
         for section, values in flags.items()
     }
+    if {"test_from", "holdout"} <= given["split"].keys():
+        raise InputError("Give either --test-from or --holdout: each decides the test set.")
     given |= {"name": name} if name is not None else {}
     if is_recipe(file):
         recipe = Recipe.load(file)
         given["data"]["read"] = recipe.data.read.replace(**read.model_dump(exclude_none=True))
+        _merge(recipe, given)
         return recipe.updated(given)
     needed = {"--target COLUMN": given["data"].get("target"), "--name NAME": name}
     if absent := [flag for flag, value in needed.items() if value is None]:
         raise InputError(f"A data file needs {' and '.join(absent)}.")
     given["data"] |= {"file": file.resolve(), "read": read}
     return parse(Recipe, given)
+
+
+def _merge(recipe: "Recipe", given: dict[str, Any]) -> None:
+    """Columns add to the recipe's: replacing its `ignore` would let a leak back in unseen."""
+    from solvent.fields.schema import fold
+
+    data, split = given["data"], given["split"]
+    added = {key: data.get(key, ()) for key in ("ignore", "keep")}
+    named = {fold(name) for names in added.values() for name in names}
+    for key, names in added.items():
+        data[key] = [*(own for own in getattr(recipe.data, key) if fold(own) not in named), *names]
+    if "holdout" in split:
+        split["test_from"] = None
 
 
 def summarise(registered: "Registered") -> None:

@@ -79,7 +79,6 @@ def register_best(
     catalogue: Catalogue,
     recipe: Recipe,
     models: Mapping[str, Model],
-    promote: bool,
     progress: Progress = quiet,
 ) -> tuple[Standings, Registered]:
     catalogue.registry.aliases()  # find out now, not after the training, that MLflow is down
@@ -92,7 +91,7 @@ def register_best(
     files = {_FILE: table_bytes(comparison.table, "csv")}
     trained = finish(best, progress)
     return standings, register(
-        catalogue, trained, promote, progress, files=files, children=comparison.runs
+        catalogue, trained, progress=progress, files=files, children=comparison.runs
     )
 
 
