@@ -13,7 +13,7 @@ from solvent.training.learners import LEARNERS
 from solvent.training.members import check_names
 from solvent.training.pipeline import Candidate, fit_candidate
 from solvent.training.recipe import Model, Recipe
-from solvent.training.splits import FEWEST, Fold, make_folds, require_defaults
+from solvent.training.splits import FEWEST, Fold, enough, make_folds, require_defaults
 from solvent.values import Bools, Ints
 
 
@@ -91,7 +91,7 @@ class Arena:
         test, judged = None, np.flatnonzero(inside[:count])
         if whole.test is not None:
             rows = whole.test.rows(inside[count:])
-            if min(rows.y.sum(), len(rows) - rows.y.sum()) >= FEWEST:
+            if enough(rows.y):
                 test, judged = rows, count + np.flatnonzero(inside[count:])
             else:
                 split = f"its training rows, out of fold, since under {FEWEST} of a class test it"

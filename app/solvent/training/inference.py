@@ -9,6 +9,7 @@ import polars as pl
 from solvent.errors import InputError
 from solvent.fields.numbers import to_numbers
 from solvent.fields.schema import Derivation, Field, fold
+from solvent.training import names
 from solvent.training.recipe import FieldRule, History
 from solvent.values import Floats
 
@@ -17,8 +18,10 @@ _DIRECTIONS = {"increasing": 1, "decreasing": -1, None: 0}
 
 def declare(column: pl.Series, rule: FieldRule) -> Field:
     """A field's kind and rules. What training sees of its values is added by `describe`."""
-    kind = rule.type or ("number" if holds_numbers(column) else "category")
-    if kind == "category" and (rule.special_codes or rule.valid or rule.direction or rule.bounds):
+    measured = rule.special_codes or rule.valid or rule.direction or rule.bounds
+    numbers = holds_numbers(column) and (measured or not _holds_codes(column))
+    kind = rule.type or ("number" if numbers else "category")
+    if kind == "category" and measured:
         raise InputError(
             f"'{column.name}' is a category, so it takes no special codes, range or direction."
         )
@@ -34,9 +37,22 @@ def declare(column: pl.Series, rule: FieldRule) -> Field:
 
 
 def holds_numbers(column: pl.Series) -> bool:
-    """Whether a column is numbers, perhaps with a few bad cells, rather than categories."""
+    """Whether a column is numbers, perhaps with a few bad cells or words, or else categories."""
     values, bad = to_numbers(column)
-    return bool(bad.sum() <= 0.1 * (bad | ~np.isnan(values)).sum())
+    known = values[~np.isnan(values)]
+    if bad.sum() <= 0.1 * (bad.sum() + len(known)):
+        return True
+    return len(np.unique(known)) > max(20, 10 * column.filter(bad).n_unique())
+
+
+def _holds_codes(column: pl.Series) -> bool:
+    """Whether a column's numbers are labels that recur, such as postcodes."""
+    coded = names.is_code(column.name) and column.n_unique() <= len(column) / 2
+    return coded and are_whole(to_numbers(column)[0])
+
+
+def are_whole(values: Floats) -> bool:
+    return not (np.floor(values) < values).any()
 
 
 def _categories(column: pl.Series) -> tuple[str, ...]:
@@ -100,7 +116,7 @@ def describe(field: Field, column: Floats) -> Field:
     return field.replace(
         seen=(float(known.min()), float(known.max())),
         typical=float(np.quantile(known, 0.5, method="lower")),
-        whole=bool((known == np.round(known)).all()),
+        whole=are_whole(known),
     )
 
 

@@ -23,7 +23,7 @@ from solvent.training.pools import LogOddsPool
 from solvent.training.recipe import Recipe, Threshold
 from solvent.training.sample import Sample
 from solvent.training.splits import Fold, make_folds
-from solvent.values import Floats
+from solvent.values import Floats, Ints
 
 _BASELINE_ROWS = 100_000
 
@@ -87,9 +87,9 @@ def fit_candidate(
         pd = sigmoid(bounded(ensemble.form.value(held.columns(ensemble.selected).x)))
     elif dataset.context.width:
         context = dataset.context[ensemble.scored]
-    return Candidate(
-        dataset, ensemble, threshold, Evaluation(held, held.weights_at(rate), pd, context)
-    )
+    # Later periods were sampled as the earlier ones were: a change in their default rate is real.
+    weight = held.weights_at(rate, rows.rate if recipe.data.time else None)
+    return Candidate(dataset, ensemble, threshold, Evaluation(held, weight, pd, context))
 
 
 def choose_threshold(rule: Threshold, y: Floats, pd: Floats, weight: Floats) -> float:
@@ -143,12 +143,16 @@ def finish(candidate: Candidate, progress: Progress = quiet) -> Trained:
 
 
 def _reference(form: Form, x: Floats, pd: Floats, weight: Floats) -> Floats:
-    """Rows at even steps through the population's PDs, so that a few stand for all of it."""
     # Exact attributions cost the same for any number of reference rows; the others do not.
     count = 256 if np.all(form.explainer(x[:1])(x[:8]).method == EXACT) else 64
+    return x[spread(pd, weight, count)]
+
+
+def spread(pd: Floats, weight: Floats, count: int) -> Ints:
+    """Rows at even steps up the population's PDs, so that a few stand for all of it."""
     order = np.argsort(pd, kind="stable")
     steps = (np.arange(count) + 0.5) / count * weight.sum()
-    return x[order[np.cumsum(weight[order]).searchsorted(steps)]]
+    return order[np.cumsum(weight[order]).searchsorted(steps)]
 
 
 def _boundary(candidate: Candidate, rows: Sample, weight: Floats) -> Boundary:

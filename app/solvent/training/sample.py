@@ -42,11 +42,11 @@ class Sample:
         column = self.x[:, j]
         return column[self.fields[j].ordinary(column)]
 
-    def weights_at(self, rate: float | None) -> Floats:
-        """Weights, with a mean of 1, under which the default rate is `rate`."""
-        weight = self.weight
+    def weights_at(self, rate: float | None, sampled: float | None = None) -> Floats:
+        """Weights, with a mean of 1, that move a `sampled` default rate, or its own, to `rate`."""
+        weight, sampled = self.weight, sampled or self.rate
         if rate is not None:
-            weight = weight * np.where(self.y == 1, rate / self.rate, (1 - rate) / (1 - self.rate))
+            weight = weight * np.where(self.y == 1, rate / sampled, (1 - rate) / (1 - sampled))
         return np.asarray(weight / weight.mean())
 
     def thinned(self, most: int, seed: int) -> "Sample":

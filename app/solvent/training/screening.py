@@ -1,130 +1,89 @@
-"""Columns that should not be in a model, and ones that deserve a second look."""
+"""Columns that cannot help to predict: ids, dates, free text and constants."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+import polars as pl
 
-from solvent.errors import Fault, InputError
+from solvent.fields.periods import period_faults
 from solvent.fields.schema import Field
-from solvent.stats.auc import NotEvaluableError, auc
-from solvent.training.sample import Sample
-from solvent.values import Floats, Ints
+from solvent.training import names
+from solvent.training.inference import are_whole
+from solvent.values import Floats
 
-LEAK, SUSPECT = 0.995, 0.90
-GAP_LEAK, GAP_SUSPECT = 0.85, 0.60
-IDS = _ID, _ROW_NUMBER, _TEXT = "it is an id", "it is a row number", "it is an id or free text"
-_ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^id[\W_])|[a-z]I[Dd]$")
-_KEY_NAME = re.compile(r"(?i)(no|nr|num|number|key|code|index|ref)($|[\W_])|^unnamed")
-_CODES = (-999999, -99999, -9999, -999, -99, -9, -8, -7, -1, 96, 97, 98, 99, 999, 9999, 99999)
-
-
-def is_id_name(name: str) -> bool:
-    return bool(_ID_NAME.search(name))
+IDS = ID, _ROW_NUMBER, _TEXT = "it is an id", "it is a row number", "it is an id or free text"
+_DATES = "it holds dates, which will be new to the model in use"
+_FEW = 20
+"""A column with no more values than this is never an id."""
+_SHORT_YEAR = re.compile(r"^(\d\d?[-/]\w+[-/]|[A-Za-z]{3}-)(\d\d)$")
 
 
 def why_useless(field: Field, column: Floats, entities: int) -> str | None:
     """Why a column cannot help to predict, if it cannot."""
+    if why := why_flat(column):
+        return why
     known = column[~np.isnan(column)]
-    distinct = len(np.unique(known))
-    if not distinct:
-        return "it is empty"
-    if distinct == 1 and len(known) == len(column):
-        return "it is constant"
-    if distinct <= 20:
+    values = np.unique(known)
+    if not are_whole(values):
         return None
+    if _are_dates(field, values):
+        return _DATES
+    if len(values) <= _FEW:
+        return None
+    if names.is_id(field.name) and len(values) > min(100, len(known) / 10):
+        return ID
     if field.kind == "category":
-        return _TEXT if distinct > min(len(known), entities) / 2 else None
-    if (known != np.round(known)).any():
+        return _TEXT if len(values) > min(len(known), entities) / 2 else None
+    if len(values) < len(column):
         return None
-    if is_id_name(field.name) and distinct > min(len(known), entities) / 50:
-        return _ID
-    if distinct < len(column):
-        return None
-    if np.ptp(known) < 1.5 * distinct:
+    if np.ptp(values) < 1.5 * len(values):
         return _ROW_NUMBER
-    same_length = known.min() >= 1e5 and len(f"{known.min():.0f}") == len(f"{known.max():.0f}")
-    in_order = (np.diff(known) > 0).all()
-    looks_like_key = _KEY_NAME.search(field.name) or (in_order and same_length)
-    return _ID if looks_like_key else None
+    # Amounts spread over lengths, or else are short, and are seldom in order.
+    shortest, longest = (len(f"{value:.0f}") for value in values[[0, -1]])
+    serial = shortest == longest >= (6 if (np.diff(known) > 0).all() else 9) and values[0] > 0
+    return ID if serial or names.is_key(field.name) else None
 
 
-def screen(sample: Sample, kept: Collection[str], folds: Ints) -> list[str]:
-    """Stop at the columns that give the outcome away, and return warnings about others."""
-    leaks, warnings = [], []
-    for j, field in enumerate(sample.fields):
-        if field.derived:
-            continue
-        column = sample.x[:, j]
-        gaps = np.isnan(column)
-        by_gap = _power(sample.y, gaps.astype(float)) if gaps.any() else 0.5
-        by_value = _value_power(field, column, sample.y, folds)
-        if field.name not in kept and (by_value >= LEAK or by_gap >= GAP_LEAK):
-            what, power = ("values", by_value) if by_value >= LEAK else ("missing values", by_gap)
-            leaks.append(Fault(field.name, f"its {what} alone give AUC {power:.3f}"))
-            continue
-        if by_value >= SUSPECT:
-            warnings.append(
-                f"'{field.name}' alone gives AUC {by_value:.3f}. "
-                "Check that it is known when the decision is made."
-            )
-        if by_gap >= GAP_SUSPECT:
-            warnings.append(
-                f"Whether '{field.name}' is missing predicts the target (AUC {by_gap:.3f}; "
-                f"{sample.y[gaps].mean():.0%} of rows without it are defaults, against "
-                f"{sample.y[~gaps].mean():.0%}). Check that it goes missing in the same way in use."
-            )
-        if field.kind == "number" and (codes := _likely_codes(sample.ordinary(j))):
-            warnings.append(
-                f"'{field.name}' has values that look like special codes: {codes}. "
-                "If they are, list them under special_codes in a recipe."
-            )
-    if leaks:
-        listed = "".join(f"\n  {leak}" for leak in leaks)
-        flags = " ".join(f"--ignore {_quoted(leak.field)}" for leak in leaks)
-        raise InputError(
-            f"These columns all but give the outcome away:{listed}\nLeave them out with {flags}, "
-            "or use --keep for one that really is known before the outcome.",
-            leaks,
-        )
-    return warnings
+def why_flat(column: Floats) -> str | None:
+    if np.isnan(column).all():
+        return "it is empty"
+    return "it is constant" if (column == column[0]).all() else None
 
 
-def _quoted(name: str) -> str:
-    return name if name.isidentifier() else f'"{name}"'
+def is_padded_id(column: pl.Series) -> bool:
+    """Whether a column is like 004217: digits of one width, zeros in front, and seldom repeated."""
+    if column.dtype != pl.String or not column.str.contains(r"^0\d{3,}$").any():
+        return False
+    text = column.drop_nulls()
+    return text.str.len_chars().n_unique() == 1 and text.n_unique() > max(_FEW, 0.9 * len(text))
 
 
-def _power(y: Floats, score: Floats) -> float:
-    try:
-        value = auc(y, score).value
-    except NotEvaluableError:
-        return 0.5
-    return max(value, 1 - value)
+def _are_dates(field: Field, values: Floats) -> bool:
+    """Whether nine in ten values are days, months or quarters. A year alone may be a magnitude."""
+    some = values[:: len(values) // 200 + 1]
+    if field.kind == "category":
+        texts = {_SHORT_YEAR.sub(r"\g<1>20\2", field.categories[int(k)]) for k in some}
+    else:
+        texts = {f"{value:.0f}" for value in some}
+        if len(texts) < 3 or not all(text.startswith(("19", "20")) for text in texts):
+            return False
+    faults = period_faults(texts, "", "month").keys() & period_faults(texts, "", "quarter")
+    return len(faults) <= len(texts) / 10
 
 
-def _value_power(field: Field, column: Floats, y: Floats, folds: Ints) -> float:
-    known = ~np.isnan(column)
-    column, y, folds = column[known], y[known], folds[known]
-    if min(y.sum(), (1 - y).sum()) < 10:  # a few rows are ranked perfectly by chance
-        return 0.5
-    levels, at = np.unique(column, return_inverse=True)
-    ranked = _power(y, column) if field.kind == "number" else 0.5
-    if field.kind == "number" and len(levels) > 20:
-        return ranked
-    # Categories, and status codes written as numbers, take their default rate in the other folds.
-    cells, size = at * (folds.max() + 1) + folds, len(levels) * (folds.max() + 1)
-    bad = np.bincount(at, y)[at] - np.bincount(cells, y, size)[cells]
-    rows = np.bincount(at)[at] - np.bincount(cells, minlength=size)[cells]
-    return max(ranked, auc(y, (bad + y.mean()) / (rows + 1)).value)
+def panel_key(columns: Iterable[pl.Series], periods: Sequence[pl.Series]) -> str | None:
+    """The first column whose values recur, but not within a period: it names a panel's entities."""
 
+    def pairs(*by: pl.Series) -> float:
+        counts = pl.DataFrame(by).drop_nulls().group_by(pl.all()).len("\0")["\0"].to_numpy()
+        return float(counts.astype(float) @ (counts - 1) / 2)
 
-def _likely_codes(values: Floats) -> list[int]:
-    """Well-known codes that recur, and stand apart from all the other values."""
-    coded = np.isin(values, (*_CODES, 999999, 9999999))
-    rest = values[~coded]
-    if not coded.any() or len(np.unique(rest)) < 3:
-        return []
-    low, high = rest.min(), rest.max()
-    codes, counts = np.unique(values[coded], return_counts=True)
-    apart = ((codes < 0) & (low >= 0)) | (codes > 1.5 * abs(high)) | (codes < -3 * abs(low) - 9)
-    return [int(code) for code in codes[apart & (counts >= 3)]]
+    chances = [2 * pairs(period) / len(period) ** 2 for period in periods]
+    for column in columns if periods else ():
+        recurring = pairs(column) if column.n_unique() > _FEW else 0
+        for period, chance in zip(periods, chances, strict=True):
+            expected = recurring * chance if period.name != column.name else 0
+            if expected >= 20 and pairs(column, period) <= expected / 100:
+                return column.name
+    return None

@@ -42,12 +42,15 @@ def match_columns(recipe: Recipe, frame: pl.DataFrame) -> Recipe:
     for key in ("target", "id", "time", "weight"):
         if (name := getattr(recipe.data, key)) is not None:
             (changes[key],) = require_columns(frame, [name])
-    if len({*changes.values()}) < len(changes):
+    if len(roles := {*changes.values()}) < len(changes):
         raise InputError("The target, id, time and weight must be different columns.")
     for key in ("ignore", "keep", "segments", "protected"):
         changes[key] = require_columns(frame, getattr(recipe.data, key))
-    if both := {*changes["keep"]} & {*changes["ignore"], *changes["protected"], changes["target"]}:
-        raise InputError(f"'{both.pop()}' cannot be both kept in the model and left out of it.")
+    if both := {*changes["keep"]} & {*changes["ignore"], *changes["protected"], *roles}:
+        raise InputError(
+            f"'{both.pop()}' cannot be kept as a field: it is ignored or protected, "
+            "or is the target, id, time or weight."
+        )
     return recipe.replace(
         data=recipe.data.replace(**changes),
         history=recipe.history.replace(fields=require_columns(frame, recipe.history.fields)),
@@ -74,4 +77,6 @@ def passes(frame: pl.DataFrame, condition: str) -> Bools:
         raise InputError(f'The filter "{condition}" cannot be applied: {cause}') from error
     if result.dtype != pl.Boolean or len(result) != frame.height:
         raise InputError(f'The filter "{condition}" is not a condition on the columns.')
+    if not result.any():
+        raise InputError(f'The filter "{condition}" leaves no rows.')
     return result.fill_null(False).to_numpy()

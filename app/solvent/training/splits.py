@@ -1,5 +1,6 @@
 """Which rows test the model, and the folds within the rest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,22 +31,37 @@ class Partition:
     notes: tuple[str, ...] = ()
 
 
-def row_groups(x: Floats, entities: Ints | None) -> Ints:
-    """Join each entity's rows, and rows that are copies of each other."""
-    count = len(x)
-    copies = entity_numbers(pl.DataFrame(x, orient="row").hash_rows())
-    # With a few coarse fields, equal rows are different borrowers: joined, they leave no folds.
-    if np.bincount(copies).max() > max(count / 10, 5) or len(np.unique(copies)) < min(
-        50, count / 2
+def row_groups(x: Floats, ids: Sequence[Ints]) -> Ints:
+    """Join the rows that share an id, the entity's first, and rows that copy each other.
+
+    An id is given as the first row that has it, which is how `entity_numbers` numbers them.
+    """
+    rows = np.arange(len(x))
+    groups, *others = ids or [rows]
+    for first in (*others, _copies(x)):
+        links = np.tile(rows, 2), np.concatenate([groups, first])
+        graph = coo_array((np.ones(2 * len(x)), links), (len(x), len(x)))
+        _, joined = connected_components(graph, directed=False)
+        if np.bincount(joined).max() <= len(x) / 10:  # links can chain most rows together
+            groups = entity_numbers(pl.Series(joined))
+    return groups
+
+
+def _copies(x: Floats) -> Ints:
+    """For each row, the first that it is a copy of."""
+
+    def firsts(rows: Floats) -> tuple[Ints, int]:
+        first = entity_numbers(pl.DataFrame(rows, orient="row").hash_rows())
+        return first, int(np.count_nonzero(first != np.arange(len(rows))))
+
+    # With a few coarse fields, equal rows are different borrowers: as many are equal by chance.
+    # Joined, they would test the model only on combinations that it has never seen.
+    first, repeats = firsts(x)
+    if repeats > len(x) / 20 and firsts(np.random.default_rng(0).permuted(x, axis=0))[1] > (
+        repeats / 2
     ):
-        copies = np.arange(count)
-    if entities is None:
-        return copies
-    same = entity_numbers(pl.Series(entities))
-    links = np.tile(np.arange(count), 2), np.concatenate([copies, same])
-    _, joined = connected_components(coo_array((np.ones(2 * count), links), (count, count)), False)
-    # Copies can chain most entities together.
-    return joined.astype(np.int64) if np.bincount(joined).max() <= count / 10 else same
+        return np.arange(len(x))
+    return first
 
 
 def _positions(y: Floats, groups: Ints, seed: int) -> Floats:
@@ -84,12 +100,12 @@ def make_folds(y: Floats, groups: Ints, count: int, seed: int) -> list[Fold]:
     return folds
 
 
-def _enough(y: Floats) -> bool:
+def enough(y: Floats) -> bool:
     return bool(min(y.sum(), len(y) - y.sum()) >= FEWEST)
 
 
 def require_defaults(y: Floats, where: str) -> None:
-    if not _enough(y):
+    if not enough(y):
         raise InputError(
             f"{where} has {y.sum():.0f} defaults and {len(y) - y.sum():.0f} non-defaults. "
             f"Validating a model needs at least {FEWEST} of each."
@@ -105,7 +121,6 @@ def partition(
     frequency: Frequency | None,
 ) -> Partition:
     split, notes = recipe.split, list[str]()
-    require_defaults(y, "The data")
     if (split.method == "time" or split.test_from) and periods is None:
         raise InputError("A split by time needs a time column: give --time.")
     if split.method == "entity" and entities is None:
@@ -145,7 +160,7 @@ def _at_random(recipe: Recipe, y: Floats, groups: Ints, unit: str) -> Partition 
     places, asked = _positions(y, groups, recipe.seed), recipe.split.holdout
     for share in (asked, *np.arange(asked + 0.05, _WIDEST + 0.01, 0.05)):
         test = places < share
-        if _enough(y[test]) and _enough(y[~test]):
+        if enough(y[test]) and enough(y[~test]):
             widened = f"The test set was widened to {share:.0%}, to hold {FEWEST} defaults."
             description = f"a test set of {share:.0%} of the {unit}, drawn at random"
             notes = (widened,) * bool(share > asked)
@@ -166,9 +181,9 @@ def _by_time(recipe: Recipe, y: Floats, periods: Ints, frequency: Frequency) -> 
         asked = int(known[np.abs(latest - split.holdout).argmin()])
     for cut in (asked, *known[known < asked][::-1].tolist()):
         test, train = periods >= cut, periods + horizon <= cut
-        if not _enough(y[train]):
+        if not enough(y[train]):
             break
-        if _enough(y[test]):
+        if enough(y[test]):
             start, notes = period_label(cut, frequency), []
             if cut != asked:
                 notes.append(f"The test set was widened to {start}, to hold {FEWEST} defaults.")

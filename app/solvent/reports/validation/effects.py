@@ -7,7 +7,7 @@ import numpy as np
 from solvent.fields.schema import Field
 from solvent.reports.validation.profile import FEWEST
 from solvent.scoring.forms.base import METHODS
-from solvent.training.pipeline import Trained
+from solvent.training.pipeline import Trained, spread
 from solvent.values import Floats
 
 _EXPLAINED = {"exact": 600, "rescaled": 150, "sampled": 50}
@@ -41,24 +41,19 @@ class Effects:
 def effects_of(trained: Trained) -> Effects:
     candidate, scorer = trained.candidate, trained.scorer
     judged, selected = candidate.evaluation, candidate.ensemble.selected
-    order = np.argsort(judged.pd, kind="stable")
-    reached = np.cumsum(judged.weight[order])
 
-    def spread(count: int) -> Floats:
-        """Rows at even steps through the population's PDs."""
-        steps = (np.arange(count) + 0.5) / count * reached[-1]
-        rows = judged.sample.rows(order[reached.searchsorted(steps)])
-        return rows.columns(selected).x
+    def typical_rows(count: int) -> Floats:
+        return judged.sample.rows(spread(judged.pd, judged.weight, count)).columns(selected).x
 
     # Gaps can change the method, so it is asked of a row that has one.
-    probe = spread(2)
+    probe = typical_rows(2)
     probe[0, np.isnan(judged.sample.x[:1000]).mean(axis=0)[selected] > 0] = np.nan
     cost = METHODS[int(np.max(scorer.explain(probe).method))]
-    x = spread(min(_EXPLAINED[cost], len(order)))
+    x = typical_rows(min(_EXPLAINED[cost], len(judged.pd)))
     shap = scorer.explain(x)
     size = np.abs(shap.values).mean(axis=0)
     ranking = np.argsort(-size, kind="stable").tolist()
-    population = spread(min(len(x), 120))
+    population = typical_rows(min(len(x), 120))
     return Effects(
         method=METHODS[int(np.max(shap.method))],
         x=x,
