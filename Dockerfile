@@ -1,10 +1,10 @@
 FROM python:3.12-slim AS build
 RUN python -m venv /opt/solvent
-COPY pyproject.toml README.md /source/
+COPY pyproject.toml constraints.txt README.md /source/
 COPY app /source/app
 COPY migrations /source/migrations
 COPY models /source/models
-RUN /opt/solvent/bin/pip install --no-cache-dir /source
+RUN /opt/solvent/bin/pip install --no-cache-dir -c /source/constraints.txt /source
 
 FROM python:3.12-slim
 RUN useradd --uid 10001 --create-home solvent && install -d -o solvent -m 700 /data

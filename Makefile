@@ -5,15 +5,19 @@ BIN = $(VENV)/bin
 
 .PHONY: demo install test test-servers test-slow test-faults lint benchmark
 
-demo: install
+demo: $(VENV)/installed
 	$(BIN)/solvent demo --port $(PORT)
 
-install: $(VENV)/installed
+install: $(VENV)/installed-for-tests
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Solvent needs Python 3.11 or later")'
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[test]'
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -c constraints.txt --editable .
+	touch $@
+
+$(VENV)/installed-for-tests: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet -c constraints.txt --editable '.[test]'
 	touch $@
 
 test: install
