@@ -13,15 +13,12 @@ from math import factorial
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from solvent.kernels import inlined, kernel
+from solvent.scoring.forms.lanes import LANES, add_row, take_lane, zeroed_sums
 from solvent.scoring.forms.tree_walk import BLOCK, MAX_DEPTH, Nodes, goes_right, load_block
 from solvent.values import Floats, Ints, Singles
 
-LANES = 8
 ROW_BYTES = 4 * LANES
 TABLE_BUDGET = 50_000_000
 _STEP = np.dtype(
@@ -178,27 +175,6 @@ def _fill_tables(
             tally[: 1 << depth] = 0.0
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_row(_: Any, sums: Any, r: Any, tables: Any, row: Any) -> Any:
-    """`sums[r] += tables[row]` as one vector instruction, which Numba does not find by itself."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), LANES)
-
-        def address(position: int) -> Any:
-            array = context.make_array(signature.args[position])
-            data = array(context, builder, arguments[position]).data
-            return builder.gep(
-                builder.bitcast(data, vector.as_pointer()), [arguments[position + 1]]
-            )
-
-        target, source = address(0), address(2)
-        total = builder.fadd(builder.load(target, align=4), builder.load(source, align=4))
-        builder.store(total, target, align=4)
-
-    return types.void(sums, types.int64, tables, types.int64), generate
-
-
 @kernel
 def _look_up(z: Floats, steps: Nodes, tables: Singles, width: int) -> Floats:
     values = np.empty((len(z), width))
@@ -223,7 +199,7 @@ def _look_up(z: Floats, steps: Nodes, tables: Singles, width: int) -> Floats:
 def _look_up_block(
     block: Singles, count: int, steps: Nodes, tables: Singles, totals: Floats
 ) -> None:
-    sums = np.zeros((count, LANES), np.float32)
+    sums = zeroed_sums()
     patterns = np.zeros((LANES + 1, count), np.uint32)
     owners = np.zeros(LANES, np.uint16)
     for i in range(len(steps)):
@@ -238,16 +214,15 @@ def _look_up_block(
         table = step.table
         if table >= 0:
             for r in range(count):
-                _add_row(sums, r, tables, table + patterns[depth + 1, r])
+                add_row(sums, r, tables, table + patterns[depth + 1, r])
     for lane in range(LANES):
         _hand_over(sums, lane, totals, owners[lane], count)
 
 
 @inlined
-def _hand_over(sums: Singles, lane: int, totals: Floats, field: int, count: int) -> None:
+def _hand_over(sums: Any, lane: int, totals: Floats, field: int, count: int) -> None:
     for r in range(count):
-        totals[field, r] += sums[r, lane]
-        sums[r, lane] = 0.0
+        totals[field, r] += take_lane(sums, r, lane)
 
 
 @kernel
