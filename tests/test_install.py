@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 
 import httpx2
 import pytest
@@ -38,6 +39,7 @@ def test_the_wheel_and_a_git_install_each_run_the_demo(tmp_path):
             (folder / "out").open("w") as out,
             running(demo, f"{address}/readyz", clean, folder, seconds=900, stdout=out),
         ):
+            time.sleep(1)  # the line is printed once the port is open
             printed = (folder / "out").read_text()
             (curl,) = [line for line in printed.splitlines() if line.startswith("curl")]
             assert 0 < json.loads(subprocess.check_output(curl, shell=True))["pd"] < 1

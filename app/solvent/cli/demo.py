@@ -1,4 +1,7 @@
 import json
+import socket
+import time
+from threading import Thread
 from typing import Annotated
 
 import typer
@@ -20,9 +23,20 @@ def demo(port: Annotated[int, Option(min=1, max=65535)] = 8000) -> None:
         typer.echo()
     address = f"http://127.0.0.1:{port}"
     record = json.dumps(example_record(catalogue.load("mortgage").schema))
-    typer.echo(
+    invitation = (
         f"Simulated files to upload are in {write_sample_files(catalogue)}\n"
         f"Swagger UI: {address}/docs\n"
         f"curl {address}/v1/models/mortgage/score -H 'Content-Type: application/json' -d '{record}'"
     )
+    Thread(target=_print_when_listening, args=(invitation, port), daemon=True).start()
     serve(port=port)
+
+
+def _print_when_listening(text: str, port: int) -> None:
+    """So that the curl line works as soon as it is seen."""
+    while True:
+        with socket.socket() as probe:
+            if not probe.connect_ex(("127.0.0.1", port)):
+                break
+        time.sleep(0.05)
+    typer.echo(text)
