@@ -8,6 +8,7 @@ from typing import Any
 import mlflow.pyfunc
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
@@ -18,6 +19,12 @@ from solvent.scoring.scorer import Scorer
 
 # Solvent is on no package index, so naming it here would install a stranger's package.
 _REQUIREMENTS = ("mlflow", "numba", "numpy", "pandas", "polars", "pyarrow", "pydantic")
+# `mlflow models serve` writes NaN as it is, which is not JSON. These types' gaps become null.
+_NULLABLE = {
+    pa.float64(): pd.Float64Dtype(),
+    pa.int64(): pd.Int64Dtype(),
+    pa.large_string(): pd.StringDtype(),
+}
 
 
 def save_model(bundle: Bundle, folder: Path) -> None:
@@ -55,12 +62,18 @@ class _Model:
     def __init__(self, scorer: Scorer) -> None:
         self._scorer = scorer
 
+    def get_raw_model(self) -> "_Model":
+        """MLflow's way round its own check of each cell, which `predict` makes needless."""
+        return self
+
     def predict(self, data: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """The columns of a scored file, but for the version, which MLflow does not pass on."""
         mixed = {name: "string" for name, dtype in data.dtypes.items() if dtype == "object"}
         frame = pl.from_pandas(data.astype(mixed) if mixed else data)
         scored = score_frame(self._scorer, frame, (params or {}).get("explain", True))
-        return scored.drop("model_version").to_pandas().set_axis(data.index)
+        return (
+            scored.drop("model_version").to_pandas(types_mapper=_NULLABLE.get).set_axis(data.index)
+        )
 
 
 def _load_pyfunc(path: str) -> _Model:
