@@ -48,7 +48,10 @@ def test_a_status_target_is_turned_into_labels():
     data = PANEL | {"target_is_status": True, "horizon": 2}
     dataset = dataset_of(BANKS, data=data, split={"holdout": 0})
     failures = BANKS.filter(pl.col("default") == 1)["year"]
-    assert dataset.train.y.sum() == (failures - 2013).clip(0, 2).sum()
+    last = BANKS["year"].max() - 2
+    labelled = [year - back for year in failures for back in (1, 2)]
+    assert dataset.train.y.sum() == sum(2013 <= year <= last for year in labelled)
+    assert dataset.context["year"].max() == last  # later years could show only their defaults
 
 
 def test_row_numbers_ids_and_constants_are_left_out_by_name():
@@ -119,6 +122,7 @@ def test_a_panel_is_recognised_without_its_id(data):
     dataset = dataset_of(frame, data=data)
     assert dataset.schema.id_column == "cert"
     assert "cert" not in dataset.schema.names
+    assert any("give 'year' as --time" in note for note in dataset.notes) == (not data)
     again = dataset_of(frame, data=data | {"id": "cert"})
     np.testing.assert_array_equal(dataset.train.x, again.train.x)
 

@@ -11,7 +11,7 @@ from solvent.fields.history import Panel, derive
 from solvent.fields.numbers import to_numbers
 from solvent.fields.periods import Frequency, period_numbers
 from solvent.fields.schema import Schema
-from solvent.training import inference, labels, leaks, screening, source, splits
+from solvent.training import inference, labels, leaks, names, screening, source, splits
 from solvent.training.inputs import Inputs, read_inputs, require_fields
 from solvent.training.recipe import Data, FieldRule, Recipe
 from solvent.training.sample import Sample
@@ -114,16 +114,20 @@ def _labelled(
     entities = entity_numbers(frame[data.id]) if data.id else None
     periods, frequency = period_numbers(frame[data.time]) if data.time else (None, None)
     fields = inference.derived_fields(inputs.fields, recipe.history)
+    unfinished = np.zeros(frame.height, bool)
     if len(fields) > len(inputs.fields) or data.target_is_status:
         panel = _panel(entities, periods)
         x = derive(inputs.fields, fields, x, panel)
-        if data.target_is_status:
+        if data.target_is_status and periods is not None:
+            # Only defaults could be labelled in these periods, and would swell the default rate.
+            unfinished = periods + data.horizon > periods[~np.isnan(y)].max()
             y = labels.forward_labels(y, panel, data.horizon)
 
     weight, used, notes = _weights(frame, data, wanted), np.ones(frame.height, bool), []
     for dropped, why in (
         (~wanted, "that the filter excludes"),
         (np.isnan(inputs.x).all(axis=1), "in which every field is empty"),
+        (unfinished, "whose horizon reaches past the end of the data"),
         (np.isnan(y), "with no label"),
         (weight == 0, "with a weight of 0"),
     ):
@@ -134,6 +138,9 @@ def _labelled(
     splits.require_defaults(y[at], "The data")
 
     entities, periods = (None if a is None else a[at] for a in (entities, periods))
+    if entities is not None and periods is None and len(np.unique(entities)) < len(at) / 2:
+        named = [n for n in frame.columns if names.is_period(n) and n != data.target]
+        notes += [f"To test on the latest periods, give '{name}' as --time." for name in named[:1]]
     ids = [entity_numbers(frame[name].gather(at)) for name in (data.id, *inputs.other_ids) if name]
     groups = splits.row_groups(inputs.x[at], ids)
     sample = Sample(tuple(fields), x[at], y[at], weight[at] / weight[at].mean(), groups)
