@@ -93,8 +93,10 @@ def test_the_command_line_agrees_with_the_service(solvent, client, tmp_path):
     ],
 )
 def test_a_failed_run_names_the_cause_and_registers_nothing(
-    home, solvent, firms, columns, flags, cause
+    solvent, firms, columns, flags, cause, tmp_path_factory, monkeypatch
 ):
+    # The cases share a home, since MLflow takes a second to make its store.
+    monkeypatch.setenv("SOLVENT_HOME", str(tmp_path_factory.getbasetemp() / "never trained"))
     ran = solvent("train", firms(**columns), *flags, *FAST[: 2 if "--learner" in flags else 4])
     assert ran.status == 1
     assert cause in ran.err

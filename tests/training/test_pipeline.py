@@ -22,6 +22,15 @@ def pds(trained, frame=NEW.frame):
     return trained.scorer.pd(from_frame(trained.scorer.schema, frame).values)
 
 
+@pytest.mark.parametrize("learner", ["tree", "xgboost"])
+def test_trees_see_fields_that_are_tiny_or_far_from_zero(learner):
+    odd = LOANS.with_columns(pl.col("dsti") * 1e-9, pl.col("age") + 1e10)
+    settings = {"tree": {"max_depth": 4, "min_samples_leaf": 60}, "xgboost": {"rounds": 15}}
+    model = {"learners": [learner], "settings": settings}
+    plain, moved = (fit_candidate(dataset_of(frame, model=model)) for frame in (LOANS, odd))
+    assert moved.performance.auc == pytest.approx(plain.performance.auc, abs=0.002)
+
+
 def test_the_same_recipe_data_and_seed_give_the_same_bytes_on_any_number_of_cores(monkeypatch):
     first = train_on(LOANS, model={})
     monkeypatch.setattr(parallel, "_cores", lambda: 1)

@@ -81,7 +81,7 @@ def _placements(y: Floats, score: Floats, weight: Floats | None) -> Floats:
     bad, good = _weights_at(y, at, weight)
     good_below = (np.cumsum(good) - good / 2) / good.sum()
     bad_above = 1 - (np.cumsum(bad) - bad / 2) / bad.sum()
-    return np.where(y == 1, good_below[at], bad_above[at])
+    return np.asarray(np.where(y == 1, good_below[at], bad_above[at]))
 
 
 def _summarise(y: Floats, placements: Floats, weight: Floats | None) -> Auc:

@@ -71,7 +71,7 @@ def _covariance(sample: Sample, z: Floats, pd: Floats) -> Floats:
     groups, at = np.unique(sample.groups, return_inverse=True)
     # The few copies that most files have change the errors less than a sandwich's own noise would.
     if len(groups) > 0.95 * len(sample) and np.allclose(sample.weight, 1):
-        return bread
+        return np.asarray(bread, float)
     residual = sample.weight * (sample.y - pd)
     scores = np.column_stack([np.bincount(at, residual * c) for c in (*z.T, 1.0)])
     return np.asarray(bread @ (scores.T @ scores) @ bread)

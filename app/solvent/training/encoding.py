@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from solvent.fields.curves import Curve, Encoder
+from solvent.fields.schema import Field
 from solvent.training.sample import Sample
 from solvent.training.splits import fold_numbers
 from solvent.values import Bools, Floats, Ints
@@ -71,13 +72,20 @@ def for_trees(sample: Sample, most: int = _MOST_DUMMIES) -> list[Curve]:
     curves = []
     for j, field in enumerate(sample.fields):
         if field.kind == "number":
-            line = Curve.line(j).filled(np.nan, field.special_codes)
+            line = _resolved(j, field).filled(np.nan, field.special_codes)
             has_gaps = np.isnan(sample.x[:, j]).any()
             curves.append(line if has_gaps else line.with_gap(field.typical))
         # Trees split on NaN themselves, but under a monotone constraint not freely.
         if field.kind == "category" or field.special_codes or field.direction:
             curves += dummies(sample, j, most)
     return curves
+
+
+def _resolved(j: int, field: Field) -> Curve:
+    """Trees compare in single precision, and scikit-learn's take values within 1e-7 for equal."""
+    low, high = field.seen
+    narrow = 0 < high - low < max(1e-3, 1e-4 * abs(low))
+    return Curve.line(j, low, high - low) if narrow else Curve.line(j)
 
 
 def for_boosting(sample: Sample, seed: int) -> tuple[list[Curve], Floats]:
