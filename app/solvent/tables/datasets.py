@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from math import ceil
 from typing import Any
 
 import polars as pl
@@ -14,7 +15,8 @@ from pydantic_core import from_json
 
 from solvent import limits
 from solvent.errors import InputError
-from solvent.fields.schema import Schema, fold
+from solvent.fields.names import name_key
+from solvent.fields.schema import Schema
 from solvent.tables.grid import Grid, column_names, narrowed, stripped, text_frame
 from solvent.tables.options import ReadOptions, option
 from solvent.tables.sources import Source, require_size
@@ -73,15 +75,30 @@ def read_statistical(content: bytes, stata: bool, encoding: str | None) -> Grid:
         with warnings.catch_warnings(action="ignore"):
             if stata:
                 table = pd.read_stata(stream, convert_categoricals=False)
+            elif content.startswith(b"HEADER RECORD"):
+                table = _transport(content, encoding or "utf-8")
             else:
-                kind = "xport" if content.startswith(b"HEADER RECORD") else "sas7bdat"
-                default = "cp1252" if kind == "xport" else "infer"
-                table = pd.read_sas(stream, format=kind, encoding=encoding or default)
+                table = pd.read_sas(stream, format="sas7bdat", encoding=encoding or "infer")
+    except UnicodeError as error:
+        advice = f"Give it, as in {option('encoding', 'cp1252')}."
+        raise InputError(f"The file's text is in another encoding. {advice}") from error
     except Exception as error:  # pandas has no one class for a damaged file
-        raise InputError(f"The {'Stata' if stata else 'SAS'} file is damaged: {error}") from error
+        kind = "Stata" if stata else "SAS"
+        raise InputError(f"The {kind} file is damaged or cannot be read: {error}") from error
     plain = _plain(pl.from_pandas(table), column_names(list(table.columns)))
     frame = stripped(pl.DataFrame([narrowed(column) for column in plain]))
     return Grid(lambda: iter([frame]), frame.height, points=True)
+
+
+def _transport(content: bytes, encoding: str) -> Any:
+    """A SAS transport file. Left alone, pandas reads 0 as 16⁻⁶⁵, and blank cells as the end."""
+    from pandas.io.sas.sas_xport import XportReader
+
+    if b"LIBV8" in content[:80]:
+        raise ValueError("it is a transport file of version 8; save it as version 5")
+    with XportReader(io.BytesIO(content), encoding=encoding) as reader:
+        reader.nobs = ceil((len(content.rstrip(b" ")) - reader.record_start) / reader.record_length)
+        return reader.read().replace(16.0**-65, 0.0)
 
 
 def read_arff(text: Text) -> Grid:
@@ -109,7 +126,8 @@ def read_arff(text: Text) -> Grid:
 
 def read_json_lines(text: Text, options: ReadOptions, schema: Schema | None) -> Grid:
     """An object a line, flat or as the service takes it."""
-    needed = {*map(fold, schema.input_names)} if schema and options.short_rows != "pad" else set()
+    inputs = schema.input_names if schema and options.short_rows != "pad" else ()
+    needed = {name_key(name): name for name in inputs}
 
     def records() -> Iterator[tuple[int, dict[str, Any]]]:
         with text.open() as stream:
@@ -125,17 +143,19 @@ def read_json_lines(text: Text, options: ReadOptions, schema: Schema | None) -> 
             continue
         seen = {shape} if len(seen) > 1000 else seen | {shape}
         # An absent key may be a typo, which must not pass for a missing value.
-        if absent := needed - {*map(fold, record)}:
+        if absent := needed.keys() - map(name_key, record):
             raise InputError(
-                f"Line {number:,} has no '{min(absent)}'. Write null for a missing value or, if "
-                f"such keys were left out on purpose, give {option('short_rows', 'pad')}."
+                f"Line {number:,} has no '{needed[min(absent)]}'. Write null for a missing value "
+                f"or, if such keys were left out on purpose, give {option('short_rows', 'pad')}."
             )
         if schema and schema.needs_history and isinstance(record.get("history"), list):
             raise InputError(f"Line {number:,} has a history. In a file, give each period a line.")
         keys |= record
         limits.require(len(keys), limits.COLUMNS, "The file has more than {} columns")
     names = column_names([*keys])
-    column_names([*map(fold, keys)])  # one key in two spellings would leave gaps in both
+    spelt: dict[str, str] = {}
+    # One key in two spellings would leave gaps in both.
+    column_names([spelt.setdefault(name_key(key), key) for key in keys])
 
     def frames() -> Iterator[pl.DataFrame]:
         yield text_frame([], names)
