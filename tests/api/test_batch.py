@@ -1,4 +1,5 @@
 import io
+import json
 
 import polars as pl
 import pytest
@@ -60,3 +61,11 @@ def test_too_many_rows_are_sent_to_jobs(client, loans, monkeypatch):
         response = client.post(BATCH, **sent)
         assert response.status_code == 413
         assert "job" in response.json()["detail"]
+
+
+def test_the_body_says_whether_it_is_records_or_a_file(client, mortgage, loans):
+    records = json.dumps({"note": "", "records": [{"features": mortgage.scorer.schema.example}]})
+    assert client.post(BATCH, content=records.encode("utf-8-sig")).json()["results"][0]["pd"] > 0
+    typed = {"content-type": "application/json"}
+    lines = client.post(BATCH, content=loans[:3].write_ndjson(), headers=typed)
+    assert read_table(lines.content)["pd"].count() == 3

@@ -105,6 +105,14 @@ def test_history_is_found_in_other_parts(lagged, tmp_path):
     assert tally.failed == 3
 
 
+def test_a_row_without_its_id_is_not_scored_without_its_history(lagged):
+    panel = SAMPLES["bank"](seed=3).frame.head(4)
+    merged = panel.with_columns(pl.when(pl.col("bank_id").is_first_distinct()).then("bank_id"))
+    errors = score_frame(lagged.scorer, merged)["error"]
+    assert errors[0] is None
+    assert errors[1:].str.contains("bank_id: is empty").to_list() == [True] * 3
+
+
 def test_the_output_is_whole_or_absent_and_never_the_input(mortgage, loans, tmp_path):
     (source := tmp_path / "in.csv").write_text(loans.write_csv() + "1,2\n" + loans.write_csv())
     with pytest.raises(InputError, match="Line 502"):

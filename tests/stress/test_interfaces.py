@@ -28,8 +28,27 @@ def test_records_a_raw_file_and_an_upload_agree(client):
     assert answer["scenarios"][0]["to_distressed"]
     assert client.post(URL, content=text, params={"plan": plan}).json() == answer
     assert client.post(URL, files={"file": text}, data={"plan": plan}).json() == answer
+    assert client.post(URL, content=json.dumps(PLAN | {"records": records})).json() == answer
     rows = client.post(URL, content=text, params={"plan": plan}, headers={"accept": "text/csv"})
     assert pl.read_csv(rows.content)["thin:pd"].count() == BANKS.height
+
+
+def test_a_file_is_read_for_the_model_and_the_loss_and_nothing_else(client):
+    def answer(frame, lgd, **form):
+        plan = json.dumps(PLAN | {"exposure": "lent", "lgd": lgd})
+        return client.post(URL, content=frame.write_csv(**form), params={"plan": plan}).json()
+
+    clean = answer(BANKS.with_columns(lent=1200), 0.45)
+    saved = BANKS.with_columns(lent=pl.lit("1.200")).rename(lambda c: c.replace("_", " ").title())
+    assert answer(saved, "45%", separator=";", decimal_comma=True) == clean
+    unused = BANKS.with_columns(lent=1200, a=pl.lit("1,234"), b=pl.lit("1,5"))
+    assert answer(unused, 0.45) == clean
+
+
+def test_the_commonest_warning_is_spelled_out(client):
+    fractions = BANKS.with_columns(pl.col("cost_to_income") / 100).write_csv()
+    notes = client.post(URL, content=fractions).json()["notes"]
+    assert f"on {BANKS.height}: cost_to_income: outside the range seen" in notes[-1]
 
 
 @pytest.mark.parametrize("count", [1, 60])

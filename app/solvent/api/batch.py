@@ -11,9 +11,18 @@ from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.documents import Batch
-from solvent.api.files import CARRY, FORMATS, READING, TABLES, accepted, order_of
+from solvent.api.files import (
+    CARRY,
+    FORMATS,
+    JSON,
+    READING,
+    TABLES,
+    accepted,
+    holds_records,
+    order_of,
+)
 from solvent.api.recording import announce, earlier_answer, origin_of, recorded
-from solvent.api.requests import database_of, file_of, media_type, scorer_for
+from solvent.api.requests import database_of, file_of, scorer_for
 from solvent.errors import UnavailableError
 from solvent.operations.batch_calls import Answer, Call, answer, answer_in_worker
 from solvent.operations.step import Packed
@@ -23,7 +32,6 @@ from solvent.store.decisions import decisions, new_id, of_batch
 from solvent.tables.reading import is_plain
 
 router = APIRouter(tags=["any model"])
-_JSON = "application/json"
 _FEW_JSON_BYTES, _FEW_TEXT_BYTES = 64_000, 16_000
 """A few hundred rows, which take milliseconds. Anything more goes to a worker process."""
 
@@ -32,7 +40,7 @@ def _body(scorer: Scorer | None = None) -> openapi.Json:
     records = {"type": "array", "items": openapi.record_reference(scorer)}
     schema = {"type": "object", "properties": {"records": records}, "required": ["records"]}
     example = {"example": {"records": [openapi.example_record(scorer.schema)]}} if scorer else {}
-    return {_JSON: {"schema": schema, **example}}
+    return {JSON: {"schema": schema, **example}}
 
 
 BODIES = {"batch": _body}
@@ -64,8 +72,8 @@ async def batch(request: Request) -> Response:
     if first := await earlier_answer(request, body):
         return first
     scorer = await scorer_for(request)
-    is_json = media_type(request) == _JSON or body[:64].lstrip(b"{ \r\n\t").startswith(b'"records"')
-    kind = accepted(request, [_JSON, *FORMATS] if is_json else [*FORMATS, _JSON])
+    is_json = holds_records(request, body)
+    kind = accepted(request, [JSON, *FORMATS] if is_json else [*FORMATS, JSON])
     answer_in = FORMATS.get(kind)
     call = Call(new_id(), origin_of(request), body, is_json, order_of(request), answer_in)
     small = len(body) < (_FEW_JSON_BYTES if is_json else _FEW_TEXT_BYTES) and is_plain(body)

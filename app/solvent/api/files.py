@@ -1,11 +1,13 @@
 """Files in requests and answers."""
 
+import re
 from collections.abc import Sequence
 
 from fastapi import HTTPException, Request
 
+from solvent import limits
 from solvent.api.openapi import Json
-from solvent.api.requests import wants_explanation
+from solvent.api.requests import media_type, wants_explanation
 from solvent.scoring.parts import Order
 from solvent.tables.flags import FLAGS
 from solvent.tables.options import ReadOptions
@@ -24,6 +26,17 @@ CARRY: Json = {
 }
 FORMATS = {media: kind for kind, media in MEDIA_TYPES.items()}
 TABLES: Json = {media: {} for media in FORMATS}
+JSON = "application/json"
+_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{")
+_RECORDS = re.compile(rb'"records"\s*+:\s*+\[')
+_NEXT_LINE = re.compile(rb"\}\s*+\{")
+
+
+def holds_records(request: Request, body: bytes) -> bool:
+    """Whether a body is a JSON document, and not a file. Callers often misstate its type."""
+    if _OBJECT.match(body) and _RECORDS.search(body):
+        return True
+    return media_type(request) == JSON and not _NEXT_LINE.search(body, 0, limits.MB)
 
 
 def read_options(request: Request) -> ReadOptions:

@@ -11,9 +11,10 @@ from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.documents import Document, ModelVersion
-from solvent.api.files import READING, accepted, read_options
+from solvent.api.files import FORMATS, JSON, READING, accepted, holds_records, read_options
 from solvent.api.requests import file_of, json_response, media_type, parse_json, scorer_for
 from solvent.errors import Fault, InputError
+from solvent.operations.batch_calls import parse_records
 from solvent.reports import PAGE_HEADERS
 from solvent.scoring.scorer import Scorer
 from solvent.scoring.stress import results
@@ -21,12 +22,10 @@ from solvent.scoring.stress.entities import numbers_of
 from solvent.scoring.stress.plan import Plan, Scenario
 from solvent.scoring.stress.portfolio import Portfolio
 from solvent.scoring.stress.scenarios import StressTest
-from solvent.tables.reading import Table
-from solvent.tables.writing import MEDIA_TYPES, table_bytes
+from solvent.tables.writing import table_bytes
 
 router = APIRouter(tags=["any model"])
-_JSON, _HTML = "application/json", "text/html"
-_TABLES = {media: kind for kind, media in MEDIA_TYPES.items()}
+_HTML = "text/html"
 _PLAN = {
     "name": "plan",
     "in": "query",
@@ -111,7 +110,7 @@ def _body(scorer: Scorer | None = None) -> openapi.Json:
             "records": [openapi.example_record(scorer.schema)],
             "scenarios": [*first[:1], {"name": "uniform", "uniform": 0.5}],
         }
-    return {_JSON: content}
+    return {JSON: content}
 
 
 BODIES = {"scenarios": _body}
@@ -121,7 +120,7 @@ BODIES = {"scenarios": _body}
     "/v1/models/{name}/scenarios",
     summary="Rank a portfolio, and shock it",
     operation_id="scenarios",
-    responses={200: {"model": StressResults, "content": {m: {} for m in (_HTML, *_TABLES)}}},
+    responses={200: {"model": StressResults, "content": {m: {} for m in (_HTML, *FORMATS)}}},
     openapi_extra=openapi.operation(
         openapi.VERSION, _PLAN, *READING, content=_body() | openapi.FILE
     ),
@@ -129,38 +128,35 @@ BODIES = {"scenarios": _body}
 @allow("score", body=limits.BODY_BYTES)
 async def scenarios(request: Request) -> Response:
     """`Accept` chooses the summary (JSON), the report (HTML), or a table of every entity."""
-    scorer, wanted = await scorer_for(request), accepted(request, [_JSON, _HTML, *_TABLES])
+    scorer, wanted = await scorer_for(request), accepted(request, [JSON, _HTML, *FORMATS])
     body, stated = await file_of(request), request.query_params.get("plan")
     if media_type(request) == "multipart/form-data":
         stated = str((await request.form()).get("plan") or "") or stated
 
     def answer() -> Response:
-        if media_type(request) == _JSON:
+        if holds_records(request, body):
             if stated:
                 raise InputError.of([Fault("plan", "goes with a file; put its keys in the body")])
-            test = _of_records(scorer, parse_json(body))
+            test = _of_records(scorer, body)
         else:
             plan = _plan(parse_json(stated.encode()) if stated else {})
-            table = Table(body, read_options(request), scorer.schema)
-            frame = table.read()
-            test = StressTest.run(Portfolio.of_frame(scorer, frame, plan, table.notes), plan)
-        if wanted == _JSON:
+            test = StressTest.run(
+                Portfolio.of_file(scorer, body, read_options(request), plan), plan
+            )
+        if wanted == JSON:
             return json_response(results.document(test))
         if wanted == _HTML:
             from solvent.reports.stress import stress_page  # Matplotlib is slow to import
 
             return HTMLResponse(stress_page(test), headers=PAGE_HEADERS)
-        return Response(table_bytes(results.table(test), _TABLES[wanted]), media_type=wanted)
+        return Response(table_bytes(results.table(test), FORMATS[wanted]), media_type=wanted)
 
     return await run_in_threadpool(answer)
 
 
-def _of_records(scorer: Scorer, document: Any) -> StressTest:
-    records = document.pop("records", None) if isinstance(document, dict) else None
-    if not isinstance(records, list):
-        raise InputError.of([Fault("records", "is required: a list of records")])
-    limits.require(len(records), limits.BATCH_ROWS, "The body has more than {} records")
-    plan = _plan(document)
+def _of_records(scorer: Scorer, body: bytes) -> StressTest:
+    records, rest = parse_records(body)
+    plan = _plan(rest)
     return StressTest.run(Portfolio.of_records(scorer, records, plan), plan)
 
 

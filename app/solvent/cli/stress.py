@@ -42,7 +42,6 @@ def stress(
     from solvent.scoring.stress.plan import Plan
     from solvent.scoring.stress.portfolio import Portfolio
     from solvent.scoring.stress.scenarios import StressTest
-    from solvent.tables.reading import Table
     from solvent.tables.writing import replacing, write_table
     from solvent.training.recipe import parse, read_toml
 
@@ -53,14 +52,12 @@ def stress(
     flagged = {"shift": _sizes(shift), "scale": _sizes(scale), "set": _sizes(set)}
     added: list[dict[str, Any]] = [{"name": "shock", **flagged}] * any(flagged.values())
     added += [{"name": f"uniform {size:g}", "uniform": size} for size in uniform or ()]
-    given = dict(period=period, exposure=exposure, lgd=_number(lgd), shares=share, top=top)  # noqa: C408
+    given = dict(period=period, exposure=exposure, lgd=lgd, shares=share, top=top)  # noqa: C408
     stated = {key: value for key, value in given.items() if value is not None}
     plan = parse(Plan, dict(plan) | stated | {"scenarios": [*plan.scenarios, *added]})
 
     scorer = Catalogue().load(name, version)
-    table = Table(file, read, scorer.schema)
-    frame = table.read()
-    test = StressTest.run(Portfolio.of_frame(scorer, frame, plan, table.notes), plan)
+    test = StressTest.run(Portfolio.of_file(scorer, file, read, plan), plan)
     _summarise(results.document(test))
     if output:
         write_table(results.table(test), output)
@@ -73,21 +70,17 @@ def stress(
         typer.echo(f"\nThe report is in {report}.")
 
 
-def _number(text: str | None) -> float | str | None:
-    try:
-        return None if text is None else float(text.replace("−", "-"))
-    except ValueError:
-        return text
-
-
 def _sizes(flags: Shocks) -> dict[str, float]:
     from solvent.errors import InputError
 
     sizes = {}
     for flag in flags or ():
         field, _, written = flag.rpartition("=")
-        if not field or not isinstance(size := _number(written), float):
-            raise InputError(f"Write '{flag}' as FIELD=NUMBER in the field's units, as in x=-0.5.")
+        try:
+            size = float(written.replace("−", "-") if field else "")
+        except ValueError:
+            message = f"Write '{flag}' as FIELD=NUMBER in the field's units, as in x=-0.5."
+            raise InputError(message) from None
         if field in sizes:
             raise InputError(f"'{field}' is shocked twice.")
         sizes[field] = size

@@ -8,28 +8,45 @@ import polars as pl
 
 from solvent.errors import Fault, InputError, suggestion
 from solvent.fields.history import Panel
-from solvent.fields.numbers import to_numbers
+from solvent.fields.names import name_key
+from solvent.fields.numbers import plain_numbers, to_numbers
 from solvent.fields.periods import period_numbers
 from solvent.fields.rows import Faults, Rows, check
 from solvent.fields.schema import Field, Schema, fold
 from solvent.values import Floats, Ints
 
 _NOT_A_FRACTION = "% makes it a fraction, but the model knows values such as {}; remove the sign"
+_NO_ID = "is empty, so the row's history cannot be found; fill it in on every row"
 
 
 def find_column(frame: pl.DataFrame, name: str) -> str | None:
-    """The column of this name, whatever its letter case and spacing."""
-    if name in frame:
-        return name
-    matches = [column for column in frame.columns if fold(column) == fold(name)]
-    if len(matches) > 1:
-        raise InputError.of([Fault(name, f"could be any of the columns {matches}; rename them")])
-    return matches[0] if matches else None
+    """The column of this name, whatever its letter case and whatever parts its words."""
+    return _found(frame, [name])[name]
+
+
+def _found(frame: pl.DataFrame, names: Iterable[str]) -> dict[str, str | None]:
+    """The closest spelling wins, and no column is taken for two names that differ in earnest."""
+    columns = frame.columns
+    exact = {*columns}
+    found = {name: name if name in exact else None for name in names}
+    for key in (fold, name_key):
+        if not (absent := [name for name, column in found.items() if column is None]):
+            break
+        taken, spellings = {*found.values()} if key is name_key else (), defaultdict(list)
+        for column in columns:
+            if column not in taken:
+                spellings[key(column)].append(column)
+        for name in absent:
+            if len(matches := spellings.get(key(name), [])) > 1:
+                message = f"could be any of the columns {matches}; rename them"
+                raise InputError.of([Fault(name, message)])
+            found[name] = matches[0] if matches else None
+    return found
 
 
 def require_columns(frame: pl.DataFrame, names: Iterable[str]) -> list[str]:
     """The table's own spelling of each name."""
-    found = {name: find_column(frame, name) for name in names}
+    found = _found(frame, names)
     if absent := [name for name, column in found.items() if column is None]:
         others = [column for column in frame.columns if column not in found.values()]
         faults = [Fault(name, "the file has no such column") for name in absent]
@@ -66,27 +83,35 @@ def read_cells(fields: Sequence[Field], frame: pl.DataFrame) -> tuple[Floats, Fa
     faults: Faults = defaultdict(list)
     columns = require_columns(frame, (field.name for field in fields))
     for j, (field, name) in enumerate(zip(fields, columns, strict=True)):
+        column = frame.get_column(name)
         if field.kind == "category":
-            column = frame[name].fill_nan(None) if frame[name].dtype.is_float() else frame[name]
+            column = column.fill_nan(None) if column.dtype.is_float() else column
             text = column.cast(pl.String).fill_null("")
             codes = {value: field.code(value) for value in text.unique()}
             by_field[j] = text.replace_strict(codes, return_dtype=pl.Float64).to_numpy()
+        elif (plain := plain_numbers(column)) is not None:
+            by_field[j] = plain
         else:
-            by_field[j], bad = to_numbers(frame[name])
+            by_field[j], bad = to_numbers(column)
             for row in np.flatnonzero(bad).tolist():
                 faults[row].append(Fault(field.name, "must be a number or empty"))
-            for row in _percentage_points(field, frame[name], by_field[j]):
+            for row in _percentage_points(field, column, by_field[j]):
                 faults[row].append(Fault(field.name, _NOT_A_FRACTION.format(field.example)))
     return np.ascontiguousarray(by_field.T), faults
 
 
 def _percentage_points(field: Field, column: pl.Series, values: Floats) -> list[int]:
-    """The rows where `12.5%`, read as 0.125, is meant for a model that was trained on 12.5."""
-    if column.dtype != pl.String or abs(field.typical) < 2:
+    """The rows where `0.8%`, read as 0.008, is meant for a model that was trained on 0.8.
+
+    The cells with a sign are judged together, since any one of them may simply be small.
+    """
+    signed = column.cast(pl.String).str.contains("%", literal=True)
+    rows = np.flatnonzero(signed.fill_null(False).to_numpy() & (np.abs(values) > 0))
+    if not len(rows):
         return []
-    small = np.flatnonzero((values != 0) & (np.abs(values) < abs(field.typical) / 10))
-    signed = column.gather(small).str.contains("%", literal=True).to_numpy()
-    return [int(row) for row in small[signed]]
+    usual, typical = np.median(np.abs(values[rows])), abs(field.typical)
+    possible = typical >= 2 or 100 * usual <= np.abs(field.seen).max()
+    return rows.tolist() if possible and usual < typical / 10 else []
 
 
 def from_frame(schema: Schema, frame: pl.DataFrame) -> Rows:
@@ -95,5 +120,7 @@ def from_frame(schema: Schema, frame: pl.DataFrame) -> Rows:
     if not schema.needs_history:
         return check(schema, x, faults)
     ids, times = require_columns(frame, (str(schema.id_column), str(schema.time_column)))
+    for row in frame[ids].is_null().arg_true():
+        faults[row].append(Fault(ids, _NO_ID))
     periods, _ = period_numbers(frame[times], schema.frequency)
     return check(schema, x, faults, Panel(entity_numbers(frame[ids]), periods))

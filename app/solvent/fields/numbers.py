@@ -33,18 +33,24 @@ def to_numbers(column: pl.Series) -> tuple[Floats, Bools]:
     reader has rewritten both wherever their file shows what they mean.
     """
     bad = np.zeros(len(column), dtype=bool)
-    if column.dtype.is_numeric() or column.dtype == pl.Null:
-        return column.cast(pl.Float64).to_numpy(), bad
+    if (plain := plain_numbers(column)) is not None:
+        return plain, bad
     text = column.cast(pl.String)
     numbers = text.cast(pl.Float64, strict=False)
-    if numbers.null_count() == text.null_count():
-        return numbers.to_numpy(), bad
     at = (numbers.is_null() & text.is_not_null()).arg_true()
     written = text.gather(at)
     distinct = written.unique()
     read = written.replace_strict(distinct, _read(distinct), return_dtype=pl.Float64)
     bad[at.to_numpy()] = read.is_null().to_numpy()
     return numbers.scatter(at, read).to_numpy(), bad
+
+
+def plain_numbers(column: pl.Series) -> Floats | None:
+    """The values, if each cell is empty or a bare number."""
+    if not (column.dtype.is_numeric() or column.dtype in (pl.Null, pl.String)):
+        return None
+    numbers = column.cast(pl.Float64, strict=False)
+    return numbers.to_numpy() if numbers.null_count() == column.null_count() else None
 
 
 def digits(text: pl.Series) -> pl.Series:

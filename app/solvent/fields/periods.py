@@ -22,6 +22,7 @@ _FORMS: tuple[tuple[Frequency, str], ...] = (
     ("year", r"(?P<y>\d{1,4})(?:\.0+)?"),
     ("quarter", r"(?P<y>\d{4})[-:/ ]?Q(?P<q>[1-4])"),
     ("quarter", r"Q(?P<q>[1-4])[-/ ]?(?P<y>\d{4})"),
+    ("quarter", r"(?P<q>[1-4])Q[-/ ]?(?P<y>\d{4})"),
     ("month", r"(?P<y>\d{4})(?:[-/]|M)(?P<m>\d\d?)"),
     ("month", r"(?P<y>\d{4})(?P<m>\d\d)(?:\.0+)?"),
     ("month", r"(?P<m>\d\d?)[-/.](?P<y>\d{4})"),

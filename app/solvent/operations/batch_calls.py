@@ -20,7 +20,7 @@ from solvent.store.decisions import Decision, decisions
 from solvent.tables.reading import Table
 from solvent.tables.writing import Format, assemble, encode
 
-_TOO_MANY = "The batch has more than {} rows", "Send it as a job."
+_TOO_MANY = "The batch has more than {} rows", "Send it as a file; to score it, as a job."
 Parts = Iterator[tuple[Scored, list[Decision]]]
 
 
@@ -71,6 +71,16 @@ def answer_in_worker(database: Database, packed: Packed, call: Call) -> Answer:
     return answer(packed.scorer(), call, database)
 
 
+def parse_records(body: bytes) -> tuple[list[Any], dict[str, Any]]:
+    """A JSON body's records, and its other keys."""
+    document = parse_json(body)
+    records = document.pop("records", None) if isinstance(document, dict) else None
+    if not isinstance(records, list):
+        raise InputError.of([Fault("records", "is required: a list of records")])
+    limits.require(len(records), limits.BATCH_ROWS, *_TOO_MANY)
+    return records, document
+
+
 def _file(scorer: Scorer, call: Call, table: Table) -> Parts:
     # All of it is read first: a file that is refused leaves no decisions.
     parts = []
@@ -83,11 +93,7 @@ def _file(scorer: Scorer, call: Call, table: Table) -> Parts:
 def _records(scorer: Scorer, call: Call) -> Parts:
     if call.order.carry:
         raise InputError.of([Fault("carry", "is for files; JSON records come back with their id")])
-    document = parse_json(call.body)
-    records: Any = document.get("records") if isinstance(document, dict) else None
-    if not isinstance(records, list):
-        raise InputError.of([Fault("records", "is required: a list of records")])
-    limits.require(len(records), limits.BATCH_ROWS, *_TOO_MANY)
+    records, _ = parse_records(call.body)
     for start in range(0, max(len(records), 1), AUDITED_ROWS):
         some = records[start : start + AUDITED_ROWS]
         scores = scorer.score(from_records(scorer.schema, some), call.order.explain)

@@ -41,7 +41,7 @@ class Part:
         """Of all of `inputs`."""
         rows = from_frame(schema, self.inputs)
         for row, fault in self.faults.items():
-            rows.faults[row].append(fault)
+            rows.faults[row] = [fault]
         return rows
 
 
@@ -76,9 +76,9 @@ def parts_of(
 
 def _wanted(frame: pl.DataFrame, schema: Schema, keep: tuple[str, ...] | None) -> pl.DataFrame:
     panel = (str(schema.id_column), str(schema.time_column)) * schema.needs_history
-    names = require_columns(frame, (*schema.input_names, *panel, *(keep or ())))
-    ids = id_column(schema, frame)
-    return frame if keep is None else frame[[c for c in frame.columns if c in names or c == ids]]
+    names = require_columns(frame, (*schema.input_names, *panel))
+    kept = {*names, *require_columns(frame, keep or ()), id_column(schema, frame)}
+    return frame if keep is None else frame[[c for c in frame.columns if c in kept]]
 
 
 def _with_history(frame: pl.DataFrame, schema: Schema, size: int) -> Iterator[Part]:

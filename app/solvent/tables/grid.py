@@ -45,6 +45,12 @@ def text_frame(rows: Sequence[Sequence[str | None]], names: Sequence[str]) -> pl
     )
 
 
+def texts(frame: pl.DataFrame) -> pl.Series:
+    """Every cell of text. One question to all of them costs far less than one to each column."""
+    columns = [column for column in frame.get_columns() if column.dtype == pl.String]
+    return pl.concat([pl.Series(dtype=pl.String), *columns], rechunk=False)
+
+
 def stripped(frame: pl.DataFrame) -> pl.DataFrame:
     """Text without the padding around it, and null where nothing is left."""
     text = pl.col(pl.String).str.strip_chars(" \t\n\0\xa0\ufeff\u200b\x1a")

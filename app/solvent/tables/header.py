@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,7 @@ import polars as pl
 
 from solvent import limits
 from solvent.errors import InputError
+from solvent.fields.names import name_key
 from solvent.fields.numbers import MISSING, digits
 from solvent.fields.schema import Schema, fold
 from solvent.tables.grid import column_names
@@ -22,6 +24,7 @@ Head = Sequence[Sequence[str]]
 """A file's first rows, empty ones too, with their cells stripped."""
 
 _POSITIONAL = re.compile(r"column_\d+")
+_DECIMAL = re.compile(r"-?\d+[.,]\d+")
 _DIGIT = re.compile(r"\d")
 _UNIT = re.compile(
     r"(?i)-|[(\[].*[)\]]"
@@ -41,7 +44,14 @@ class Header:
 
 def matches(row: Sequence[str], schema: Schema | None) -> int:
     """How many of a model's fields a row names."""
-    return len({*map(fold, row)} & {*map(fold, schema.input_names)}) if schema else 0
+    if schema is None:
+        return 0
+    return len(_keys(schema.input_names) & {name_key(c) for c in row if not _DECIMAL.fullmatch(c)})
+
+
+@lru_cache(16)
+def _keys(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(name_key, names))
 
 
 def find_header(head: Head, options: ReadOptions, schema: Schema | None) -> Header:
@@ -66,7 +76,7 @@ def find_header(head: Head, options: ReadOptions, schema: Schema | None) -> Head
         notes.append(f"The file has no header, so its columns are column_1 to {names[-1]}.")
         return Header(column_names(names), filled[first], width, tuple(notes))
     last = at
-    if at + 2 < len(rows) and (_are_units(rows[at + 1]) or _only_words(rows[at + 1 : at + 3])):
+    if at + 2 < len(rows) and _is_subheading(rows[at + 1 : at + 3], schema):
         last += 1
         notes.append("Skipped a row of units below the header.")
     needed = max(j for j, cell in enumerate(rows[at], 1) if cell)
@@ -75,6 +85,20 @@ def find_header(head: Head, options: ReadOptions, schema: Schema | None) -> Head
 
 def _rows(count: int) -> str:
     return f"{count} row{'s' * (count > 1)}"
+
+
+def _is_subheading(pair: Head, schema: Schema | None) -> bool:
+    """Whether the first of two rows gives units or descriptions, and is no entity with gaps."""
+    if schema and _has_category(pair[0], schema):
+        return False
+    if pair[0].count("-") > 1 and not any(_UNIT.fullmatch(c) for c in pair[0] if c != "-"):
+        return False
+    return _are_units(pair[0]) or _only_words(pair)
+
+
+def _has_category(row: Sequence[str], schema: Schema) -> bool:
+    known = {fold(category) for field in schema.inputs for category in field.categories}
+    return not known.isdisjoint(fold(cell) for cell in row if cell != "-")
 
 
 def _are_units(row: Sequence[str]) -> bool:
@@ -91,15 +115,18 @@ def _only_words(pair: Head) -> bool:
 
 
 def _by_schema(rows: Head, schema: Schema) -> int | None:
-    counts = [matches(row, schema) for row in rows]
+    counts = []
+    for row in rows:
+        counts.append(matches(row, schema))
+        if counts[-1] == len(schema.inputs):
+            break
     if 2 * max(counts) > len(schema.inputs):
         return counts.index(max(counts))
     if all(_POSITIONAL.fullmatch(name) for name in schema.input_names):
         # A short file cannot show by itself that its first row is data; the model can.
         first = rows[_first_full(rows)]
         numbers, _ = _kinds([first])
-        known = {fold(category) for field in schema.inputs for category in field.categories}
-        if numbers.any() or known & {*map(fold, first)}:
+        if numbers.any() or _has_category(first, schema):
             return None
     return _by_content(rows)
 

@@ -18,12 +18,13 @@ import polars as pl
 
 from solvent import limits
 from solvent.errors import InputError, SolventError
-from solvent.fields.schema import Schema, fold
+from solvent.fields.names import name_key
+from solvent.fields.schema import Schema
 from solvent.tables import datasets
 from solvent.tables.decimals import settler
 from solvent.tables.delimited import read_delimited
 from solvent.tables.footer import without_footer
-from solvent.tables.grid import Grid
+from solvent.tables.grid import Grid, texts
 from solvent.tables.options import ReadOptions
 from solvent.tables.sources import ZIP, Source, is_hidden, require_size, unpacked
 from solvent.tables.text import Text
@@ -52,8 +53,8 @@ class Table:
     """A file, or a folder of files with the same columns, to be read whole or in parts.
 
     What a file leaves to be worked out is decided once, for all of it. `schema` helps to find the
-    header. With `inputs_only`, no column but the model's inputs is taken for numbers, so the
-    others stay as they are written.
+    header. With `inputs_only`, no column but the model's inputs and the `amounts` is taken for
+    numbers, so the others stay as they are written.
     """
 
     def __init__(
@@ -62,9 +63,11 @@ class Table:
         options: ReadOptions | None = None,
         schema: Schema | None = None,
         inputs_only: bool = False,
+        amounts: Iterable[str] = (),
     ) -> None:
         self._source, self._options, self._schema = source, options or ReadOptions(), schema
         self._inputs_only = inputs_only
+        self._numbers = {*map(name_key, (*amounts, *(schema.input_names if schema else ())))}
         self.notes: list[str] = []
         """What was skipped or assumed. It is complete once the table has been read."""
         self.rows = 0
@@ -116,12 +119,11 @@ class Table:
         yield last
 
     def _may_be_numbers(self, name: str) -> bool:
-        if (schema := self._schema) is None:
-            return fold(name) != "id"
-        if fold(name) in map(fold, schema.input_names):
+        if (key := name_key(name)) in self._numbers:
             return True
-        labels = ("id", fold(schema.id_column or ""), fold(schema.time_column or ""))
-        return not self._inputs_only and fold(name) not in labels
+        schema = self._schema
+        labels = ("id", schema.id_column, schema.time_column) if schema else ("id",)
+        return not self._inputs_only and key not in map(name_key, filter(None, labels))
 
     def _note(self, notes: Iterable[str]) -> None:
         self.notes += [note for note in notes if note not in self.notes]
@@ -160,7 +162,7 @@ def _within_a_request(frames: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[
     for frame in frames():
         cells += frame.height * frame.width
         limits.require(cells, limits.CELLS, "The file has more than {} cells", "Split it.")
-        size += sum(int(c.str.len_bytes().cast(pl.Int64).sum()) for c in frame.select(pl.col(str)))
+        size += int(texts(frame).str.len_bytes().cast(pl.Int64).sum())
         require_size(size, limits.UNPACKED_BYTES)
         yield frame
 
@@ -169,11 +171,10 @@ def _checked(frame: pl.DataFrame) -> pl.DataFrame:
     """Without its empty rows."""
     if not frame.width:
         raise InputError("The file is empty.")
-    for column in frame:
-        if column.dtype == pl.String and (column.str.len_bytes() > limits.CELL_CHARACTERS).any():
-            longest = column.str.len_chars().sort().drop_nulls()[-1]
-            what = f"A cell of '{column.name}' is over {{}} characters"
-            limits.require(longest, limits.CELL_CHARACTERS, what)
+    if (texts(frame).str.len_bytes() > limits.CELL_CHARACTERS).any():
+        for longest in frame.select(pl.col(pl.String).str.len_chars().max().fill_null(0)):
+            what = f"A cell of '{longest.name}' is over {{}} characters"
+            limits.require(longest.item(), limits.CELL_CHARACTERS, what)
     if all(column.has_nulls() for column in frame):
         return frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     return frame
@@ -183,7 +184,9 @@ def _joined(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Each short frame joined to the one before, while that is not large."""
     held = next(frames)
     for frame in frames:
-        if not held.height or (frame.height < _TAIL and held.height * held.width < 4_000_000):
+        if not held.height:
+            held = frame
+        elif frame.height < _TAIL and held.height * held.width < 4_000_000:
             held = pl.concat([held, frame])
         else:
             yield held

@@ -14,8 +14,9 @@ import numpy as np
 import pydantic
 
 from solvent.errors import Fault, InputError, suggestion
+from solvent.fields.names import name_key
 from solvent.fields.rows import LARGEST, Rows
-from solvent.fields.schema import Field, Schema, fold
+from solvent.fields.schema import Field, Schema
 from solvent.scoring.boundary import gain
 from solvent.scoring.scorer import Scorer
 from solvent.values import Bools, Floats, Ints
@@ -43,7 +44,8 @@ def position(schema: Schema, name: str, where: str) -> int:
     """Which of `numbers_of` a caller means. `where` is the place in the request, for the error."""
     numbers = [field.name for field in numbers_of(schema)]
     known = (*schema.inputs, *schema.fields)
-    found = [f for f in known if f.name == name] or [f for f in known if fold(f.name) == fold(name)]
+    found = [f for f in known if f.name == name]
+    found = found or [f for f in known if name_key(f.name) == name_key(name)]
     if not found:
         message = f"the model has no such field. {suggestion(name, numbers)}"
     elif found[0].kind == "category":

@@ -1,11 +1,14 @@
 """A stress test as a user states it, in JSON, in TOML or by flags."""
 
 from collections import Counter
+from math import isfinite
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
+import polars as pl
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from solvent.errors import Fault, InputError
+from solvent.fields.numbers import to_numbers
 from solvent.fields.schema import Schema
 from solvent.scoring.stress.entities import Number, numbers_of, position
 from solvent.values import Floats, Frozen
@@ -97,6 +100,14 @@ class Plan(Frozen):
         description="Find the size of shock at which each of these shares has crossed.",
     )
     top: int = Field(20, ge=0, description="The length of the watch list. Tables hold everyone.")
+
+    @field_validator("lgd", mode="before")
+    @classmethod
+    def _written_share(cls, lgd: Any) -> Any:
+        """Text is a column's name, unless it is a number such as 45%."""
+        if isinstance(lgd, str) and isfinite(share := to_numbers(pl.Series([lgd]))[0][0]):
+            return float(share)
+        return lgd
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -1,7 +1,9 @@
 """The entities of a stress test, from a file or from JSON records."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from solvent.fields.frames import (
     entity_numbers,
     find_column,
     from_frame,
-    id_column,
+    ids_of,
     require_columns,
 )
 from solvent.fields.numbers import to_numbers
@@ -23,6 +25,8 @@ from solvent.fields.schema import Schema
 from solvent.scoring.scorer import Scorer
 from solvent.scoring.stress.entities import Entities
 from solvent.scoring.stress.plan import Plan
+from solvent.tables.options import ReadOptions
+from solvent.tables.reading import Table
 from solvent.values import Floats, Ints
 
 Column = Callable[[str], Floats]
@@ -41,13 +45,21 @@ class Portfolio:
     notes: tuple[str, ...]
 
     @classmethod
+    def of_file(
+        cls, scorer: Scorer, source: Path | bytes, options: ReadOptions, plan: Plan
+    ) -> "Portfolio":
+        amounts = [name for name in (plan.exposure, plan.lgd) if isinstance(name, str)]
+        table = Table(source, options, scorer.schema, inputs_only=True, amounts=amounts)
+        return cls.of_frame(scorer, table.read(), plan, table.notes)
+
+    @classmethod
     def of_frame(
         cls, scorer: Scorer, frame: pl.DataFrame, plan: Plan, notes: Sequence[str] = ()
     ) -> "Portfolio":
         """`notes` are the reader's."""
         entities, rows = Entities.read(scorer, lambda schema: from_frame(schema, frame))
-        name = id_column(scorer.schema, frame)
-        ids = frame[name] if name else pl.int_range(1, frame.height + 1, eager=True)
+        if (ids := ids_of(scorer.schema, frame)) is None:
+            ids = pl.int_range(1, frame.height + 1, eager=True)
         keys = ids.cast(pl.String).to_frame("id")
         at, periods, choice = _chosen(scorer.schema, frame, keys["id"], plan.period)
 
@@ -107,6 +119,8 @@ class Portfolio:
             (len(at) - keys.n_unique(), "Rows that repeat an id, and are counted again"),
         ):
             notes += [f"{what}: {count:,}."] * bool(count)
+        said = Counter(message for row in at.tolist() for message in rows.warnings.get(row, ()))
+        notes += [f"The commonest warning, on {n:,}: {text}." for text, n in said.most_common(1)]
         return cls(entities.rows(at), keys, loss, warnings, refused, tuple(notes))
 
 
