@@ -1,5 +1,7 @@
 import subprocess
 import sys
+from importlib import import_module
+from pkgutil import iter_modules
 
 import pytest
 import sqlalchemy as sa
@@ -14,7 +16,8 @@ from tests.support import free_port
 
 
 def test_the_migrations_equal_the_tables(database):
-    store.modules()
+    for module in iter_modules(store.__path__):
+        import_module(f"solvent.store.{module.name}")
     with database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 

@@ -12,13 +12,24 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from threadpoolctl import threadpool_limits
 
-from solvent.api import logs, problems
+from solvent.api import (
+    batch,
+    decisions,
+    jobs,
+    logs,
+    metrics,
+    models,
+    monitoring,
+    pages,
+    problems,
+    scenarios,
+    score,
+    stress,
+    systemic,
+)
 from solvent.api.access import Keyring
 from solvent.api.gate import Gate, doors
-from solvent.api.metrics import Metrics
 from solvent.api.openapi import describe
-from solvent.api.resources import RESOURCES
-from solvent.api.score import score
 from solvent.operations.catalogue import Catalogue
 from solvent.operations.chores import repeating
 from solvent.operations.live import LiveModels
@@ -26,6 +37,20 @@ from solvent.operations.shadow import Shadow
 from solvent.settings import Settings
 from solvent.store.keys import REFRESH_SECONDS
 from solvent.store.recorder import Recorder
+
+RESOURCES = (
+    score,
+    batch,
+    stress,
+    scenarios,
+    jobs,
+    models,
+    monitoring,
+    decisions,
+    systemic,
+    metrics,
+    pages,
+)
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -49,8 +74,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         app.include_router(resource.router)
     problems.install(app)
     routes = [route for resource in RESOURCES for route in resource.router.routes]
-    describe(app, routes, {k: v for r in RESOURCES for k, v in getattr(r, "BODIES", {}).items()})
-    app.middleware_stack = Gate(app.build_middleware_stack(), doors(routes, direct=score))
+    describe(app, routes, score.BODIES | batch.BODIES | stress.BODIES | scenarios.BODIES)
+    app.middleware_stack = Gate(app.build_middleware_stack(), doors(routes, direct=score.score))
     return app
 
 
@@ -65,7 +90,7 @@ def _start(app: FastAPI, settings: Settings, stack: ExitStack) -> None:
     state.recorder = enter(closing(Recorder(state.database)))
     state.models = LiveModels(catalogue)
     state.models.refresh()
-    state.shadow, state.metrics = Shadow(state.models), Metrics(state)
+    state.shadow, state.metrics = Shadow(state.models), metrics.Metrics(state)
     state.access_log = logs.AccessLog(settings.access_log)
 
     enter(repeating(state.access_log.flush, 0.2, last=True))
@@ -75,9 +100,8 @@ def _start(app: FastAPI, settings: Settings, stack: ExitStack) -> None:
     enter(repeating(state.models.refresh, settings.poll_seconds))
     # BLAS counts the host's cores, not a container's share of them. Workers use the cores.
     enter(threadpool_limits(1, "blas"))
-    for resource in RESOURCES:
-        if hasattr(resource, "running"):
-            enter(resource.running(app))
+    enter(batch.running(app))
+    enter(jobs.running(app))
     gc.freeze()  # or each full collection would walk every library, while requests wait
     stack.callback(gc.unfreeze)
 

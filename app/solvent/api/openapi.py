@@ -67,12 +67,15 @@ def example_record(schema: Schema) -> Json:
 
 
 def _property(field: Field) -> Json:
-    """Categories are listed but not enforced: a new one is scored, with a warning."""
+    """Categories are listed but not enforced: a new one is scored, with a warning.
+
+    The document needs no key, so it leaves out the range seen: its ends are borrowers' values.
+    """
     if field.kind == "category":
         known = ", ".join(field.categories[:30]) + ", …" * (len(field.categories) > 30)
         about, extra = f"Known categories: {known}.", {"type": ["string", "null"]}
     else:
-        about = "Seen in training: {:g} to {:g}.".format(*field.seen)
+        about = f"Typically {field.example:g}."
         limits = zip(("minimum", "maximum"), field.valid, strict=True)
         extra = {"type": ["number", "null"]}
         if field.special_codes:

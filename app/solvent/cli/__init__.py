@@ -1,10 +1,27 @@
 """The `solvent` command. Commands import as they run, so that `--help` answers at once."""
 
 import sys
-from importlib import import_module
-from pkgutil import iter_modules
 
 import typer
+
+from solvent.cli import (
+    compare,
+    decisions,
+    demo,
+    keys,
+    models,
+    monitor,
+    outcomes,
+    promote,
+    promotions,
+    replay,
+    report,
+    score,
+    serve,
+    stress,
+    systemic,
+    train,
+)
 
 app = typer.Typer(
     help="Train, register and serve credit-risk models.",
@@ -12,13 +29,25 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-# A command is a function, or a Typer group, with the name of its file.
-for file in iter_modules(__path__):
-    command = getattr(import_module(f"{__name__}.{file.name}"), file.name, None)
-    if isinstance(command, typer.Typer):
-        app.add_typer(command, name=file.name)
-    elif command:
-        app.command()(command)
+for command in (
+    demo.demo,
+    train.train,
+    compare.compare,
+    report.report,
+    models.models,
+    promote.promote,
+    promotions.promotions,
+    score.score,
+    stress.stress,
+    serve.serve,
+    outcomes.outcomes,
+    monitor.monitor,
+    replay.replay,
+):
+    app.command()(command)
+app.add_typer(systemic.systemic, name="systemic")
+app.add_typer(keys.keys, name="keys")
+app.add_typer(decisions.decisions, name="decisions")
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """Applies `migrations/`, once, however many processes start together."""
 
 import fcntl
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,15 +28,14 @@ def migrate(database: "Database") -> None:
 
 
 def _migrate(database: "Database") -> None:
-    """A revision is named after its file, so the usual start needs no Alembic."""
+    """Revisions are numbered, and named after their files, so the usual start needs no Alembic."""
     folder = resource("migrations")
-    known = {path.stem: path.read_text() for path in (folder / "versions").glob("[0-9]*.py")}
-    followed = re.findall(r'down_revision = "(\w+)"', "".join(known.values()))
+    known = [path.stem for path in (folder / "versions").glob("[0-9]*.py")]
     with database.reading() as connection:
         applied = []
         if sa.inspect(connection).has_table("alembic_version"):
             applied = list(connection.scalars(sa.text("SELECT version_num FROM alembic_version")))
-    if set(applied) == known.keys() - followed:
+    if applied == [max(known)]:
         return
     if unknown := set(applied) - set(known):
         raise ConflictError(
@@ -53,4 +51,4 @@ def _migrate(database: "Database") -> None:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(folder).replace("%", "%%"))
-        command.upgrade(config, "heads")
+        command.upgrade(config, "head")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from solvent import store
 from solvent.errors import InputError
+from solvent.store import answers, jobs, outcomes
 from solvent.store.database import Database
 from solvent.store.decisions import Selection, decisions, orphaned, shadows
 
@@ -30,9 +30,9 @@ class Purge:
 
 def purge(database: Database, what: Purge) -> int:
     """Count the decisions removed. One that is cut short can be run again."""
-    for module in store.modules():
-        if erase := getattr(module, "erase", None):
-            erase(database, what)
+    # Jobs come first, since an unfinished one refuses the purge.
+    for erase in (jobs.erase, answers.erase, outcomes.erase):
+        erase(database, what)
     count = database.delete_many(decisions, what.decisions)
     database.delete_many(shadows, orphaned())
     if database.is_sqlite:
