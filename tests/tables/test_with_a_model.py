@@ -7,6 +7,7 @@ from solvent.errors import InputError
 from solvent.fields.frames import from_frame, require_columns
 from solvent.fields.schema import Field, Schema
 from solvent.tables.reading import Table
+from solvent.tables.writing import table_bytes
 
 
 def rows_of(text, *fields):
@@ -55,10 +56,32 @@ def test_a_percent_sign_never_shrinks_percentage_points(typical, seen, cells, re
     assert sorted(rows.faults) == refused
 
 
+def test_a_sheet_of_percentages_is_not_scored_as_a_hundredth_of_itself():
+    fields = (Field(name="x", typical=0.8, seen=(-2, 3)),)
+
+    def read(*values):
+        book = table_bytes(pl.DataFrame({"x": values}), "xlsx")
+        return Table(book, schema=Schema(inputs=fields, fields=fields)).read()["x"].to_list()
+
+    with pytest.raises(InputError, match=r"shows 0\.80%"):
+        read(0.008, 0.012, -0.004, 0.007, 0.009)
+    assert read(0.008) == [0.008]
+    assert read(0.008, 1.2, -0.4, 0.7, 0.9) == [0.008, 1.2, -0.4, 0.7, 0.9]
+
+
 @pytest.mark.parametrize(
-    ("first", "count"), [("nd,nd,nd,north", 3), ("-,-,-,-", 3), ("%,EUR,-,-", 2)]
+    ("first", "count"), [("nd,nd,nd,north", 3), ("-,-,-,east", 3), ("-,-,-,", 2), ("%,EUR,-,-", 2)]
 )
 def test_a_first_row_without_numbers_is_kept_unless_it_gives_units(first, count):
     region = Field(name="region", kind="category", categories=("north", "south"))
     text = f"a,b,c,region\n{first}\n1,2,3,south\n4,5,6,north\n"
     assert len(rows_of(text, *(Field(name=name) for name in "abc"), region)) == count
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('# export\n{"x": 1}\n', "Line 1 is not JSON"), ('[\n {"x": 1}\n]', "starts a JSON array")],
+)
+def test_json_that_is_not_json_lines_is_called_so(text, cause):
+    with pytest.raises(InputError, match=cause):
+        rows_of(text, Field(name="x"))

@@ -37,10 +37,14 @@ _FORMS: tuple[tuple[Frequency, str], ...] = (
 
 
 def period_numbers(column: pl.Series, frequency: Frequency | None = None) -> tuple[Ints, Frequency]:
-    """Each row's period and the column's frequency. Dates take theirs from their spacing."""
+    """Each row's period and the column's frequency. Dates and months go by their spacing."""
     texts = column.cast(pl.String).fill_null("")
     distinct = texts.unique(maintain_order=True).to_list()
     numbers, found = read_periods(distinct, column.name, frequency)
+    if frequency is None and found == "month" and len({*numbers}) > 3:
+        # 2008-03, 2008-06, … are quarters: taken for months, they would have no first lag.
+        spacing = _spacing([(*divmod(number, 12), 1) for number in numbers])
+        numbers, found = read_periods(distinct, column.name, spacing)
     return texts.replace_strict(distinct, numbers, return_dtype=pl.Int64).to_numpy().copy(), found
 
 
@@ -57,6 +61,8 @@ def read_periods(
     written: Frequency = stated.pop() if stated else frequency or "year"
     if frequency:
         _require_frequency(written, frequency, name)
+    if written == "month":
+        _require_months(days, frequency, name)
     frequency = frequency or (_spacing(days) if written == "day" else written)
     if frequency == "day":
         return [date(*day).toordinal() for day in days], frequency
@@ -93,8 +99,16 @@ def _error(name: str, message: str) -> InputError:
 
 
 def _require_frequency(written: Frequency, frequency: Frequency, name: str) -> None:
-    if written not in (frequency, "day"):
+    if written not in (frequency, "day") and (written != "month" or frequency == "day"):
         raise _error(name, f"is given by {written}, but the periods go by {frequency}")
+
+
+def _require_months(days: list[tuple[int, int, int]], known: Frequency | None, name: str) -> None:
+    """2008-1 to 2008-4 are often meant as quarters."""
+    years, months = {y for y, _, _ in days}, {m for _, m, _ in days}
+    uneven = known == "quarter" and len({month % 3 for month in months}) > 1
+    if uneven or (known is None and months == {1, 2, 3, 4} and len(years) > 1):
+        raise _error(name, "may be months or quarters; write 2008Q1, or a date for a month")
 
 
 def _match(text: str, name: str) -> tuple[Frequency, dict[str, int]]:

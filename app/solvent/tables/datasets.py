@@ -167,6 +167,11 @@ def read_json_lines(text: Text, options: ReadOptions, schema: Schema | None) -> 
 
 
 def _record(line: str, number: int) -> dict[str, Any]:
+    if line.lstrip().startswith("["):
+        raise InputError(
+            f"Line {number:,} starts a JSON array. JSON Lines has one object on each line; over "
+            'HTTP, a list goes in {"records": [...]}.'
+        )
     try:
         record = from_json(line)
     except ValueError as error:

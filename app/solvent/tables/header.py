@@ -91,7 +91,8 @@ def _is_subheading(pair: Head, schema: Schema | None) -> bool:
     """Whether the first of two rows gives units or descriptions, and is no entity with gaps."""
     if schema and _has_category(pair[0], schema):
         return False
-    if pair[0].count("-") > 1 and not any(_UNIT.fullmatch(c) for c in pair[0] if c != "-"):
+    others = [cell for cell in pair[0] if cell not in ("", "-")]
+    if "-" in pair[0] and others and not any(map(_UNIT.fullmatch, others)):
         return False
     return _are_units(pair[0]) or _only_words(pair)
 

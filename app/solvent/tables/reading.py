@@ -34,6 +34,7 @@ _PARQUET, _XLS = b"PAR1\x15", b"\xd0\xcf\x11\xe0"
 _SAS = (b"\0" * 12 + b"\xc2\xea\x81\x60", b"HEADER RECORD*******")
 _STATA = re.compile(rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\x00")
 _ARFF = re.compile(r"(?i)(\s*%.*\n)*+\s*@relation")
+_JSON = re.compile(r'((#|//|```).*\n)?\s*+(\[\s*+)?\{\s*+["}]')
 _DAMAGE = (
     *(OSError, EOFError, ValueError, NotImplementedError, csv.Error, zlib.error),
     *(zipfile.BadZipFile, fastexcel.FastExcelError, pl.exceptions.PolarsError),
@@ -152,7 +153,7 @@ def _grid(source: Source, options: ReadOptions, schema: Schema | None) -> Grid:
     head = "".join(text.head(1000))
     if _ARFF.match(head):
         return datasets.read_arff(text)
-    if re.match(r'\s*(\[\s*)?\{\s*["}]', head):
+    if _JSON.match(head):
         return datasets.read_json_lines(text, options, schema)
     return read_delimited(text, options, schema)
 

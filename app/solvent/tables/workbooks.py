@@ -6,10 +6,12 @@ import zipfile
 from dataclasses import dataclass
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from solvent import limits
-from solvent.errors import InputError, suggestion
+from solvent.errors import Fault, InputError, suggestion
+from solvent.fields.names import name_key
 from solvent.fields.numbers import EITHER
 from solvent.fields.schema import Schema, fold
 from solvent.tables.grid import Grid, narrowed, stripped
@@ -46,8 +48,30 @@ def read_workbook(content: bytes, options: ReadOptions, schema: Schema | None) -
     layers = [sheet.text, *(_load(book, sheet.name, kind).to_polars() for kind in kinds)]
     columns = zip(header.names, *(layer.slice(header.start) for layer in layers), strict=True)
     frame = pl.DataFrame({name: _column(*cells) for name, *cells in columns})
+    if schema:
+        _require_same_units(frame, schema)
     chosen = [f"Read the sheet '{sheet.name}'."] * (len(book.sheet_names) > 1)
     return Grid(lambda: iter([frame]), frame.height, (*chosen, *header.notes), typed_by_hand=True)
+
+
+def _require_same_units(frame: pl.DataFrame, schema: Schema) -> None:
+    """A cell that shows 12.5% holds 0.125, which its author cannot see."""
+    fields = {name_key(field.name): field for field in schema.inputs if field.kind == "number"}
+    for column in frame:
+        if (field := fields.get(name_key(column.name))) is None or abs(field.typical) > 200:
+            continue
+        values = column.cast(pl.Float64, strict=False).fill_nan(None).drop_nulls().to_numpy()
+        if not len(values := values[values != 0]):
+            continue
+        usual, (low, high) = np.median(np.abs(values)), field.seen
+        telling = len(values) >= 5 or not ((low <= values) & (values <= high)).any()
+        if telling and 30 * usual < abs(field.typical) < 300 * usual:
+            message = (
+                f"holds values such as {usual:.3g}, as a cell that shows {usual:.2%} does, but the "
+                f"model knows values such as {field.example}. Multiply the column by 100 or, if "
+                "it is right, save it as CSV"
+            )
+            raise InputError.of([Fault(column.name, message)])
 
 
 def _load(book: fastexcel.ExcelReader, name: str, kind: fastexcel.DType) -> fastexcel.ExcelSheet:
