@@ -52,6 +52,13 @@ def test_a_value_on_the_safe_side_of_the_median_is_not_called_low():
     assert found == ["a is low", "b is low", "c raises the risk", "d is low"]
 
 
+def test_the_recipes_wording_is_for_the_side_that_harms():
+    weak = {"direction": -1, "reason": "Weak"}
+    rules = {"a": weak, "b": weak, "c": weak, "d": weak | {"seen": (0, 1)}}
+    found = [text for _, text in reasons_for([4, 3, 2, 1, 0, 0], [-1, 0, 1, 0, 0, 0], **rules)]
+    assert found == ["Weak", "b raises the risk", "c raises the risk", "Weak"]
+
+
 def test_gaps_codes_and_groups_have_their_own_wording():
     rules = {
         "a": {"reason": "Too high"},

@@ -38,8 +38,11 @@ def _middle(field: Field, column: Floats) -> tuple[float, float]:
     A value just on the safe side of the median can still raise the PD above the reference's mean.
     To call it low, where high is what harms, would send the borrower the wrong way.
     """
-    if field.direction:
-        return (-np.inf, field.typical) if field.direction > 0 else (field.typical, np.inf)
+    # The median can be the worst value there is, as in a flag that most borrowers have.
+    if field.direction > 0:
+        return -np.inf, min(field.typical, np.nextafter(field.seen[1], -np.inf))
+    if field.direction < 0:
+        return max(field.typical, np.nextafter(field.seen[0], np.inf)), np.inf
     values = column[field.ordinary(column)]
     if not len(values):
         return field.typical, field.typical
@@ -53,13 +56,18 @@ def _middle(field: Field, column: Floats) -> tuple[float, float]:
 def _wordings(field: Field) -> list[str]:
     """The recipe's wording describes a value, so a gap, a code and a new category get their own."""
     name = field.description or field.name
-    plain = [f"{name} is low", f"{name} raises the risk", f"{name} is high"]
-    plain += [f"{name} is {category}" for category in field.categories]
+    neutral = f"{name} raises the risk"
+    plain = [f"{name} is low", neutral, f"{name} is high"]
+    worded = [
+        field.reason or text for text in (*plain, *(f"{name} is {c}" for c in field.categories))
+    ]
+    if field.direction:  # the recipe's wording is about the side that harms
+        worded[1] = neutral
     return [
         f"{name} was not provided",
         f"{name} was given as a special code",
         f"{name} is not a category that the model knows",
-        *(field.reason or text for text in plain),
+        *worded,
     ]
 
 
