@@ -127,6 +127,12 @@ def test_a_panel_is_recognised_without_its_id(data):
     np.testing.assert_array_equal(dataset.train.x, again.train.x)
 
 
+def test_a_date_that_few_rows_have_makes_no_panel():
+    rare = pl.when(ROW % 10 == 0)
+    frame = FIRMS.with_columns(arrears=rare.then(ROW).otherwise(0), arrears_year=rare.then(ROW % 7))
+    assert "arrears" in dataset_of(frame).schema.names
+
+
 def test_a_number_that_names_the_borrower_and_so_its_outcome_stops_training():
     frame = pl.concat([FIRMS[:600].with_columns(firm=SCATTERED).drop("firm_id")] * 5)
     with pytest.raises(InputError, match=r"(?s)firm: its values alone.*--id"):

@@ -139,7 +139,9 @@ def _labelled(
 
     entities, periods = (None if a is None else a[at] for a in (entities, periods))
     if entities is not None and periods is None and len(np.unique(entities)) < len(at) / 2:
-        named = [n for n in frame.columns if names.is_period(n) and n != data.target]
+        named = [
+            c.name for c in frame.drop(data.target) if names.is_period(c.name) and not c.has_nulls()
+        ]
         notes += [f"To test on the latest periods, give '{name}' as --time." for name in named[:1]]
     ids = [entity_numbers(frame[name].gather(at)) for name in (data.id, *inputs.other_ids) if name]
     groups = splits.row_groups(inputs.x[at], ids)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from solvent.errors import Fault, InputError
@@ -13,7 +14,7 @@ from solvent.training import inference, names, screening
 from solvent.training.recipe import Data, FieldRule, Recipe
 from solvent.values import Bools, Floats
 
-_MOST_LISTED = 10
+_MOST_LISTED, _MANY = 10, 2000
 
 
 @dataclass(frozen=True)
@@ -32,23 +33,25 @@ def read_inputs(recipe: Recipe, frame: pl.DataFrame, wanted: Bools) -> Inputs:
     left_out = dict.fromkeys(data.ignore, "it is to be ignored")
     left_out |= dict.fromkeys(data.protected, "it is held out for the fairness check")
     roles = {data.target, data.id, data.time, data.weight, *left_out}
-    fields = [
-        inference.declare(column, recipe.fields.get(column.name, FieldRule()))
-        for column in used
-        if column.name not in roles
-    ]
+    fields, screened = [], []
+    for column in used.drop(filter(None, roles)):
+        if column.name not in data.keep and (some := _some_of_many_texts(column)) is not None:
+            field = inference.declare(some, FieldRule(type="category"))
+            screened.append((field, np.arange(float(len(field.categories)))))
+        else:
+            fields.append(inference.declare(column, recipe.fields.get(column.name, FieldRule())))
     x, faults = read_cells(fields, frame)
     # A filter leaves holes in row numbers, so numbers are judged on all the rows.
-    screened = [
+    screened += [
         (field, x[:, j] if field.kind == "number" else x[wanted, j])
         for j, field in enumerate(fields)
         if field.name not in data.keep
     ]
     entity = data.id or _likely_id(data, used, screened)
     entities = used[entity].n_unique() if entity else used.height
-    for field, column in screened:
+    for field, values in screened:
         padded = screening.is_padded_id(used[field.name])
-        why = screening.ID if padded else screening.why_useless(field, column, entities)
+        why = screening.ID if padded else screening.why_useless(field, values, entities)
         if why and field.name != entity:
             left_out[field.name] = why
     kept = [j for j, field in enumerate(fields) if field.name not in (entity, *left_out)]
@@ -57,6 +60,16 @@ def read_inputs(recipe: Recipe, frame: pl.DataFrame, wanted: Bools) -> Inputs:
     _require_valid(fields, x, faults, frame, wanted)
     others = [name for name, why in left_out.items() if why == screening.ID]
     return Inputs(fields, x, entity, others, left_out)
+
+
+def _some_of_many_texts(column: pl.Series) -> pl.Series | None:
+    """A few values of a long column of ids or free text, which would be slow to read in full."""
+    if column.dtype != pl.String or inference.holds_numbers(column.drop_nulls().head(_MANY)):
+        return None
+    texts = column.drop_nulls().unique(maintain_order=True)
+    useless = names.is_id(column.name) or len(texts) > column.count() / 2
+    many = useless and len(texts) > _MANY
+    return texts.head(_MANY) if many and not inference.holds_numbers(texts.head(_MANY)) else None
 
 
 def require_fields(kept: Sequence[int], left_out: dict[str, str]) -> None:

@@ -67,9 +67,9 @@ def _why_leak(column: Floats, y: Floats, by_value: float, by_gap: float) -> str 
     usual = np.sort(column[y == 0])[np.count_nonzero(y == 0) // 2]
     others = y[~np.isnan(column) & (column != usual)]
     defaults = others.sum()
-    common = defaults >= max(20, y.sum() / 10, 0.99 * len(others))
+    common = defaults >= max(20, y.sum() / 10, 0.98 * len(others))
     if common and y.mean() ** defaults < 1e-9:
-        return f"it is the same for non-defaults, and has other values for {defaults:,.0f} defaults"
+        return f"non-defaults share one value, and it differs for {defaults:,.0f} defaults"
     return None
 
 

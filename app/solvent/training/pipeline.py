@@ -152,7 +152,7 @@ def spread(pd: Floats, weight: Floats, count: int) -> Ints:
     """Rows at even steps up the population's PDs, so that a few stand for all of it."""
     order = np.argsort(pd, kind="stable")
     steps = (np.arange(count) + 0.5) / count * weight.sum()
-    return order.take(np.cumsum(weight[order]).searchsorted(steps))
+    return np.asarray(order[np.cumsum(weight[order]).searchsorted(steps)])
 
 
 def _boundary(candidate: Candidate, rows: Sample, weight: Floats) -> Boundary:

@@ -79,6 +79,7 @@ def panel_key(columns: Iterable[pl.Series], periods: Sequence[pl.Series]) -> str
         counts = pl.DataFrame(by).drop_nulls().group_by(pl.all()).len("\0")["\0"].to_numpy()
         return float(counts.astype(float) @ (counts - 1) / 2)
 
+    periods = [period for period in periods if not period.has_nulls()]
     chances = [2 * pairs(period) / len(period) ** 2 for period in periods]
     for column in columns if periods else ():
         recurring = pairs(column) if column.n_unique() > _FEW else 0
