@@ -113,6 +113,13 @@ def test_a_row_without_its_id_is_not_scored_without_its_history(lagged):
     assert errors[1:].str.contains("bank_id: is empty").to_list() == [True] * 3
 
 
+def test_the_rows_after_a_refused_one_say_that_they_lost_it(lagged):
+    panel = SAMPLES["bank"](seed=3).frame.head(4).cast({"tier1_capital": pl.String})
+    panel[0, "tier1_capital"] = "see note"
+    warnings = score_frame(lagged.scorer, panel)["warnings"].fill_null("")
+    assert warnings.str.contains("an earlier period").to_list() == [False, True, True, False]
+
+
 def test_the_output_is_whole_or_absent_and_never_the_input(mortgage, loans, tmp_path):
     (source := tmp_path / "in.csv").write_text(loans.write_csv() + "1,2\n" + loans.write_csv())
     with pytest.raises(InputError, match="Line 502"):

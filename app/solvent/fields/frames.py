@@ -17,6 +17,7 @@ from solvent.values import Floats, Ints
 
 _NOT_A_FRACTION = "% makes it a fraction, but the model knows values such as {}; remove the sign"
 _NO_ID = "is empty, so the row's history cannot be found; fill it in on every row"
+_LOST = "history: an earlier period has an error, and counts as a gap"
 
 
 def find_column(frame: pl.DataFrame, name: str) -> str | None:
@@ -123,4 +124,19 @@ def from_frame(schema: Schema, frame: pl.DataFrame) -> Rows:
     for row in frame[ids].is_null().arg_true():
         faults[row].append(Fault(ids, _NO_ID))
     periods, _ = period_numbers(frame[times], schema.frequency)
-    return check(schema, x, faults, Panel(entity_numbers(frame[ids]), periods))
+    panel = Panel(entity_numbers(frame[ids]), periods)
+    rows = check(schema, x, faults, panel)
+    _warn_of_lost_history(schema, rows, panel)
+    return rows
+
+
+def _warn_of_lost_history(schema: Schema, rows: Rows, panel: Panel) -> None:
+    """A refused row is a gap for the rows after it, which changes their PDs."""
+    refused = np.zeros(len(rows))
+    refused[[row for row, faults in rows.faults.items() if faults[0].field != "features"]] = 1
+    if refused.any():
+        rules = [field.derived for field in schema.fields if field.derived]
+        back = max(rule.periods - (rule.operation == "mean") for rule in rules)
+        lost = np.any([panel.shift(refused, k) == 1 for k in range(1, back + 1)], axis=0)
+        for row in np.flatnonzero(lost).tolist():
+            rows.warnings[row].append(_LOST)
