@@ -1,8 +1,10 @@
+import io
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import polars as pl
 import pytest
 
 from solvent.samples import SAMPLES
@@ -78,6 +80,14 @@ def test_replay_matches_calls_and_files_and_finds_a_change(service, solvent, rec
     ran = solvent("replay", first)
     assert (ran.status, "DIFFERS" in ran.out) == (1, True)
     assert "No decision" in solvent("replay", "absent").err
+
+
+def test_an_id_typed_as_a_float_is_stored_as_it_is_answered(service, record):
+    file = io.BytesIO()
+    pl.DataFrame([record["features"] | {"loan_id": 7.0}]).write_parquet(file)
+    sent = {"content": file.getvalue(), "headers": {"accept": "application/json"}}
+    assert service.post("/v1/models/mortgage/batch", **sent).json()["results"][0]["id"] == "7"
+    assert service.delete("/v1/decisions?borrower=7").json() == {"decisions": 1}
 
 
 def test_a_purge_removes_every_copy(service, solvent, record, tmp_path):

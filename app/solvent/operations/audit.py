@@ -9,7 +9,7 @@ import orjson
 import polars as pl
 from pydantic_core import to_json
 
-from solvent.fields.frames import entity_numbers, id_column, read_cells, require_columns
+from solvent.fields.frames import entity_numbers, ids_of, read_cells, require_columns
 from solvent.fields.periods import period_label, period_numbers
 from solvent.fields.records import record_id
 from solvent.fields.rows import NEW_CATEGORY
@@ -95,10 +95,10 @@ def records_of(schema: Schema, frame: pl.DataFrame, scores: Scores) -> list[dict
             text = frame[column].cast(pl.String)
             values = pl.select(pl.when(values.is_not_null()).then(text)).to_series()
         inputs.append(values.alias(field.name))
-    name = id_column(schema, frame)
-    ids = frame[name].cast(pl.String) if name else pl.repeat(None, frame.height, eager=True)
+    found = ids_of(schema, frame)
+    ids = [None] * frame.height if found is None else found.to_list()
     features = frame.drop(columns).with_columns(inputs).to_dicts()
-    records = [{"id": i, "features": row} for i, row in zip(ids.to_list(), features, strict=True)]
+    records = [{"id": i, "features": row} for i, row in zip(ids, features, strict=True)]
     if schema.needs_history:
         for record, history in zip(
             records, _histories(schema, frame, features, scores), strict=True
