@@ -1,0 +1,82 @@
+"""What an earlier release stored still opens, and gives the same results. The data is simulated."""
+
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from fastapi.testclient import TestClient
+
+from solvent.api.application import create_app
+from solvent.fields.records import from_records
+from solvent.scoring.bundle import FORMAT
+from solvent.scoring.forms import FORMS
+from solvent.scoring.results import documents
+from solvent.scoring.scorer import Scorer
+from solvent.settings import Settings
+from solvent.store import keys, outcomes, promotions
+from solvent.store.database import Database
+from solvent.training.recipe import Recipe
+from tests.formats.make import HEADERS
+
+HERE = Path(__file__).parent
+each_format = pytest.mark.parametrize("folder", sorted(HERE.glob("[0-9]*")), ids=lambda f: f.name)
+
+
+def flat(document, path=""):
+    if not isinstance(document, dict | list):
+        return {path: document}
+    items = document.items() if isinstance(document, dict) else enumerate(document)
+    return {k: v for key, part in items for k, v in flat(part, f"{path}/{key}").items()}
+
+
+def lost(now, then):
+    """What was there and no longer is. A later release may have added more."""
+    now = flat(now)
+    return [
+        path
+        for path, value in flat(then).items()
+        if now.get(path) != (pytest.approx(value, abs=1e-6) if type(value) is float else value)
+    ]
+
+
+def test_the_current_format_has_fixtures_of_every_form():
+    stored = "".join(path.read_text() for path in HERE.glob(f"{FORMAT}*/bundles/*/model.json"))
+    assert [kind for kind in FORMS if f'"kind": "{kind}"' not in stored] == []
+
+
+@each_format
+def test_bundles_give_the_decisions_that_they_gave(folder):
+    decisions = json.loads((folder / "answers.json").read_text())["/v1/decisions"]["decisions"]
+    scorers = {path.name: Scorer.load(path, path.name, 1) for path in folder.glob("bundles/*")}
+    assert {decision["model"]["name"] for decision in decisions} == scorers.keys()
+    for decision in decisions:
+        scorer, then = scorers[decision["model"]["name"]], decision["output"]
+        scores = scorer.score(from_records(scorer.schema, [decision["input"]]))
+        (now,) = documents(scorer, scores, [decision["id"]])
+        assert not lost(
+            now, {k: v for k, v in then.items() if k not in ("decision_id", "warnings")}
+        )
+
+
+@each_format
+def test_the_database_opens_whole(folder, home):
+    home.mkdir()
+    shutil.copy(folder / "solvent.db", home)
+    database = Database(Settings())
+    assert [(key.name, key.scopes) for key in keys.every(database)] == [("environment", {"admin"})]
+    with database.reading() as connection:
+        assert connection.scalars(sa.select(outcomes.outcomes.c.defaulted)).all() == [1]
+        assert len(connection.execute(promotions.promotions.select()).all()) == 7
+    with TestClient(create_app(), headers=HEADERS) as client:
+        for path, answer in json.loads((folder / "answers.json").read_text()).items():
+            assert not lost(client.get(path).json(), answer), path
+
+
+@each_format
+def test_the_recipe_opens_whole(folder):
+    then = tomllib.loads((folder / "recipe.toml").read_text())
+    del then["data"]["file"]
+    assert not lost(tomllib.loads(Recipe.load(folder / "recipe.toml").to_toml()), then)
