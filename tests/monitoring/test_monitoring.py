@@ -173,6 +173,15 @@ def test_stored_decisions_by_borrower_version_and_period(mortgage, database):
     assert len(monitor_store(database, one, load, Window(last=1)).periods) == 2
 
 
+def test_a_year_is_back_tested_on_its_first_decisions(mortgage, database):
+    scorer, frame = Scorer(mortgage.bundle, "mortgage", 1), loans(500, 1)
+    tell(database, store(database, scorer, frame, "2025-01-03"), frame["default"])
+    sound = frame.filter(default=0)
+    tell(database, store(database, scorer, sound, "2025-12-03"), [1] * 50 + [0] * 500)
+    (year,) = monitor_store(database, scorer, None, Window(by="year")).periods
+    assert (year.outcomes, year.defaults) == (500, frame["default"].sum())
+
+
 def test_the_service_and_the_command_agree(service, solvent, tmp_path, monkeypatch):
     state = service.app.state
     assert (service.get(URL).json()["light"], solvent("monitor", "mortgage").status) == ("grey", 0)

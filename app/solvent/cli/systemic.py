@@ -98,7 +98,7 @@ def train(
     time: Time,
     rate: Annotated[str | None, Option(help="Date distress from this column of rates.")] = None,
     status: Annotated[str | None, Option(help="Or: a column that is 1 during distress.")] = None,
-    dates: Annotated[Path | None, Option(help="Or: a file of economy, start and end.")] = None,
+    dates: Annotated[Path | None, Option(help="Or: a file of --economy, start and end.")] = None,
     label: Annotated[str | None, Option(help="Or: a column that is 1 before distress.")] = None,
     horizon: Annotated[int | None, Option(help="In periods; by default, a year.")] = None,
     backtest_from: Annotated[str | None, Option(help="By default, about halfway.")] = None,
@@ -116,7 +116,7 @@ def train(
     read: "ReadOptions",
 ) -> None:
     """Train an early-warning model, back-test it, and register it in MLflow."""
-    crises = dates and {"file": dates.resolve()}
+    crises = dates and {"file": dates.resolve(), "economy": economy}
     source = {"rate": rate, "status": status, "label": label, "dates": crises}
     rule = {"method": method, "multiple": multiple, "least_years": least_years, "draws": draws}
     test = {"horizon": horizon, "backtest_from": backtest_from, "dating": dating}

@@ -17,7 +17,7 @@ def write_indices(firms: Firms, output: Path) -> Reading:
     _check_output(output, firms)
     reading = build_indices(firms)
     grid = reading.grid
-    known = ~np.isnan(list(grid.columns.values())).all(axis=0)
+    known = ~np.asarray(np.isnan(list(grid.columns.values())).all(axis=0))
     write_table(grid.table(grid.columns, known, firms.economy, firms.time), output)
     return reading
 

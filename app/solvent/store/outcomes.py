@@ -76,11 +76,11 @@ def more_than(database: Database, model: str, count: int) -> bool:
 
 
 def newest_first(database: Database, selection: Selection) -> Iterator[Sequence[Sequence[Any]]]:
-    """Parts of: version, stamp, borrower, PD, outcome, the shadow's version and PD, and cells."""
+    """Parts of: version, stamp, borrower, PD, outcome, the shadow's version and PD, cells, time."""
     c, shadow = decisions.c, shadows.c
     query = (
         sa.select(c.version, c.stamp, c.borrower, c.pd)
-        .add_columns(outcomes.c.defaulted, shadow.version, shadow.pd, c.cells)
+        .add_columns(outcomes.c.defaulted, shadow.version, shadow.pd, c.cells, c.time)
         .select_from(_JOINED.outerjoin(shadows, shadow.decision_id == c.id))
         .where(selection.condition)
         .order_by(c.time.desc(), c.id.desc())

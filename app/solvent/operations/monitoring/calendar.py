@@ -2,7 +2,11 @@
 
 from datetime import UTC, date, datetime
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from solvent.fields.periods import Frequency, periods_per_year
+from solvent.values import Ints
 
 _DAY, _EPOCH = 86_400, date(1970, 1, 1).toordinal()
 
@@ -12,6 +16,11 @@ def period_at(time: float, frequency: Frequency) -> int:
     if frequency == "day":
         return day.toordinal()
     return (12 * day.year + day.month - 1) * periods_per_year(frequency) // 12
+
+
+def months_at(times: ArrayLike) -> Ints:
+    """Counted from 1970."""
+    return np.asarray(times, float).astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
 
 
 def start_of(period: int, frequency: Frequency) -> float:

@@ -24,7 +24,14 @@ Coding = tuple[str, str]
 
 def training_data(catalogue: Catalogue, scorer: Scorer) -> Data:
     recipe = catalogue.read_file(scorer.name, scorer.version, "recipe.toml")
-    return Data.model_validate(tomllib.loads(recipe.decode())["data"])
+    # A systemic recipe has no such section: its labels were made from several tables.
+    made = {
+        "file": scorer.name,
+        "target": scorer.bundle.card.target,
+        "positive": "1",
+        "negative": "0",
+    }
+    return Data.model_validate(tomllib.loads(recipe.decode()).get("data", made))
 
 
 def outcome_column(frame: pl.DataFrame, data: Data) -> tuple[pl.Series, Coding | None] | None:

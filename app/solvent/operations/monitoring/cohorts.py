@@ -10,7 +10,14 @@ from solvent.scoring.scorer import Scorer
 from solvent.values import Bools, Floats, Ints
 
 _ROW = np.dtype(
-    [("borrower", "i8"), ("pd", "f8"), ("y", "f4"), ("challenger", "f4"), ("challenger_pd", "f8")]
+    [
+        ("borrower", "i8"),
+        ("pd", "f8"),
+        ("y", "f4"),
+        ("challenger", "f4"),
+        ("challenger_pd", "f8"),
+        ("month", "i4"),
+    ]
 )
 NOBODY = -1
 """In place of the hash of an id, for a decision that had none. No hash is ever −1."""
@@ -23,7 +30,11 @@ class Cohort:
     latest: np.ndarray
     """Each borrower's last decision."""
     known: np.ndarray
-    """Each borrower's last decision that has an outcome."""
+    """Each borrower's last decision with an outcome, in the first month that has one.
+
+    A defaulter's last decision of a year is the one just before the default, so taking that one
+    would count up to two years' defaults against one year's PD.
+    """
     counts: list[Floats]
     """Of `latest`, in each field's bins."""
 
@@ -42,7 +53,6 @@ class Tally:
         self._latest: list[np.ndarray] = []
         self._known: list[np.ndarray] = []
         self._seen: set[int] = set()
-        self._judged: set[int] = set()
         self._decisions = 0
 
     def add(
@@ -53,6 +63,7 @@ class Tally:
         challenger: ArrayLike,
         challenger_pd: ArrayLike,
         cells: Floats,
+        month: ArrayLike = 0,
     ) -> None:
         """What is not known is None or NaN. `challenger` is its version."""
         rows = np.empty(len(borrowers), _ROW)
@@ -63,15 +74,18 @@ class Tally:
             strict=True,
         ):
             rows[name] = np.array(values, dtype=float)
-        first, known = _first(rows, self._seen), rows[~np.isnan(rows["y"])]
+        rows["month"] = month
+        first = _first(rows, self._seen)
         for counts, bins, column in zip(self._counts, self._bins, cells[first].T, strict=True):
             counts += bins.count(column)
         self._latest.append(rows[first])
-        self._known.append(known[_first(known, self._judged)])
+        self._known.append(rows[~np.isnan(rows["y"])])
         self._decisions += len(rows)
 
     def cohort(self) -> Cohort:
         latest, known = np.concatenate(self._latest), np.concatenate(self._known)
+        known = known[np.argsort(known["month"], kind="stable")]
+        known = known[_first(known, set())]
         return Cohort(self.scorer, self._decisions, latest, known, self._counts)
 
 

@@ -12,7 +12,7 @@ from solvent.fields.frames import (
     entity_numbers,
     find_column,
     from_frame,
-    id_column,
+    ids_of,
     require_columns,
 )
 from solvent.fields.history import Panel
@@ -71,8 +71,9 @@ def monitor_file(
     time = time or find_column(frame, data.time or "period") or find_column(frame, "period")
     own, frequency = period_numbers(frame[time]) if time else (np.zeros(len(rows), int), None)
     periods, by = _regrouped(own, frequency, window.by)
-    named = id_column(schema, frame)
-    ids = frame[named].cast(pl.String).str.strip_chars() if named else pl.Series([None] * len(rows))
+    months = _regrouped(own, frequency, None)[0]
+    named = ids_of(schema, frame)
+    ids = pl.Series([None] * len(rows)) if named is None else named.str.strip_chars()
     y = _outcomes(frame, data, ids, own if time else None, notes)
     challenger, its_pd = _challenger(catalogue, scorer, frame, notes)
     pd, cells = scorer.pd(rows.values), np.where(rows.states == NEW_CATEGORY, UNSEEN, rows.values)
@@ -83,7 +84,13 @@ def monitor_file(
             at = at[np.argsort(own[at], kind="stable")][::-1]
             tally = Tally(scorer)
             tally.add(
-                ids.gather(at).to_list(), pd[at], y[at], challenger[at], its_pd[at], cells[at]
+                ids.gather(at).to_list(),
+                pd[at],
+                y[at],
+                challenger[at],
+                its_pd[at],
+                cells[at],
+                months[at],
             )
             yield period_label(period, by) if by else _WHOLE, [tally.cohort()]
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from solvent.errors import Fault, InputError
-from solvent.fields.frames import find_column, id_column
+from solvent.fields.frames import find_column, id_column, ids_of
 from solvent.fields.periods import read_periods
 from solvent.fields.schema import Schema
 from solvent.operations.monitoring.calendar import period_at, start_of
@@ -81,6 +81,8 @@ def from_table(frame: pl.DataFrame, schema: Schema, data: Data) -> list[Outcome]
     if not any(keys[:2]):
         raise InputError(f"The file needs a column 'decision_id' or '{schema.id_column or 'id'}'.")
     columns = [frame[name] if name else pl.Series([None] * frame.height) for name in keys]
+    if (ids := ids_of(schema, frame)) is not None:
+        columns[1] = ids
     return _outcomes(columns, read_outcomes(*found).tolist())
 
 

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from solvent.errors import BundleError, NotFoundError
 from solvent.fields.periods import Frequency, period_label
-from solvent.operations.monitoring.calendar import period_at, start_of
+from solvent.operations.monitoring.calendar import months_at, period_at, start_of
 from solvent.operations.monitoring.cohorts import Cohort, Tally
 from solvent.operations.monitoring.results import Monitoring
 from solvent.operations.monitoring.review import review
@@ -59,10 +59,10 @@ def monitor_store(
                 if (maker := scorer_of(version, stamp)) is None:
                     strays[version] += len(rows)
                     continue
-                _, _, borrowers, pd, y, challenger, its_pd, cells = zip(*rows, strict=True)
+                _, _, borrowers, pd, y, challenger, its_pd, cells, times = zip(*rows, strict=True)
                 x = np.frombuffer(b"".join(cells)).reshape(len(rows), -1)
                 tally = tallies.setdefault(version, Tally(maker))
-                tally.add(borrowers, pd, y, challenger, its_pd, x)
+                tally.add(borrowers, pd, y, challenger, its_pd, x, months_at(times))
         return [tally.cohort() for tally in tallies.values()]
 
     periods = list(_periods(database, name, by, window.last))[::-1]
