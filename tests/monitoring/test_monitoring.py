@@ -54,7 +54,7 @@ def tell(database, made, y):
     save(database, {d.id: int(value) for d, value in zip(made, y, strict=False)}, "test")
 
 
-@pytest.mark.parametrize(("rows", "months"), [(30, 100), (100, 100), (1000, 40), (20_000, 7)])
+@pytest.mark.parametrize(("rows", "months"), [(30, 100), (100, 100), (1000, 40), (20_000, 20)])
 def test_unchanged_data_is_not_flagged(mortgage, rows, months):
     frames = loans(rows * months, rows).iter_slices(rows)
     seen = [period.light for period in reviewed(mortgage.scorer, *frames).periods]
