@@ -49,7 +49,7 @@ def run() -> Iterator[Figure]:
 
 
 def _measure(target: Server):
-    target.load(32, 1)
+    target.load(32, 3)  # warms it up
     return target.load(32, SECONDS), target.load(1, SECONDS // 2)
 
 

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 
+# A server gets one core, whatever threads it starts, and the load comes from another.
+_SERVER_CORE, _LOAD_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 _SCRIPT = """
 local requests, at = {}, 0
 function init(args)
@@ -51,7 +53,8 @@ class Server:
         (script := self.bodies.with_suffix(".lua")).write_text(_SCRIPT)
         options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", f"-s{script}"]
         printed = subprocess.check_output(
-            ["wrk", *options, self.url, self.bodies, self.key], text=True
+            ["taskset", "-c", str(_LOAD_CORE), "wrk", *options, self.url, self.bodies, self.key],
+            text=True,
         )
         calls, microseconds, median, failed = map(float, printed.partition("RESULT")[2].split())
         if failed:
@@ -77,7 +80,7 @@ def server(command: list, route: str, bodies: Path, env: dict, key: str = "-") -
     with bodies.with_suffix(".log").open("w") as log:
         start = time.perf_counter()
         process = subprocess.Popen(
-            [*command, "--port", str(port)],
+            ["taskset", "-c", str(_SERVER_CORE), *command, "--port", str(port)],
             env=os.environ | env,
             stdout=log,
             stderr=log,

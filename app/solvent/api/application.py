@@ -32,6 +32,7 @@ from solvent.api.gate import Gate, doors
 from solvent.api.openapi import describe
 from solvent.operations.catalogue import Catalogue
 from solvent.operations.chores import repeating
+from solvent.operations.gathering import Gatherer
 from solvent.operations.live import LiveModels
 from solvent.operations.shadow import Shadow
 from solvent.settings import Settings
@@ -88,6 +89,7 @@ def _start(app: FastAPI, settings: Settings, stack: ExitStack) -> None:
     if (host := _uvicorn_host()) is not None:
         state.keyring.check_address(host)
     state.recorder = enter(closing(Recorder(state.database)))
+    state.gatherer = Gatherer()
     state.models = LiveModels(catalogue)
     state.models.refresh()
     state.shadow, state.metrics = Shadow(state.models), metrics.Metrics(state)

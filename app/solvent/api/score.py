@@ -7,10 +7,9 @@ from solvent.api.access import allow
 from solvent.api.documents import Decision
 from solvent.api.recording import earlier_answer, origin_of, recorded
 from solvent.api.requests import parse_json, scorer_for, wants_explanation
-from solvent.errors import InputError, SolventError
-from solvent.fields.records import from_records, record_id
+from solvent.errors import SolventError
 from solvent.operations.audit import decision_of
-from solvent.scoring.results import documents
+from solvent.operations.gathering import Gatherer
 from solvent.scoring.scorer import Scorer
 from solvent.store.decisions import new_id
 
@@ -35,18 +34,16 @@ async def score(request: Request) -> Response:
     body = await request.body()
     try:
         scorer, record = await scorer_for(request), parse_json(body)
-        rows = from_records(scorer.schema, [record])
-        if rows.faults:
-            raise InputError.of(rows.faults[0])
+        gatherer: Gatherer = request.app.state.gatherer
+        scores, row, document = await gatherer.score(scorer, record, wants_explanation(request))
     except SolventError:
         # A retry gets its first answer even if the model has changed since, and would refuse it.
         if first := await earlier_answer(request, body):
             return first
         raise
-    scores = scorer.score(rows, wants_explanation(request))
-    result = {"decision_id": new_id(), **documents(scorer, scores, [record_id(record)])[0]}
+    result = {"decision_id": new_id(), **document}
     sent = body.decode().removeprefix("\ufeff")
-    decision = decision_of(scorer, scores, 0, record, result, origin_of(request), sent)
+    decision = decision_of(scorer, scores, row, record, result, origin_of(request), sent)
     response = Response(decision.output, media_type="application/json")
     return await recorded(request, body, response, [decision])
 

@@ -73,7 +73,7 @@ def trace_paths(nodes: Nodes, starts: Ints) -> None:
 def predict(z: Floats, nodes: Nodes, starts: Ints, leaf_value: Floats) -> Floats:
     """The sum of each row's leaves, always in the order of the trees."""
     out = np.zeros(len(z))
-    block = np.empty((z.shape[1], min(len(z), BLOCK)), np.float32)
+    block = np.zeros((z.shape[1], min(_whole_vectors(len(z)), BLOCK)), np.float32)
     at = np.empty(block.shape[1], np.uint8)
     for start in range(0, len(z), BLOCK):
         count = min(BLOCK, len(z) - start)
@@ -81,8 +81,8 @@ def predict(z: Floats, nodes: Nodes, starts: Ints, leaf_value: Floats) -> Floats
         totals = out[start : start + count]
         for tree in range(len(starts) - 1):
             root, end = starts[tree], starts[tree + 1]
-            if count >= 32 and end - root < 256:
-                _sweep(block, count, nodes, root, end, at)
+            if count > 4 and end - root < 256:
+                _sweep(block, _whole_vectors(count), nodes, root, end, at)
                 leaves = leaf_value[root:end]
                 for r in range(count):
                     totals[r] += leaves[at[r]]
@@ -90,6 +90,12 @@ def predict(z: Floats, nodes: Nodes, starts: Ints, leaf_value: Floats) -> Floats
                 for r in range(count):
                     totals[r] += leaf_value[_descend(block, r, nodes, root)]
     return out
+
+
+@inlined
+def _whole_vectors(count: int) -> int:
+    """Rows left over from a vector would cost more than the vector does."""
+    return (count + 31) // 32 * 32 if count > 4 else count
 
 
 @inlined
