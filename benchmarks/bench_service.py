@@ -55,7 +55,7 @@ def _measure(target: Server):
 
 def _memory(ours: Server, per_second: float) -> Iterator[Figure]:
     before = ours.megabytes()
-    calls = ours.load(32, int(np.ceil(1.05 * CALLS / per_second))).calls
+    calls = ours.load(32, int(np.ceil(1.15 * CALLS / per_second))).calls
     after = ours.megabytes()
     yield Figure("MB of a worker with three models", after, goal="< 400", met=after < 400)
     yield Figure.ratio(

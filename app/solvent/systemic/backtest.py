@@ -67,9 +67,7 @@ def backtest(
         description += ", with regimes dated again each time from the data up to then"
     else:
         description += ", with regimes dated on the whole sample, which looks ahead"
-    note = (
-        f"The back-test kept its earlier model in {', '.join(stale)}: too few dated events."
-    )
+    note = f"The back-test kept its earlier model in {', '.join(stale)}: too few dated events."
     return validation(study, ensemble, whole.y, forecasts, description), [note] * bool(stale)
 
 

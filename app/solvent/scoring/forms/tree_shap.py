@@ -17,7 +17,7 @@ import numpy as np
 from solvent.kernels import inlined, kernel
 from solvent.scoring.forms.lanes import LANES, add_row, take_lane, zeroed_sums
 from solvent.scoring.forms.tree_walk import BLOCK, MAX_DEPTH, Nodes, goes_right, load_block
-from solvent.values import Floats, Ints, Singles
+from solvent.values import Bools, Floats, Ints, Singles
 
 ROW_BYTES = 4 * LANES
 TABLE_BUDGET = 50_000_000
@@ -29,6 +29,7 @@ _STEP = np.dtype(
         ("field", np.uint16),
         ("depth", np.uint8),
         ("missing_left", np.bool_),
+        ("new_owner", np.bool_),  # whether its lane must be handed over first
     ]
 )
 _SHARE = np.array(
@@ -70,6 +71,7 @@ class TreeShap:
         for name in ("threshold", "column", "field", "depth", "missing_left"):
             self._steps[name] = nodes[name][splits]
         self._steps["table"] = offsets[splits]
+        self._steps["new_owner"] = _new_owners(self._steps)
         by_column = np.ascontiguousarray(reference.T, dtype=np.float32)
         self._tables = _aligned(int(rows.sum()))
         _fill_tables(self._tables, offsets, np.flatnonzero(in_table), nodes, leaf_value, by_column)
@@ -82,6 +84,15 @@ class TreeShap:
         if len(self._walked[0]):
             _walk(z.astype(np.float32), values, *self._walked)
         return values
+
+
+def _new_owners(steps: Nodes) -> Bools:
+    """A lane keeps summing while a tree tests one field at its depth, as a symmetric tree does."""
+    order = np.argsort(steps["depth"], kind="stable")
+    owner = np.stack([steps["depth"], np.cumsum(steps["depth"] == 0), steps["field"]])[:, order]
+    new = np.ones(len(steps), bool)
+    new[order[1:]] = np.diff(owner).any(axis=0)
+    return new
 
 
 def _aligned(rows: int) -> Singles:
@@ -205,8 +216,9 @@ def _look_up_block(
     for i in range(len(steps)):
         step = steps[i]
         depth, c, threshold, left = step.depth, step.column, step.threshold, step.missing_left
-        _hand_over(sums, depth, totals, owners[depth], count)
-        owners[depth] = step.field
+        if step.new_owner:
+            _hand_over(sums, depth, totals, owners[depth], count)
+            owners[depth] = step.field
         bit = np.uint32(1 << depth)
         for r in range(count):
             turn = bit if goes_right(block[c, r], threshold, left) else np.uint32(0)
