@@ -140,7 +140,7 @@ def test_a_doubt_names_the_option_that_settles_it(content, message, options, las
         ('a,b\n1,2\n3,"4\n5,6\n', "Line 3 has a quote"),
         ("a,b,a\n1,2,3\n", "two columns named 'a'"),
         ("\n\n", "empty"),
-        (gzip.compress(LOANS.encode())[:-9], "cannot be read"),
+        (gzip.compress(LOANS.encode(), mtime=0)[:-9], "cannot be read"),
         (b"PK\x03\x04 and no more", "cannot be read"),
         (b"PAR1\x15 and no more", "cannot be read"),
         (b"<stata_dta> and no more", "damaged"),
