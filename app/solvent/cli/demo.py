@@ -15,16 +15,18 @@ def demo(port: Annotated[int, Option(min=1, max=65535)] = 8000) -> None:
     from solvent.api.openapi import example_record
     from solvent.cli import app
     from solvent.operations.catalogue import Catalogue
-    from solvent.operations.demo import command_for, untrained_recipes, write_sample_files
+    from solvent.operations.demo import command_for, untrained_recipes, write_samples
 
     catalogue = Catalogue()
     for recipe in untrained_recipes(catalogue):
         app(command_for(recipe), standalone_mode=False)
         typer.echo()
+    samples = catalogue.settings.folder("samples")
+    write_samples(samples)
     address = f"http://127.0.0.1:{port}"
     record = json.dumps(example_record(catalogue.load("mortgage").schema))
     invitation = (
-        f"Simulated files to upload are in {write_sample_files(catalogue)}\n"
+        f"Simulated files to upload, and the models' recipes, are in {samples}\n"
         f"Swagger UI: {address}/docs\n"
         f"curl {address}/v1/models/mortgage/score -H 'Content-Type: application/json' -d '{record}'"
     )

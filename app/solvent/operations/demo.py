@@ -25,12 +25,18 @@ def untrained_recipes(catalogue: Catalogue) -> Iterator[Path]:
     return (path for path in sample_recipes() if path.stem not in known)
 
 
-def write_sample_files(catalogue: Catalogue) -> Path:
-    """New simulated borrowers and economies, which no sample model has seen."""
-    folder = catalogue.settings.folder("samples")
-    for name, simulate in SAMPLES.items():
-        simulate(rows=1200, seed=1).frame.write_csv(folder / f"{name}_simulated.csv")
-    firms, macro, _ = economies(seed=1)
-    firms.write_csv(folder / "firms_simulated.csv")
-    macro.write_csv(folder / "macro_simulated.csv")
-    return folder
+def write_samples(folder: Path) -> dict[Path, bool]:
+    """The recipes, and simulated files that no sample model has seen.
+
+    Returns whether each was written: one that exists may have been edited, and is kept.
+    """
+    frames = {name: simulate(rows=1200, seed=1).frame for name, simulate in SAMPLES.items()}
+    frames["firms"], frames["macro"], _ = economies(seed=1)
+    contents = {folder / recipe.name: recipe.read_bytes() for recipe in sample_recipes()}
+    for name, frame in frames.items():
+        contents[folder / f"{name}_simulated.csv"] = frame.write_csv().encode()
+    folder.mkdir(parents=True, exist_ok=True)
+    new = {path: not path.exists() for path in contents}
+    for path in filter(new.get, contents):
+        path.write_bytes(contents[path])
+    return new
