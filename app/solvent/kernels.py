@@ -17,5 +17,7 @@ def kernel(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """A piece of a kernel, compiled into each caller."""
-    return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+    """A piece of a kernel, compiled into each caller. It cannot allocate an array, and so need
+    not count references to its arguments, which would cost more than a short loop does.
+    """
+    return cast(F, numba.njit(forceinline=True, _nrt=False, error_model="numpy")(function))

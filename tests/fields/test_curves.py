@@ -22,6 +22,23 @@ def test_worked_values():
     ]
 
 
+def test_every_way_of_evaluating_agrees_with_the_definition():
+    """Many segments are searched, and few are all tried; a code is one number wide."""
+    random = np.random.default_rng(0)
+    edges = np.arange(-20.0, 20)
+    long = Curve.through(1, edges, random.normal(size=40)).filled(7.5, [3, 0, 4, 2.5, -99, 99])
+    curves = [*CURVES, long, Curve.lookup(1, random.normal(size=9)).filled(np.nan, [2])]
+    points = np.concatenate([edges, [2.5, -99, 98, 99, np.nan]])
+    points = np.concatenate([points, np.nextafter(points, 999), np.nextafter(points, -999)])
+    x, encoder = np.column_stack([points, points]), Encoder.of(curves)
+    expected = np.array([[curve.at(point) for curve in curves] for point in points])
+    np.testing.assert_array_equal(encoder(x), expected)
+    np.testing.assert_array_equal([encoder(row[None])[0] for row in x], expected)
+    np.testing.assert_allclose(encoder.total(x, 1.0), 1 + expected.sum(axis=1))
+    blocks = encoder.blocks(x, 32).transpose(0, 2, 1).reshape(-1, len(curves))
+    np.testing.assert_array_equal(blocks[: len(x)], expected.astype(np.float32))
+
+
 def test_a_weighted_sum_is_one_curve():
     weights = [0.5, -2, 3, 7, 11]
     merged = Encoder.of([weighted_sum(0, CURVES, weights)])

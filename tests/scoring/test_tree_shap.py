@@ -14,8 +14,8 @@ from solvent.training.learners.xgboost import _trees
 from tests.support import mixed_sample
 
 
-def boosted(sample, depth, rounds=12):
-    learner = LEARNERS["xgboost"]
+def boosted(sample, depth, rounds=12, name="xgboost"):
+    learner = LEARNERS[name]
     settings = {"max_depth": depth, "rounds": rounds, "learning_rate": 0.3, "min_child_weight": 0}
     return learner.fit(sample, {**learner.defaults, **settings}, 0)
 
@@ -50,10 +50,13 @@ def on_and_beside_splits(trees, row):
     return np.array(rows)
 
 
-@pytest.mark.parametrize("depth", [1, 3, 8, 14])
-def test_equals_brute_force_on_the_library_with_gaps_codes_and_categories(depth):
+@pytest.mark.parametrize(
+    ("name", "depth"),
+    [*(("xgboost", d) for d in (1, 3, 8, 14)), ("symmetric", 3), ("symmetric", 8)],
+)
+def test_equals_brute_force_on_the_library_with_gaps_codes_and_categories(name, depth):
     sample = mixed_sample()
-    fitted, reference = boosted(sample, depth), sample.x[100:130]
+    fitted, reference = boosted(sample, depth, name=name), sample.x[100:130]
     edges = on_and_beside_splits(fitted.form.parts[0], sample.x[0])
     rows = np.vstack([sample.x[:12], edges[:12]])
     assert np.isnan(rows).any()
@@ -92,6 +95,11 @@ def test_trees_past_the_table_budget_give_the_same_values(monkeypatch):
     tabled = form.explainer(sample.x[:40])(sample.x).values
     monkeypatch.setattr(tree_shap, "TABLE_BUDGET", form.parts[0].table_bytes // 2)
     np.testing.assert_allclose(form.explainer(sample.x[:40])(sample.x).values, tabled, atol=1e-6)
+
+
+def test_a_symmetric_tree_takes_one_table():
+    (trees,) = boosted(mixed_sample(), 4, name="symmetric").form.parts
+    assert trees.table_bytes == 12 * 2**4 * tree_shap.ROW_BYTES
 
 
 def test_a_field_with_fifty_categories_is_one_player():

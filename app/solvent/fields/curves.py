@@ -7,12 +7,19 @@ listed codes. Scaling, clipping, dummies, bins, splines and scorecard terms are 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from solvent.kernels import kernel
-from solvent.values import Floats, Frozen, Ints
+from solvent.kernels import inlined, kernel
+from solvent.values import Floats, Frozen, Ints, Singles
+
+_COLUMN = np.dtype(
+    [("missing", float), ("field", np.uint32), ("first", np.uint32), ("count", np.uint32)],
+    align=True,
+)
+_ROWS = 128
 
 
 @dataclass(frozen=True)
@@ -132,16 +139,28 @@ class Encoder(Frozen):
             curves.append(Curve(field, *parts, missing, _floats(codes), _floats(values)))
         return tuple(curves)
 
+    @cached_property
+    def _plan(self) -> tuple[NDArray[Any], Floats]:
+        """For the kernels, to which a code is a segment that is one number wide."""
+        parts = np.split(self.segments, self.segment_starts[1:-1])
+        for c in np.flatnonzero(np.diff(self.code_starts)).tolist():
+            parts[c] = _with_codes(parts[c], self.codes[slice(*self.code_starts[c : c + 2])])
+        plan = np.zeros(len(self.fields), _COLUMN)
+        plan["field"], plan["missing"] = self.fields, self.missing
+        plan["count"] = [len(part) for part in parts]
+        plan["first"] = np.cumsum(plan["count"]) - plan["count"]
+        return plan, np.concatenate(parts)
+
     def __call__(self, x: Floats) -> Floats:
-        return _evaluate(
-            np.ascontiguousarray(x),
-            self.fields,
-            self.missing,
-            self.segment_starts,
-            self.segments,
-            self.code_starts,
-            self.codes,
-        )
+        return _columns(np.ascontiguousarray(x), *self._plan)
+
+    def total(self, x: Floats, start: float) -> Floats:
+        """`start` plus each row's columns, added in their order."""
+        return _total(np.ascontiguousarray(x), *self._plan, start)
+
+    def blocks(self, x: Floats, size: int) -> Singles:
+        """In single precision, by block of `size` rows, then column, then row; padded with 0."""
+        return _blocks(np.ascontiguousarray(x), *self._plan, size)
 
     def by_field(self, per_column: ArrayLike, width: int) -> Floats:
         """Sum a figure per column, such as an importance, over each field's columns."""
@@ -152,44 +171,88 @@ def _floats(values: ArrayLike) -> tuple[float, ...]:
     return tuple(np.nan if v != v else v for v in np.asarray(values, dtype=float).tolist())
 
 
+def _with_codes(segments: Floats, codes: Floats) -> Floats:
+    after = np.nextafter(codes[:, 0], np.inf)
+    edges = np.unique(np.concatenate([segments[:, 0], codes[:, 0], after]))
+    merged = segments[segments[:, 0].searchsorted(edges)]
+    merged[:, 0] = edges
+    coded = edges.searchsorted(after)
+    merged[coded, 1], merged[coded, 2] = codes[:, 1], 0.0
+    return merged
+
+
 @kernel
+def _scratch(rows: int) -> tuple[Floats, Floats, NDArray[np.uint32]]:
+    size = min(rows, _ROWS)
+    return np.empty(size), np.empty(size), np.empty(size, np.uint32)
+
+
+@inlined
 def _evaluate(
-    x: Floats,
-    fields: Ints,
-    missing: Floats,
-    segment_starts: Ints,
-    segments: Floats,
-    code_starts: Ints,
-    codes: Floats,
-) -> Floats:
-    out = np.empty((len(x), len(fields)))
-    values, results = np.empty(min(len(x), 128)), np.empty(min(len(x), 128))
-    for start in range(0, len(x), 128):
-        rows, target = x[start : start + 128], out[start : start + 128]
-        count = len(rows)
-        for c in range(len(fields)):
-            field, first, end = np.uint64(fields[c]), segment_starts[c], segment_starts[c + 1]
+    rows: Floats, column: Any, segments: Floats, values: Floats, results: Floats, at: Any
+) -> None:
+    """One curve at these rows, into `results`. Each loop over the rows vectorises."""
+    count, field, first, gap = len(rows), column.field, column.first, column.missing
+    for r in range(count):
+        values[r] = rows[r, field]
+    if count > 8 and column.count <= 24:  # try every segment
+        level, slope = segments[first, 1], segments[first, 2]
+        for r in range(count):
+            results[r] = gap if np.isnan(values[r]) else level + slope * values[r]
+        for s in range(first + 1, first + column.count):
+            edge, level, slope = segments[s - 1, 0], segments[s, 1], segments[s, 2]
             for r in range(count):
-                values[r] = rows[r, field]
-            if count > 8 and end - first <= 32:  # trying every segment vectorises
-                for s in range(first, end):
-                    edge = segments[s - 1, 0] if s > first else -np.inf
-                    level, slope = segments[s, 1], segments[s, 2]
-                    for r in range(count):
-                        results[r] = level + slope * values[r] if values[r] >= edge else results[r]
-            else:
-                for r in range(count):
-                    s, left = first, end - first
-                    while left > 1:  # a binary search with no branch to mispredict
-                        half = left >> 1
-                        s += half * (segments[s + half - 1, 0] <= values[r])
-                        left -= half
-                    results[r] = segments[s, 1] + segments[s, 2] * values[r]
-            for k in range(code_starts[c], code_starts[c + 1]):
-                code, coded = codes[k, 0], codes[k, 1]
-                for r in range(count):
-                    results[r] = coded if values[r] == code else results[r]
-            gap = missing[c]
-            for r in range(count):
-                target[r, c] = gap if np.isnan(values[r]) else results[r]
+                results[r] = level + slope * values[r] if values[r] >= edge else results[r]
+        return
+    for r in range(count):
+        at[r] = first
+    left = np.uint32(column.count)
+    while left > 1:  # a binary search with no branch to mispredict
+        half = np.uint32(left >> 1)
+        for r in range(count):
+            middle = np.uint32(at[r] + half)
+            at[r] = middle if segments[np.uint32(middle - 1), 0] <= values[r] else at[r]
+        left = np.uint32(left - half)
+    for r in range(count):
+        found = segments[at[r], 1] + segments[at[r], 2] * values[r]
+        results[r] = gap if np.isnan(values[r]) else found
+
+
+@kernel
+def _columns(x: Floats, plan: NDArray[Any], segments: Floats) -> Floats:
+    out = np.empty((len(x), len(plan)))
+    values, results, at = _scratch(len(x))
+    for start in range(0, len(x), _ROWS):
+        rows, target = x[start : start + _ROWS], out[start : start + _ROWS]
+        for c in range(len(plan)):
+            _evaluate(rows, plan[c], segments, values, results, at)
+            for r in range(len(rows)):
+                target[r, c] = results[r]
+    return out
+
+
+@kernel
+def _total(x: Floats, plan: NDArray[Any], segments: Floats, first: float) -> Floats:
+    out = np.full(len(x), first)
+    values, results, at = _scratch(len(x))
+    for start in range(0, len(x), _ROWS):
+        rows, target = x[start : start + _ROWS], out[start : start + _ROWS]
+        for c in range(len(plan)):
+            _evaluate(rows, plan[c], segments, values, results, at)
+            for r in range(len(rows)):
+                target[r] += results[r]
+    return out
+
+
+@kernel
+def _blocks(x: Floats, plan: NDArray[Any], segments: Floats, size: int) -> Singles:
+    out = np.zeros((-(-len(x) // size), len(plan), size), np.float32)
+    values, results, at = _scratch(len(x))
+    for b in range(len(out)):
+        for start in range(0, size, _ROWS):
+            rows, offset = x[b * size : (b + 1) * size][start : start + _ROWS], np.uint64(start)
+            for c in range(len(plan)):
+                _evaluate(rows, plan[c], segments, values, results, at)
+                for r in range(len(rows)):
+                    out[b, c, offset + np.uint64(r)] = results[r]
     return out

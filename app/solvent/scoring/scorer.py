@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from solvent.errors import BundleError
 from solvent.fields.records import from_records
 from solvent.fields.rows import Rows
+from solvent.kernels import kernel
 from solvent.scoring.bundle import Bundle, Check
 from solvent.scoring.forms.base import RESCALED, Attribution, Explainer
 from solvent.scoring.reasons import Reasons
@@ -106,15 +108,28 @@ class Scorer:
 
     def _warnings(self, rows: Rows, default: Bools) -> dict[int, list[str]]:
         """The rows' own warnings, and one where typical values in the gaps would flip the label."""
-        gaps = np.isnan(rows.values)
-        if not gaps.any():
+        at, filled = _filled(rows.values, self.schema.typical)
+        if not len(at):
             return rows.warnings
-        at = np.flatnonzero(gaps.any(axis=1))
-        filled = np.where(gaps[at], self.schema.typical, rows.values[at])
         flipped = at[(self.pd(filled) > self.bundle.threshold) != default[at]]
-        warnings = defaultdict(list, rows.warnings)
-        names = self.schema.names
-        for row, absent in zip(flipped.tolist(), gaps[flipped].tolist(), strict=True):
-            listed = ", ".join([name for name, gap in zip(names, absent, strict=True) if gap])
+        if not len(flipped):
+            return rows.warnings
+        warnings, gaps = defaultdict(list, rows.warnings), np.isnan(rows.values[flipped])
+        for row, absent in zip(flipped.tolist(), gaps.tolist(), strict=True):
+            listed = ", ".join(compress(self.schema.names, absent))
             warnings[row] = [*warnings[row], f"{listed}: missing values decide the label"]
         return warnings
+
+
+@kernel
+def _filled(x: Floats, typical: Floats) -> tuple[Ints, Floats]:
+    """The rows that have gaps, and those rows with typical values in them."""
+    at, filled, count = np.empty(len(x), np.int64), np.empty(x.shape), 0
+    for row in range(len(x)):
+        gaps = 0
+        for j in range(x.shape[1]):
+            gaps += np.isnan(x[row, j])
+            filled[count, j] = typical[j] if np.isnan(x[row, j]) else x[row, j]
+        at[count] = row
+        count += gaps > 0
+    return at[:count], filled[:count]

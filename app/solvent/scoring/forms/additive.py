@@ -30,7 +30,7 @@ class Additive(Form):
         return cls(terms=terms, intercept=float(intercept))
 
     def value(self, x: Floats) -> Floats:
-        return _totals(self.terms(x), self.intercept)
+        return self.terms.total(x, self.intercept)
 
     def explainer(self, reference: Floats) -> Explainer:
         means = self.terms(reference).mean(axis=0)
@@ -38,17 +38,19 @@ class Additive(Form):
 
         def explain(x: Floats) -> Attribution:
             terms = self.terms(x)
-            return Attribution(_totals(terms, self.intercept), base, terms - means, EXACT)
+            return Attribution(_centre(terms, means, self.intercept), base, terms, EXACT)
 
         return explain
 
 
 @kernel
-def _totals(terms: Floats, intercept: float) -> Floats:
+def _centre(terms: Floats, means: Floats, intercept: float) -> Floats:
+    """Take the means off the terms, and give the totals that they had."""
     totals = np.empty(len(terms))
     for row in range(len(terms)):
         total = intercept
         for j in range(terms.shape[1]):
             total += terms[row, j]
+            terms[row, j] -= means[j]
         totals[row] = total
     return totals

@@ -37,8 +37,11 @@ class Sum(Form):
         return explain
 
     def _add(self, terms: Iterable[Floats]) -> Floats:
-        first, *rest = (t if w == 1 else w * t for w, t in zip(self.weights, terms, strict=True))
-        return sum(rest, first)
+        """Into the first term: each part's arrays are made afresh."""
+        total, *rest = [t if w == 1 else w * t for w, t in zip(self.weights, terms, strict=True)]
+        for term in rest:
+            total += term
+        return total
 
 
 class Link(Form):

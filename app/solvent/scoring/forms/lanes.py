@@ -11,9 +11,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from solvent.scoring.forms.tree_walk import BLOCK
+from solvent.scoring.forms.tree_walk import BLOCK, LEVELS
 
-LANES = 8
+LANES = LEVELS
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _MASK = ir.VectorType(ir.IntType(32), LANES)
 

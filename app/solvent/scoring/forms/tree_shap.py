@@ -2,7 +2,7 @@
 
 A leaf's contribution depends only on which fields of its path send the row elsewhere, and which
 send the reference row elsewhere (`_credit`). Averaged over the reference rows, that is a small
-table for each parent of leaves, indexed by the row's decisions along the path. A row of the table
+table for each deepest split, indexed by the row's decisions along the path. A row of the table
 has a lane for each depth, which belongs to the field that is tested there. So scoring adds one
 vector per table, and hands a lane over to its field when the walk leaves that node.
 
@@ -16,7 +16,7 @@ import numpy as np
 
 from solvent.kernels import inlined, kernel
 from solvent.scoring.forms.lanes import LANES, add_row, take_lane, zeroed_sums
-from solvent.scoring.forms.tree_walk import BLOCK, MAX_DEPTH, Nodes, goes_right, load_block
+from solvent.scoring.forms.tree_walk import MAX_DEPTH, Ensemble, Nodes, goes_right
 from solvent.values import Bools, Floats, Ints, Singles
 
 ROW_BYTES = 4 * LANES
@@ -25,7 +25,7 @@ _STEP = np.dtype(
     [
         ("threshold", np.float32),
         ("column", np.uint32),
-        ("table", np.int32),  # the table's first row; -1 where no child is a leaf
+        ("table", np.int32),  # the table's first row; -1 where it has none
         ("field", np.uint16),
         ("depth", np.uint8),
         ("missing_left", np.bool_),
@@ -40,54 +40,65 @@ _SHARE = np.array(
 )
 
 
-def _table_rows(nodes: Nodes) -> Ints:
-    """The length of each node's table."""
-    split = np.flatnonzero(nodes["right"])
-    leaf = nodes["right"] == 0
-    parents = split[leaf[split + 1] | leaf[split + nodes["right"][split]]]
-    rows = np.zeros(len(nodes), np.int64)
-    rows[parents] = 2 << np.minimum(nodes["depth"][parents].astype(np.int64), 32)
-    return rows
+def _layout(trees: Ensemble) -> tuple[Ints, Ints]:
+    """The splits that scoring steps through, and the length of the table that each one has.
+
+    A step with others below it shares the table of the next that has none, whose patterns extend
+    its own. A symmetric tree takes a step per level, and so has one table.
+    """
+    nodes, counts = trees.nodes, np.diff(trees.starts)
+    stepped = (nodes["right"] > 0) & np.repeat(trees.levels[:, 0] < 0, counts)
+    stepped[trees.levels[trees.levels >= 0]] = True
+    steps = np.flatnonzero(stepped)
+    depth = nodes["depth"][steps].astype(np.int64)
+    return steps, (np.diff(depth, append=0) <= 0) * (2 << np.minimum(depth, 32))
 
 
-def table_sizes(nodes: Nodes, starts: Ints) -> Ints:
+def table_sizes(trees: Ensemble) -> Ints:
     """The bytes of each tree's tables; 0 for a tree that is too deep for them."""
-    shallow = np.maximum.reduceat(nodes["depth"], starts[:-1]) <= LANES
-    return np.asarray(np.add.reduceat(_table_rows(nodes), starts[:-1]) * shallow * ROW_BYTES)
+    steps, rows = _layout(trees)
+    shallow = np.maximum.reduceat(trees.nodes["depth"], trees.starts[:-1]) <= LANES
+    ends = np.cumsum(np.append(0, rows))[steps.searchsorted(trees.starts)]
+    return np.asarray(np.diff(ends) * shallow * ROW_BYTES)
 
 
 class TreeShap:
-    def __init__(
-        self, nodes: Nodes, starts: Ints, leaf_value: Floats, reference: Floats, width: int
-    ) -> None:
-        rows, sizes = _table_rows(nodes), table_sizes(nodes, starts)
+    def __init__(self, trees: Ensemble, reference: Floats, width: int) -> None:
+        nodes, counts, sizes = trees.nodes, np.diff(trees.starts), table_sizes(trees)
         tabled = (sizes > 0) & (np.cumsum(sizes) <= TABLE_BUDGET)
-        in_table = np.repeat(tabled, np.diff(starts))
-        rows *= in_table
-        offsets = np.where(rows > 0, np.cumsum(rows) - rows, -1)
+        in_table = np.repeat(tabled, counts)
+        steps, rows = _layout(trees)
+        steps, rows = steps[in_table[steps]], rows[in_table[steps]]
+        offsets = np.cumsum(rows) - rows
 
-        splits = in_table & (nodes["right"] > 0)
-        self._steps = np.zeros(splits.sum(), _STEP)
+        self._steps = np.zeros(len(steps), _STEP)
         for name in ("threshold", "column", "field", "depth", "missing_left"):
-            self._steps[name] = nodes[name][splits]
-        self._steps["table"] = offsets[splits]
+            self._steps[name] = nodes[name][steps]
+        self._steps["table"] = np.where(rows > 0, offsets, -1)
         self._steps["new_owner"] = _new_owners(self._steps)
+
+        # A split's table is the first from it on, or its tree's last if the tree has no more.
+        members, holders = np.flatnonzero(in_table), steps[rows > 0]
+        last = holders.searchsorted(np.repeat(trees.starts[1:], counts)[members]) - 1
+        table = np.minimum(holders.searchsorted(members), last)
+        spans = np.column_stack([offsets, rows])[rows > 0][table]
         by_column = np.ascontiguousarray(reference.T, dtype=np.float32)
         self._tables = _aligned(int(rows.sum()))
-        _fill_tables(self._tables, offsets, np.flatnonzero(in_table), nodes, leaf_value, by_column)
+        _fill_tables(self._tables, spans, members, nodes, trees.leaf_value, by_column)
         self._width = width
-        walked = starts[:-1][~tabled & (np.diff(starts) > 1)]
-        self._walked = (walked, nodes, leaf_value, reference.astype(np.float32))
+        walked = trees.starts[:-1][~tabled & (counts > 1)]
+        self._walked = (walked, nodes, trees.leaf_value, reference.astype(np.float32))
 
-    def __call__(self, z: Floats) -> Floats:
-        values = _look_up(z, self._steps, self._tables, self._width)
+    def __call__(self, blocks: Singles, rows: int) -> Floats:
+        values = _look_up(blocks, rows, self._steps, self._tables, self._width)
         if len(self._walked[0]):
-            _walk(z.astype(np.float32), values, *self._walked)
+            z = blocks.transpose(0, 2, 1).reshape(-1, blocks.shape[1])[:rows]
+            _walk(np.ascontiguousarray(z), values, *self._walked)
         return values
 
 
 def _new_owners(steps: Nodes) -> Bools:
-    """A lane keeps summing while a tree tests one field at its depth, as a symmetric tree does."""
+    """A lane keeps summing while a tree tests one field at its depth."""
     order = np.argsort(steps["depth"], kind="stable")
     owner = np.stack([steps["depth"], np.cumsum(steps["depth"] == 0), steps["field"]])[:, order]
     new = np.ones(len(steps), bool)
@@ -136,7 +147,7 @@ def _lane_of(field: int, depth: Any, path_fields: Ints) -> int:
 @kernel
 def _fill_tables(
     tables: Singles,
-    offsets: Ints,
+    spans: Ints,
     members: Ints,
     nodes: Nodes,
     leaf_value: Floats,
@@ -144,13 +155,13 @@ def _fill_tables(
 ) -> None:
     count = reference.shape[1]
     path, path_fields = np.zeros(LANES, np.int64), np.zeros(LANES, np.int64)
-    lane = np.zeros(LANES, np.int64)
+    lane, offset, length = np.zeros((3, LANES), np.int64)
     # By depth: the lanes that each reference row fails, and that each pattern of decisions fails.
     reference_fails = np.zeros((LANES + 1, count), np.int64)
     pattern_fails = np.zeros((LANES + 1, 1 << LANES), np.int64)
     tally, present = np.zeros(1 << LANES), np.zeros(1 << LANES, np.int64)
     lanes = np.zeros(LANES)
-    for i in members:
+    for m, i in enumerate(members):
         depth = np.int64(nodes[i].depth)
         if depth:
             up = depth - 1
@@ -165,6 +176,7 @@ def _fill_tables(
                 pattern_fails[depth, pattern] = before | bit * (pattern >> up != turn)
         if nodes[i].right:
             path[depth], lane[depth] = i, _lane_of(nodes[i].field, depth, path_fields)
+            offset[depth], length[depth] = spans[m]
         elif depth:
             kinds = 0
             for r in range(count):
@@ -179,27 +191,24 @@ def _fill_tables(
                 for k in range(kinds):
                     if not fails & present[k]:
                         _credit(fails, present[k], tally[present[k]], lanes)
-                for k in range(depth):
-                    tables[offsets[path[depth - 1]] + pattern, k] += (
-                        lanes[k] * leaf_value[i] / count
-                    )
+                for row in range(pattern, length[depth - 1], 1 << depth):
+                    for k in range(depth):
+                        tables[offset[depth - 1] + row, k] += lanes[k] * leaf_value[i] / count
             tally[: 1 << depth] = 0.0
 
 
 @kernel
-def _look_up(z: Floats, steps: Nodes, tables: Singles, width: int) -> Floats:
-    values = np.empty((len(z), width))
-    size = min(len(z), BLOCK)
-    block = np.empty((z.shape[1], size), np.float32)
+def _look_up(blocks: Singles, rows: int, steps: Nodes, tables: Singles, width: int) -> Floats:
+    values, size = np.empty((rows, width)), blocks.shape[2]
     totals = np.empty((width, size))
-    for start in range(0, len(z), BLOCK):
-        count = min(BLOCK, len(z) - start)
-        load_block(z, start, count, block)
+    patterns, owners = np.zeros((LANES + 1, size), np.uint32), np.zeros(LANES, np.uint16)
+    for start in range(0, rows, size):
+        block, count = blocks[start // size], min(size, rows - start)
         totals[:] = 0.0
         if count == 1:  # compiled again for the constant, which removes the loops over rows
-            _look_up_block(block, 1, steps, tables, totals)
+            _look_up_block(block, 1, steps, tables, totals, patterns, owners)
         else:
-            _look_up_block(block, count, steps, tables, totals)
+            _look_up_block(block, count, steps, tables, totals, patterns, owners)
         for r in range(count):
             for j in range(width):
                 values[start + r, j] = totals[j, r]
@@ -208,11 +217,15 @@ def _look_up(z: Floats, steps: Nodes, tables: Singles, width: int) -> Floats:
 
 @inlined
 def _look_up_block(
-    block: Singles, count: int, steps: Nodes, tables: Singles, totals: Floats
+    block: Singles,
+    count: int,
+    steps: Nodes,
+    tables: Singles,
+    totals: Floats,
+    patterns: Any,
+    owners: Any,
 ) -> None:
     sums = zeroed_sums()
-    patterns = np.zeros((LANES + 1, count), np.uint32)
-    owners = np.zeros(LANES, np.uint16)
     for i in range(len(steps)):
         step = steps[i]
         depth, c, threshold, left = step.depth, step.column, step.threshold, step.missing_left

@@ -1,6 +1,6 @@
 """Kernels that send rows through trees."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,22 +21,27 @@ NODE = np.dtype(
 Nodes = NDArray[Any]
 BLOCK = 448
 """Rows that go through a tree together: enough to vectorise, few enough to stay in cache."""
+LEVELS = 8
+"""The most that a tree can have to be looked up in a table, and not walked."""
+_FEW = 4
 MAX_DEPTH = 62
 """Sets of a path's fields are kept as the bits of one integer."""
+
+
+class Ensemble(NamedTuple):
+    """Trees, as the kernels take them."""
+
+    nodes: Nodes
+    starts: Ints
+    leaf_value: Floats
+    levels: Ints
+    level_leaves: Floats
+    """These two are from `find_levels`."""
 
 
 @inlined
 def goes_right(value: Any, threshold: Any, missing_left: Any) -> Any:
     return (value >= threshold) | (np.isnan(value) & (not missing_left))
-
-
-@inlined
-def load_block(z: Floats, start: int, count: int, block: Singles) -> None:
-    """Copy rows into `block`, a line per column, in the precision that the libraries compare in."""
-    rows = z[start : start + count]
-    for r in range(count):
-        for c in range(z.shape[1]):
-            block[c, r] = rows[r, c]
 
 
 @kernel
@@ -70,45 +75,99 @@ def trace_paths(nodes: Nodes, starts: Ints) -> None:
 
 
 @kernel
-def predict(z: Floats, nodes: Nodes, starts: Ints, leaf_value: Floats) -> Floats:
+def find_levels(nodes: Nodes, starts: Ints, leaf_value: Floats) -> tuple[Ints, Floats]:
+    """The symmetric trees, in which all the splits of a level make one test.
+
+    For each tree: a node of each level, then -1 (at once, if it is not symmetric); and its leaves
+    by the pattern of a row's turns, of which the root's is the lowest bit.
+    """
+    levels = np.full((len(starts) - 1, LEVELS + 1), -1)
+    leaves = np.zeros((len(levels), 1 << LEVELS))
+    for tree in range(len(levels)):
+        for i in range(starts[tree], starts[tree + 1]):
+            node = nodes[i]
+            if not node.right:
+                continue
+            if node.depth < LEVELS and levels[tree, node.depth] < 0:
+                levels[tree, node.depth] = i
+            if node.depth >= LEVELS or not _same_test(node, nodes[levels[tree, node.depth]]):
+                levels[tree] = -1
+                break
+        for pattern in range(1 << (levels[tree] >= 0).sum()):
+            i = starts[tree]
+            while nodes[i].right:
+                i += nodes[i].right if pattern >> nodes[i].depth & 1 else 1
+            leaves[tree, pattern] = leaf_value[i]
+    return levels, leaves
+
+
+@inlined
+def _same_test(one: Any, other: Any) -> Any:
+    alike = one.threshold == other.threshold and one.missing_left == other.missing_left
+    return alike and one.column == other.column
+
+
+def block_size(rows: int) -> int:
+    """Whole vectors, since the rows left over from one would cost more than it does."""
+    return max(rows, 1) if rows <= _FEW else min(-(-rows // 32) * 32, BLOCK)
+
+
+@kernel
+def predict(
+    blocks: Singles,
+    rows: int,
+    nodes: Nodes,
+    starts: Ints,
+    leaf_value: Floats,
+    levels: Ints,
+    level_leaves: Floats,
+) -> Floats:
     """The sum of each row's leaves, always in the order of the trees."""
-    out = np.zeros(len(z))
-    block = np.zeros((z.shape[1], min(_whole_vectors(len(z)), BLOCK)), np.float32)
-    at = np.empty(block.shape[1], np.uint8)
-    for start in range(0, len(z), BLOCK):
-        count = min(BLOCK, len(z) - start)
-        load_block(z, start, count, block)
-        totals = out[start : start + count]
+    out, size = np.zeros(rows), blocks.shape[2]
+    at = np.empty(size, np.uint8)
+    for b in range(len(blocks)):
+        block, totals = blocks[b], out[b * size : (b + 1) * size]
         for tree in range(len(starts) - 1):
             root, end = starts[tree], starts[tree + 1]
-            if count > 4 and end - root < 256:
-                _sweep(block, _whole_vectors(count), nodes, root, end, at)
-                leaves = leaf_value[root:end]
-                for r in range(count):
-                    totals[r] += leaves[at[r]]
+            if levels[tree, 0] >= 0:
+                _turns(block, nodes, levels, tree, at)
+                for r in range(len(totals)):
+                    totals[r] += level_leaves[tree, at[r]]
+            elif size > _FEW and end - root < 256:
+                _sweep(block, nodes, root, end, at)
+                for r in range(len(totals)):
+                    totals[r] += leaf_value[np.uint64(root) + at[r]]
             else:
-                for r in range(count):
+                for r in range(len(totals)):
                     totals[r] += leaf_value[_descend(block, r, nodes, root)]
     return out
 
 
 @inlined
-def _whole_vectors(count: int) -> int:
-    """Rows left over from a vector would cost more than the vector does."""
-    return (count + 31) // 32 * 32 if count > 4 else count
+def _turns(block: Singles, nodes: Nodes, levels: Ints, tree: int, at: Any) -> None:
+    """Each row's pattern of turns in a symmetric tree."""
+    for r in range(len(at)):
+        at[r] = 0
+    depth = 0
+    while levels[tree, depth] >= 0:
+        node, bit = nodes[levels[tree, depth]], np.uint8(1 << depth)
+        c, threshold, missing_left = node.column, node.threshold, node.missing_left
+        for r in range(len(at)):
+            at[r] |= bit if goes_right(block[c, r], threshold, missing_left) else np.uint8(0)
+        depth += 1
 
 
 @inlined
-def _sweep(block: Singles, count: int, nodes: Nodes, root: int, end: int, at: Any) -> None:
+def _sweep(block: Singles, nodes: Nodes, root: int, end: int, at: Any) -> None:
     """Test every row at every node. In a small tree that is quicker, since it vectorises."""
-    for r in range(count):
+    for r in range(len(at)):
         at[r] = 0
     for k in range(end - root):
         node = nodes[root + k]
         if node.right:
             c, threshold, missing_left = node.column, node.threshold, node.missing_left
             here, left, right = np.uint8(k), np.uint8(k + 1), np.uint8(k + node.right)
-            for r in range(count):
+            for r in range(len(at)):
                 child = right if goes_right(block[c, r], threshold, missing_left) else left
                 at[r] = child if at[r] == here else at[r]
 

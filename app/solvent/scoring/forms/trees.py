@@ -89,14 +89,19 @@ class Trees(Form):
         tree_walk.trace_paths(nodes, self.starts)
         return nodes
 
+    @cached_property
+    def _ensemble(self) -> tree_walk.Ensemble:
+        arrays = self.nodes, self.starts, self.leaf_value
+        return tree_walk.Ensemble(*arrays, *tree_walk.find_levels(*arrays))
+
     @property
     def table_bytes(self) -> int:
         """The memory that SHAP tables for every tree would take."""
-        return int(tree_shap.table_sizes(self.nodes, self.starts).sum())
+        return int(tree_shap.table_sizes(self._ensemble).sum())
 
     def within(self, table_bytes: float) -> "Trees":
         """The first trees, as many as have tables within this size. Deeper trees need none."""
-        sizes = tree_shap.table_sizes(self.nodes, self.starts)
+        sizes = tree_shap.table_sizes(self._ensemble)
         count = max(int(np.cumsum(sizes).searchsorted(table_bytes, "right")), 1)
         if count == len(sizes):
             return self
@@ -105,15 +110,19 @@ class Trees(Form):
         return self.replace(starts=self.starts[: count + 1], **kept)
 
     def value(self, x: Floats) -> Floats:
-        return tree_walk.predict(self.columns(x), self.nodes, self.starts, self.leaf_value)
+        return tree_walk.predict(self._blocks(x), len(x), *self._ensemble)
 
     def explainer(self, reference: Floats) -> Explainer:
         base = float(self.value(reference).mean())
-        model = self.nodes, self.starts, self.leaf_value
-        shap = tree_shap.TreeShap(*model, self.columns(reference), reference.shape[1])
+        shap = tree_shap.TreeShap(self._ensemble, self.columns(reference), reference.shape[1])
 
         def explain(x: Floats) -> Attribution:
-            z = self.columns(x)
-            return Attribution(tree_walk.predict(z, *model), base, shap(z), EXACT)
+            blocks = self._blocks(x)
+            output = tree_walk.predict(blocks, len(x), *self._ensemble)
+            return Attribution(output, base, shap(blocks, len(x)), EXACT)
 
         return explain
+
+    def _blocks(self, x: Floats) -> Singles:
+        """The columns, in the precision that the libraries compare in."""
+        return self.columns.blocks(x, tree_walk.block_size(len(x)))
