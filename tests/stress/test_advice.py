@@ -40,13 +40,20 @@ def moves(advice):
     return [move for move in found if move["to"]]
 
 
+def linear(bundle, w, b, served):
+    """Fields from 0 to 1, the boundary `w·x + b`, and a label that flips at `served·x + b`."""
+    count = len(w)
+    fields = tuple(Field(name=f"x{j + 1}", seen=(0, 1)) for j in range(count))
+    lines, norm = [Curve.line(j) for j in range(count)], np.linalg.norm(w)
+    plane = Additive.of(lines, w, b, count)
+    boundary = Boundary(plane=plane, weights=w, scales=[1] * count, norm=norm, reference=[0])
+    schema, form = Schema(inputs=fields, fields=fields), Additive.of(lines, -served, -b, count)
+    return Scorer(bundle.replace(fields=schema, form=form, boundary=boundary, threshold=0.5))
+
+
 def test_the_papers_worked_case(bank):
-    fields = tuple(Field(name=name, seen=(0, 1)) for name in ("x1", "x2"))
-    lines, w = [Curve.line(0), Curve.line(1)], np.array([6.056, 4.37])
-    plane = Additive.of(lines, w, -3.01, 2)
-    boundary = Boundary(plane=plane, weights=w, scales=[1, 1], norm=np.hypot(*w), reference=[0])
-    schema, form = Schema(inputs=fields, fields=fields), Additive.of(lines, -w, 3.01, 2)
-    scorer = Scorer(bank.bundle.replace(fields=schema, form=form, boundary=boundary, threshold=0.5))
+    w = np.array([6.056, 4.37])
+    scorer = linear(bank.bundle, w, -3.01, w)
     advice = advise(scorer, {"features": {"x1": 0.00123, "x2": 0.1123}})
     assert advice["stress"]["distance"] == pytest.approx(-0.336339, abs=1e-6)
     assert advice["nearest_point"]["to"] == pytest.approx(
@@ -55,7 +62,15 @@ def test_the_papers_worked_case(bank):
     assert advice["critical_values"]["x1"]["to"] == pytest.approx({"x1": 0.415992}, abs=1e-6)
     assert advice["critical_values"]["x2"]["to"] == pytest.approx({"x2": 0.687083}, abs=1e-6)
     assert {move["label"] for move in moves(advice)} == {"non_default"}
-    assert str(boundary.equation(schema)) == "6.056·x1 + 4.37·x2 − 3.01 = 0"
+    assert str(scorer.bundle.boundary.equation(scorer.schema)) == "6.056·x1 + 4.37·x2 − 3.01 = 0"
+
+
+def test_a_flip_that_takes_many_weak_fields_is_found_and_is_near_the_shortest(bank):
+    served = np.linspace(0.1, 1, 80)
+    scorer = linear(bank.bundle, served[::-1], -20, served)
+    flip = advise(scorer, {"features": dict.fromkeys(scorer.schema.names, 0)})["label_flip"]
+    assert flip["label"] == "non_default"
+    assert 1 <= flip["length"] / (20 / np.linalg.norm(served)) < 1.15
 
 
 @few

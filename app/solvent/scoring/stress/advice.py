@@ -18,8 +18,6 @@ Json = dict[str, Any]
 
 _HAIR = 1e-8
 """A move ends this far past the boundary in `f`, so that rounding never decides the side."""
-_FARTHEST = 1e6
-"""For the terms of `f`, whose margin is 1. Beyond it, rounding errors near the hair's size."""
 _EXTREME = "a value is too extreme to advise on; check its units"
 _OUT_OF_REACH = "no allowed move reaches the boundary"
 
@@ -33,7 +31,7 @@ def advise(scorer: Scorer, record: Any, allowed: Mapping[str, Limit] | None = No
     base, shares = scorer.bundle.boundary.shares(entity.x, scorer.schema.typical)
     usual, asked = Room.of(entity), Room.of(entity, allowed)
     smallest = shortest_move(entity, asked)
-    flip = None if _is_extreme(entity) else label_flip(entity, asked, smallest)
+    flip = None if entity.extreme else label_flip(entity, asked, smallest)
     return result | {
         "shares": {
             "base": base,
@@ -51,7 +49,7 @@ def advise(scorer: Scorer, record: Any, allowed: Mapping[str, Limit] | None = No
 
 def shortest_move(entity: Entities, room: Room) -> Floats | None:
     """The inputs at the nearest point of the boundary within the room: `clip(z − λw)`."""
-    if _is_extreme(entity):
+    if entity.extreme:
         return None
     boundary = entity.scorer.bundle.boundary
     distance = float(boundary.distance(entity.x)[0])
@@ -67,12 +65,6 @@ def shortest_move(entity: Entities, room: Room) -> Floats | None:
     for k in np.flatnonzero(point != room.now).tolist():
         point[k] = entity.settled(k, point[k : k + 1])[0]
     return np.asarray(point)
-
-
-def _is_extreme(entity: Entities) -> bool:
-    boundary = entity.scorer.bundle.boundary
-    _, shares = boundary.shares(entity.x, entity.scorer.schema.typical)
-    return bool(np.abs(shares).sum() * boundary.norm > _FARTHEST)
 
 
 def _obstacle(entity: Entities, k: int) -> str:
@@ -91,7 +83,7 @@ def _obstacle(entity: Entities, k: int) -> str:
 def _move(entity: Entities, point: Floats | None, reason: str) -> Json:
     """A move, with the served model's verdict after it, or else the reason that there is none."""
     if point is None:
-        return {"to": None, "reason": _EXTREME if _is_extreme(entity) else reason}
+        return {"to": None, "reason": _EXTREME if entity.extreme else reason}
     steps = point - np.nan_to_num(entity.now[0])
     names = {k: entity.numbers[k].name for k in np.flatnonzero(steps).tolist()}
     after = Standing.of(entity.scorer, entity.moved({k: point[k : k + 1] for k in names}))

@@ -22,6 +22,8 @@ from solvent.scoring.scorer import Scorer
 from solvent.values import Bools, Floats, Ints
 
 Number = Annotated[float, pydantic.Field(strict=True, allow_inf_nan=False, ge=-1e38, le=1e38)]
+_FARTHEST = 1e6
+"""For the terms of `f`, whose margin is 1. Beyond it, rounding decides where a move ends."""
 
 
 class Standing(NamedTuple):
@@ -93,11 +95,17 @@ class Entities:
         return len(self.x)
 
     def rows(self, at: Ints) -> "Entities":
-        return replace(self, x=self.x[at], now=np.asfortranarray(self.now[at]))
+        return replace(self, x=self.x[at], now=self.now.T.take(at, axis=1).T)
 
     @cached_property
     def numbers(self) -> tuple[Field, ...]:
         return numbers_of(self.scorer.schema)
+
+    @cached_property
+    def extreme(self) -> bool:
+        boundary = self.scorer.bundle.boundary
+        _, shares = boundary.shares(self.x, self.scorer.schema.typical)
+        return bool(np.abs(shares).sum(axis=1).max() * boundary.norm > _FARTHEST)
 
     @cached_property
     def slopes(self) -> Floats:
@@ -136,8 +144,10 @@ class Entities:
 
     @cached_property
     def _followers(self) -> list[list[tuple[int, Field]]]:
-        fields = list(enumerate(self.scorer.schema.fields))
-        return [[(j, f) for j, f in fields if f.source == n.name and gain(f)] for n in self.numbers]
+        found = defaultdict[str, list[tuple[int, Field]]](list)
+        for j, field in enumerate(self.scorer.schema.fields):
+            found[field.source] += [(j, field)] * bool(gain(field))
+        return [found[number.name] for number in self.numbers]
 
     def _total(self, term: Callable[[int, float], float]) -> Floats:
         """Sum a term over the fields that follow each input, where a row has them."""

@@ -4,16 +4,30 @@ The served model can have any shape, so this is a search: along each input, over
 combinations of those steps, and from several starts. What it finds is then drawn back in.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from solvent.scoring.stress.entities import Entities
 from solvent.scoring.stress.limits import Room
 from solvent.stats.odds import bounded, sigmoid
-from solvent.values import Bools, Floats
+from solvent.values import Bools, Floats, Ints
 
 _STARTS, _CLIMBS, _RETREATS = 4, 8, 40
-_KEPT = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.999])
+_FEW = 24
+"""A round's cost grows with the square of the inputs, so more than these get a coarser search."""
+_KEPT = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.999, 1])
 """The shares of a step to try keeping."""
+_PRICES = np.r_[0, np.geomspace(1e-6, 100, 70)][:, None]
+"""Of squared length, in log-odds."""
+
+
+class _Tried(NamedTuple):
+    points: Floats
+    """As they would be advised."""
+    progress: Floats
+    lengths: Floats
+    flips: Bools
 
 
 class _Search:
@@ -23,22 +37,21 @@ class _Search:
         self.default = bool(entity.scorer.pd(entity.x)[0] > entity.scorer.bundle.threshold)
         self.grid = np.array([self._values(k) for k in self.free.tolist()])
 
-    def judge(self, points: Floats) -> tuple[Floats, Floats, Bools]:
-        """The points as they would be advised, their progress, and which of them flip the label."""
+    def judge(self, points: Floats) -> _Tried:
         entity, (low, high, now) = self.entity, self.room
+        points = points.clip(low, high)
         for k in self.free.tolist():
-            values = points[:, k]
             if entity.numbers[k].whole:
+                values = points[:, k]
                 rounded = np.where(values > now[k], np.ceil(values), np.floor(values))
-                values = np.where(values == now[k], values, rounded)
-            points[:, k] = entity.settled(k, values.clip(low[k], high[k]))
-        bundle = entity.scorer.bundle
+                points[:, k] = np.where(values == now[k], values, rounded).clip(low[k], high[k])
+            if entity.numbers[k].special_codes:
+                points[:, k] = entity.settled(k, points[:, k])
+        bundle, steps = entity.scorer.bundle, points - now
         log_odds = bundle.form.value(entity.moved({k: points[:, k] for k in self.free.tolist()}))
         flips = (sigmoid(bounded(log_odds)) > bundle.threshold) != self.default
-        return points, -log_odds if self.default else log_odds, flips
-
-    def length(self, points: Floats) -> Floats:
-        return np.asarray((points - self.room.now) ** 2 @ self.entity.costs[0])
+        lengths = np.einsum("ik,ik,k->i", steps, steps, entity.costs[0])
+        return _Tried(points, -log_odds if self.default else log_odds, lengths, flips)
 
     def scattered(self, count: int) -> Floats:
         points = np.tile(self.room.now, (count, 1))
@@ -46,47 +59,52 @@ class _Search:
         points[:, self.free] = np.take_along_axis(self.grid, drawn, axis=1).T
         return points
 
-    def climb(self, base: Floats) -> Floats:
-        """The flipping points that are met on the way uphill from here."""
+    def climb(self, base: Floats) -> _Tried:
+        """Go uphill from here, until some points flip the label or none is higher."""
         best = -np.inf
         for _ in range(_CLIMBS):
-            singles, progress, flips = self.judge(self._varied(base, self.grid))
-            # At each price of length, every input takes the step that pays best on its own.
-            prices = np.r_[0, np.geomspace(1e-6, 10, 60)][:, None]
-            worth = (progress - prices * self.length(singles)).reshape(-1, *self.grid.shape)
-            joint = np.tile(base, (len(prices), 1))
-            joint[:, self.free] = self.grid[np.arange(len(self.free)), worth.argmax(axis=2)]
-            pairs = zip((singles, progress, flips), self.judge(joint), strict=True)
-            points, progress, flips = (np.concatenate(pair) for pair in pairs)
-            if flips.any() or progress.max() <= best:
+            tried = self._around(base, self.free, self.grid)
+            if tried.flips.any() or tried.progress.max() <= best:
                 break
-            base, best = points[progress.argmax()], progress.max()
-        return np.asarray(points[flips])
+            base, best = tried.points[tried.progress.argmax()], tried.progress.max()
+        return tried
 
-    def retreat(self, point: Floats) -> Floats:
+    def retreat(self, point: Floats, length: float) -> Floats:
         """Give back as much of the move as leaves the label flipped."""
         now = self.room.now
         for _ in range(_RETREATS):
+            moved = np.flatnonzero(point != now)
             shorter = now + _KEPT[:, None] * (point - now)
-            points, _, flips = self.judge(
-                np.vstack([shorter, self._varied(point, shorter[:, self.free].T)])
-            )
-            lengths = np.where(flips, self.length(points), np.inf)
-            if not lengths.min() < self.length(point) * (1 - 1e-9):
+            tried = _joined([self.judge(shorter), self._around(point, moved, shorter[:, moved].T)])
+            found, least = _shortest(tried)
+            if not least < length * (1 - 1e-9):
                 break
-            point = points[lengths.argmin()]
+            point, length, slow = found, least, least > 0.97 * length
+            if slow and len(moved) > _FEW:
+                break
         return point
 
-    def _varied(self, base: Floats, values: Floats) -> Floats:
-        """`base` with one input at a time set to each of its row of values."""
+    def _around(self, base: Floats, inputs: Ints, values: Floats) -> _Tried:
+        """`base` with one input at a time set to each of its row of values, and then all at once.
+
+        At each price of length, every input takes the value that pays best on its own.
+        """
+        each = np.arange(len(inputs))
         points = np.tile(base, (*values.shape, 1))
-        points[np.arange(len(self.free)), :, self.free] = values
-        return points.reshape(-1, len(base))
+        points[each, :, inputs] = values
+        singles = self.judge(points.reshape(-1, len(base)))
+        worth = (singles.progress - _PRICES * singles.lengths).reshape(-1, *values.shape)
+        joint = np.tile(base, (len(_PRICES), 1))
+        joint[:, inputs] = values[each, worth.argmax(axis=2)]
+        return _joined([singles, self.judge(joint)])
 
     def _values(self, k: int) -> Floats:
         """Dense near the present value and near the typical one, and out to both bounds."""
         field, (low, high, now) = self.entity.numbers[k], (side[k] for side in self.room)
         unit = self.entity.costs[0, k] ** -0.5
+        if len(self.free) > _FEW:
+            steps = unit * np.array([0.05, 0.25, 1])
+            return np.asarray(np.r_[now, now - steps, now + steps, low, high].clip(low, high))
         steps = unit * np.geomspace(0.02, 50, 16)
         usual = field.typical + unit * np.linspace(-3, 3, 24)
         least, most = np.clip(field.seen, low, high)
@@ -96,19 +114,27 @@ class _Search:
         )
 
 
+def _joined(parts: list[_Tried]) -> _Tried:
+    return _Tried(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _shortest(tried: _Tried) -> tuple[Floats, float]:
+    """Of the points that flip the label. Without one, the length is infinite."""
+    lengths = np.where(tried.flips, tried.lengths, np.inf)
+    return tried.points[lengths.argmin()], float(lengths.min())
+
+
 def label_flip(entity: Entities, room: Room, hint: Floats | None) -> Floats | None:
     """`hint` is a move to the SVM's boundary, which is the answer where the SVM is served."""
     if not (room.low < room.high).any():
         return None
     search = _Search(entity, room)
-    tried, progress, flips = search.judge(search.scattered(256))
-    found = [tried[flips]]
+    found = [scattered := search.judge(search.scattered(256))]
     if hint is not None:
-        reach = np.geomspace(1, 8, 16)[:, None]
-        along, _, flips = search.judge(room.now + reach * (hint - room.now))
-        found.append(along[flips])
-    for start in (room.now, *tried[np.argsort(-progress, kind="stable")[:_STARTS]]):
-        found.append(search.climb(start))
-        if len(points := np.concatenate(found)):
-            return search.retreat(points[search.length(points).argmin()])
+        found.append(search.judge(room.now + np.geomspace(1, 8, 16)[:, None] * (hint - room.now)))
+    highest = np.argsort(-scattered.progress, kind="stable")[:_STARTS]
+    for start in (room.now, *scattered.points[highest]):
+        point, length = _shortest(_joined([*found, search.climb(start)]))
+        if np.isfinite(length):
+            return search.retreat(point, length)
     return None
