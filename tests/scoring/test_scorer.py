@@ -45,18 +45,18 @@ def test_only_harmful_fields_are_reasons():
 
 
 def test_a_value_on_the_safe_side_of_the_median_is_not_called_low():
-    rising, shap, x = np.linspace(-1, 1, 21), [4, 3, 2, 1, 0, 0], [-0.1, -0.9, 0.1, -0.9, 0, 0]
+    rising, shap, x = np.arange(-10, 11) / 9, [4, 3, 2, 1, 0, 0], [-0.1, -0.9, 0.1, -0.9, 0, 0]
     found = [text for _, text in reasons_for(shap, x, rising, d={"direction": 1})]
-    assert found == ["a raises the risk", "b is low", "c is high", "d raises the risk"]
+    assert found == ["a is between -0.667 and 0", "b is low", "c is high", "d is not low enough"]
     found = [text for _, text in reasons_for(shap, x, -rising)]
-    assert found == ["a is low", "b is low", "c raises the risk", "d is low"]
+    assert found == ["a is low", "b is low", "c is between 0 and 0.667", "d is low"]
 
 
 def test_the_recipes_wording_is_for_the_side_that_harms():
     weak = {"direction": -1, "reason": "Weak"}
     rules = {"a": weak, "b": weak, "c": weak, "d": weak | {"seen": (0, 1)}}
     found = [text for _, text in reasons_for([4, 3, 2, 1, 0, 0], [-1, 0, 1, 0, 0, 0], **rules)]
-    assert found == ["Weak", "b raises the risk", "c raises the risk", "Weak"]
+    assert found == ["Weak", "b is not high enough", "c is not high enough", "Weak"]
 
 
 def test_gaps_codes_and_groups_have_their_own_wording():

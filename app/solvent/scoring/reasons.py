@@ -1,5 +1,7 @@
 """Reasons: the fields, or groups of fields, that raise a row's PD most."""
 
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
 import numpy as np
 
 from solvent.fields.rows import MISSING, NEW_CATEGORY, NEW_GAP, SPECIAL, Rows, States
@@ -18,14 +20,14 @@ class Reasons:
         groups: dict[str, int] = {}
         self.table: list[dict[str, str]] = []
         """Every reason that the model can give."""
-        layout = []
-        for field in schema.fields:
+        layout, middles = [], list(map(_middle, schema.fields, reference.T))
+        for field, middle in zip(schema.fields, middles, strict=True):
             name = field.group or field.source
             group = groups.setdefault(name, len(groups))
             layout.append((group, len(self.table), field.kind == "category"))
-            self.table += [{"field": name, "text": text} for text in _wordings(field)]
+            self.table += [{"field": name, "text": text} for text in _wordings(field, middle)]
         self._layout = np.array(layout, dtype=np.int64)
-        self._middle = np.array(list(map(_middle, schema.fields, reference.T)))
+        self._middle = np.array(middles)
 
     def __call__(self, rows: Rows, shap: Floats) -> Ints:
         """Positions in `table`, strongest first, and -1 where a row has no more."""
@@ -47,28 +49,38 @@ def _middle(field: Field, column: Floats) -> tuple[float, float]:
     if not len(values):
         return field.typical, field.typical
     lean = np.sign(values - field.typical) @ (np.arange(len(values)) - (len(values) - 1) / 2)
-    low, high = np.quantile(values, [0.2, 0.8])
+    low, high = np.quantile(values, [0.2, 0.8], method="nearest")
     if lean > 0:
         return min(low, field.typical), field.typical
     return field.typical, max(high, field.typical)
 
 
-def _wordings(field: Field) -> list[str]:
+def _wordings(field: Field, middle: tuple[float, float]) -> list[str]:
     """The recipe's wording describes a value, so a gap, a code and a new category get their own."""
     name = field.description or field.name
-    neutral = f"{name} raises the risk"
-    plain = [f"{name} is low", neutral, f"{name} is high"]
-    worded = [
-        field.reason or text for text in (*plain, *(f"{name} is {c}" for c in field.categories))
-    ]
+    neutral = {1: "not low enough", -1: "not high enough"}.get(field.direction) or _span(*middle)
+    plain = [f"{name} is {state}" for state in ("low", neutral, "high", *field.categories)]
+    worded = [field.reason or text for text in plain]
     if field.direction:  # the recipe's wording is about the side that harms
-        worded[1] = neutral
+        worded[1] = plain[1]
     return [
         f"{name} was not provided",
         f"{name} was given as a special code",
         f"{name} is not a category that the model knows",
         *worded,
     ]
+
+
+def _span(low: float, high: float) -> str:
+    """With no direction, nothing says which way would be better, so the reason states the value.
+
+    The limits are rounded outwards, to keep it true.
+    """
+    first, last = (
+        f"{Context(3, rounding).create_decimal(str(limit)).normalize():z,f}"
+        for limit, rounding in ((low, ROUND_FLOOR), (high, ROUND_CEILING))
+    )
+    return first if first == last else f"between {first} and {last}"
 
 
 @kernel
