@@ -1,0 +1,16 @@
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+
+def recipe(
+    name: Annotated[str, Argument(help="The model.")],
+    version: Annotated[int | None, Option(help="By default, the champion.")] = None,
+) -> None:
+    """Print the recipe that a model was trained from, to edit and train again."""
+    from solvent.operations.catalogue import Catalogue
+
+    catalogue = Catalogue()
+    version = catalogue.load(name).version if version is None else version
+    typer.echo(catalogue.read_file(name, version, "recipe.toml"), nl=False)
