@@ -16,6 +16,7 @@ from solvent.cli import (
     promotions,
     replay,
     report,
+    samples,
     score,
     serve,
     stress,
@@ -31,6 +32,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    samples.samples,
     train.train,
     compare.compare,
     report.report,
