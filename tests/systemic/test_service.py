@@ -69,6 +69,7 @@ def test_a_what_if_moves_changes_and_means_but_not_lags(served):
 
     same = ask()
     assert same["what_if"] == same["baseline"]
+    assert same["caution"] == served.get(f"{ROOT}/forecasts").json()["caution"]
     old = same["baseline"]["predictors"]
     boom = ask(credit_gap=old["credit_gap"] + 8)["what_if"]
     moved = {k: v - old[k] for k, v in boom["predictors"].items() if v != old[k]}
@@ -84,8 +85,8 @@ def test_a_what_if_moves_changes_and_means_but_not_lags(served):
         ('{"economy": "E05", "predictors": {"credit_gp": 1}}', 422, "Did you mean 'credit_gap'"),
         ('{"economy": "E05", "predictors": {"credit_gap": "x"}}', 422, "credit_gap: must be"),
         ('{"economy": "E05", "predictors": {"credit_gap": NaN}}', 422, "credit_gap: must be"),
-        ('{"economy": "E05", "predictors": {}, "period": "2001Q1"}', 422, "must hold just"),
-        ("[]", 422, "must hold just"),
+        ('{"economy": "E05", "predictors": {}, "period": "2001Q1"}', 422, "period: Extra"),
+        ("[]", 422, "should be a valid dictionary"),
     ],
 )
 def test_a_bad_what_if(served, body, status, cause):

@@ -1,18 +1,18 @@
 """A systemic model's indices, regimes, forecasts and tests, and what-ifs."""
 
-from collections.abc import Collection
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, Request
-from pydantic import Field
+from pydantic import Field, SkipValidation, ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.documents import Document, ModelVersion
 from solvent.api.requests import live_models, parse_json, scorer_for
-from solvent.errors import Fault, InputError, NotFoundError, suggestion
+from solvent.errors import InputError, NotFoundError, suggestion
 from solvent.fields.periods import Frequency
 from solvent.fields.schema import fold
 from solvent.operations.catalogue import Catalogue
@@ -20,20 +20,15 @@ from solvent.scoring.scorer import Scorer
 from solvent.systemic import results as stored
 from solvent.systemic.forecasts import what_if
 
+T = TypeVar("T")
 router = APIRouter(prefix="/v1/systemic/{name}", tags=["systemic"])
 _ECONOMY = {"name": "economy", "in": "query", "schema": {"type": "string"}}
-_WHAT_IF = {
-    "schema": {
-        "type": "object",
-        "properties": {
-            "economy": {"type": "string"},
-            "predictors": {"type": "object", "additionalProperties": {"type": ["number", "null"]}},
-        },
-        "required": ["economy", "predictors"],
-        "additionalProperties": False,
-    },
-    "example": {"economy": "E01", "predictors": {"world_interest_rate": 5, "credit_gap": 10}},
-}
+_EXAMPLE = {"economy": "E01", "predictors": {"world_interest_rate": 5, "credit_gap": 10}}
+
+
+class Question(Document):
+    economy: str
+    predictors: dict[str, SkipValidation[float | None]] = Field(description="The new values.")
 
 
 class Answer(Document):
@@ -61,9 +56,12 @@ class Episodes(Answer):
     episodes: list[stored.Episode]
 
 
-class Forecasts(Answer):
-    horizon: int
+class Outlook(Answer):
+    horizon: int = Field(description="In periods.")
     caution: str | None = Field(description="Given if the model failed its tests.")
+
+
+class Forecasts(Outlook):
     forecasts: list[stored.Forecast]
 
 
@@ -81,7 +79,7 @@ class Effects(Answer):
     effects: list[stored.Effect]
 
 
-class WhatIf(Answer):
+class WhatIf(Outlook):
     baseline: stored.Forecast
     what_if: stored.Forecast
 
@@ -111,16 +109,17 @@ async def _served(request: Request) -> _Served:
     return _Served(scorer, ModelVersion(name=scorer.name, version=scorer.version), _RESULTS[scorer])
 
 
-def _chosen(wanted: str | None, known: Collection[str]) -> list[str]:
-    """The economy that was asked for, or else all."""
-    found = [name for name in known if wanted is None or fold(name) == fold(wanted)]
+def _only(wanted: str | None, known: Mapping[str, T]) -> dict[str, T]:
+    """What is known of the economy that was asked for, or else of all."""
+    found = {name: v for name, v in known.items() if wanted is None or fold(name) == fold(wanted)}
     if wanted is not None and not found:
-        raise NotFoundError(f"There is none for '{wanted}'. {suggestion(wanted, known)}")
+        hint = suggestion(wanted, known)
+        raise NotFoundError(f"The model has no such result for the economy '{wanted}'. {hint}")
     return found
 
 
-def _only(request: Request, series: stored.Series) -> stored.Series:
-    return {name: series[name] for name in _chosen(request.query_params.get("economy"), series)}
+def _forecasts(wanted: str | None, results: stored.Results) -> list[stored.Forecast]:
+    return [*_only(wanted, {one.economy: one for one in results.forecasts}).values()]
 
 
 def _regimes(results: stored.Results) -> stored.Regimes:
@@ -147,7 +146,7 @@ async def indices(request: Request) -> IndexSeries:
     _, model, results = await _served(request)
     if (found := results.indices) is None:
         raise NotFoundError(f"'{results.name}' was not dated from an index, and so has none.")
-    values = _only(request, found.values)
+    values = _only(request.query_params.get("economy"), found.values)
     return IndexSeries(model=model, periods=results.periods, rate=found.rate, values=values)
 
 
@@ -156,7 +155,8 @@ async def indices(request: Request) -> IndexSeries:
 async def regimes(request: Request) -> RegimeSeries:
     _, model, results = await _served(request)
     found = _regimes(results)
-    shown = dict(found) | {"probabilities": _only(request, found.probabilities)}
+    chosen = _only(request.query_params.get("economy"), found.probabilities)
+    shown = dict(found) | {"probabilities": chosen}
     return RegimeSeries(model=model, periods=results.periods, **shown)
 
 
@@ -164,7 +164,7 @@ async def regimes(request: Request) -> RegimeSeries:
 @allow("read")
 async def episodes(request: Request) -> Episodes:
     _, model, results = await _served(request)
-    chosen = _only(request, _regimes(results).probabilities)
+    chosen = _only(request.query_params.get("economy"), _regimes(results).probabilities)
     return Episodes(model=model, episodes=[e for e in results.episodes if e.economy in chosen])
 
 
@@ -172,8 +172,7 @@ async def episodes(request: Request) -> Episodes:
 @allow("read")
 async def forecasts(request: Request) -> Forecasts:
     _, model, results = await _served(request)
-    known = {forecast.economy: forecast for forecast in results.forecasts}
-    shown = [known[name] for name in _chosen(request.query_params.get("economy"), known)]
+    shown = _forecasts(request.query_params.get("economy"), results)
     return Forecasts(model=model, horizon=results.horizon, caution=results.caution, forecasts=shown)
 
 
@@ -204,17 +203,19 @@ async def impact(request: Request) -> Effects:
     "/what-if",
     summary="An economy's forecast with other values of its predictors",
     operation_id="systemic_what_if",
-    openapi_extra=openapi.operation(openapi.VERSION, content={"application/json": _WHAT_IF}),
+    openapi_extra=openapi.operation(
+        openapi.VERSION,
+        content={"application/json": {"schema": Question.model_json_schema(), "example": _EXAMPLE}},
+    ),
 )
 @allow("read")
 async def changed(request: Request) -> WhatIf:
     scorer, model, results = await _served(request)
-    match parse_json(await request.body()):
-        case {"economy": str(economy), "predictors": dict(changes), **others} if not others:
-            known = {forecast.economy: forecast for forecast in results.forecasts}
-            baseline = known[_chosen(economy, known)[0]]
-        case _:
-            wanted = "must hold just `economy`, as text, and `predictors`, an object of new values"
-            raise InputError.of([Fault("body", wanted)])
-    after = await run_in_threadpool(what_if, scorer, baseline, results.derived, changes)
-    return WhatIf(model=model, baseline=baseline, what_if=after)
+    try:
+        asked = Question.model_validate(parse_json(await request.body()))
+    except ValidationError as error:
+        raise InputError.from_validation(error) from error
+    (before,) = _forecasts(asked.economy, results)
+    after = await run_in_threadpool(what_if, scorer, before, results.derived, asked.predictors)
+    outlook = Outlook(model=model, horizon=results.horizon, caution=results.caution)
+    return WhatIf(**dict(outlook), baseline=before, what_if=after)

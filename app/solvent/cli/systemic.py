@@ -5,6 +5,7 @@ import typer
 from typer import Argument, Option
 
 from solvent.cli.reading import reads_files
+from solvent.cli.registration import announce
 from solvent.cli.systemic_output import print_dating, print_impact, print_notes, print_results
 from solvent.cli.terminal import progress
 
@@ -145,7 +146,6 @@ def impact(
 ) -> None:
     """Estimate how outcomes differ during distress."""
     from solvent.systemic.impact import estimate_impact
-    from solvent.systemic.regimes import Dating
     from solvent.systemic.study import load_study
 
     sections = {
@@ -153,7 +153,7 @@ def impact(
         "impact": {"outcomes": outcome, "banking_crisis": banking_crisis},
     }
     study = load_study(_recipe(files, economy, time, read, {"group": group}, **sections))
-    effects, notes = estimate_impact(study, Dating("given", study.grid[status]))
+    effects, notes = estimate_impact(study, study.dating())
     print_notes([*study.notes, *notes])
     print_impact(effects)
 
@@ -187,8 +187,13 @@ def _recipe(
 
 def _run(recipe: "SystemicRecipe", promote: bool) -> None:
     from solvent.operations.catalogue import Catalogue
-    from solvent.operations.systemic import run_and_register
+    from solvent.operations.systemic import publish
+    from solvent.systemic.pipeline import analyse
 
+    catalogue = Catalogue()
+    catalogue.registry.aliases()  # find out now, not after the work, that MLflow is down
     with progress() as step:
-        published = run_and_register(Catalogue(), recipe, promote, step)
-    print_results(published)
+        analysis = analyse(recipe, step)
+        registered = publish(catalogue, analysis, step)
+    print_results(analysis.results)
+    announce(catalogue, registered, promote)

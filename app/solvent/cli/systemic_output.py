@@ -8,9 +8,8 @@ import typer
 from solvent.cli.terminal import print_table
 
 if TYPE_CHECKING:
-    from solvent.operations.systemic import Published
     from solvent.systemic.regimes import Dating
-    from solvent.systemic.results import Effect, Estimate, Validation
+    from solvent.systemic.results import Effect, Estimate, Results, Validation
     from solvent.systemic.study import Study
 
 
@@ -53,8 +52,7 @@ def print_impact(effects: Sequence["Effect"]) -> None:
     )
 
 
-def print_results(published: "Published") -> None:
-    results, version = published.results, published.version
+def print_results(results: "Results") -> None:
     print_notes(["The data is simulated."] * results.simulated + results.notes)
     if regimes := results.regimes:
         counts = len(regimes.probabilities), len(results.episodes)
@@ -72,11 +70,7 @@ def print_results(published: "Published") -> None:
     )
     if results.caution:
         typer.echo(f"Warning: {results.caution}")
-    serve = f". Serve it with: solvent promote {results.name} {version}"
-    typer.echo(
-        f"\nRegistered '{results.name}' version {version}"
-        + (" as champion." if published.champion else serve)
-    )
+    typer.echo()
 
 
 def _print_regimes(

@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from solvent.errors import InputError
 from solvent.fields.schema import Field
+from solvent.systemic.grid import listed
 from solvent.systemic.labels import Labelled, h_block_folds, label
 from solvent.systemic.regimes import Dating
 from solvent.systemic.results import Validation
@@ -67,7 +68,10 @@ def backtest(
         description += ", with regimes dated again each time from the data up to then"
     else:
         description += ", with regimes dated on the whole sample, which looks ahead"
-    note = f"The back-test kept its earlier model in {', '.join(stale)}: too few dated events."
+    note = (
+        f"The back-test kept its earlier model in {listed(stale)}: the dating up to then was "
+        "refused, or had too few episodes."
+    )
     return validation(study, ensemble, whole.y, forecasts, description), [note] * bool(stale)
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from solvent.errors import Fault, InputError, suggestion
 from solvent.fields.records import from_records
-from solvent.fields.schema import Derivation
+from solvent.fields.schema import Derivation, Field
+from solvent.scoring.boundary import gain
 from solvent.scoring.forms.base import METHODS
 from solvent.scoring.scorer import Scorer
 from solvent.systemic.results import Forecast
@@ -54,9 +55,8 @@ def what_if(
     if faults := from_records(scorer.schema, [{"features": new}]).faults:
         raise InputError.of(faults[0])
     for name, rule in derived.items():
-        moves = rule.source in changes and rule.operation != "lag" and name not in changes
-        if moves and new.get(name) is not None:
-            share = 1 / rule.periods if rule.operation == "mean" else 1
+        share = gain(Field(name=name, derived=rule))
+        if share and rule.source in changes and name not in changes and new.get(name) is not None:
             before, after = old[rule.source], new[rule.source]
             gap = before is None or after is None
             new[name] = None if gap else new[name] + share * (after - before)

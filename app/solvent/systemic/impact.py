@@ -12,8 +12,10 @@ from solvent.systemic.study import Study
 from solvent.values import Floats
 
 
-def estimate_impact(study: Study, dating: Dating) -> tuple[list[Effect], list[str]]:
+def estimate_impact(study: Study, dating: Dating | None) -> tuple[list[Effect], list[str]]:
     """Each outcome's effects, overall and by economy group; and those that cannot be estimated."""
+    if dating is None:
+        return [], []
     grid, rule = study.grid, study.recipe.impact
     designs = [{"distress": dating.probability}]
     if rule.banking_crisis:

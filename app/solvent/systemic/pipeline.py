@@ -31,7 +31,7 @@ def analyse(recipe: SystemicRecipe, progress: Progress = quiet) -> Analysis:
     grid, rates = study.grid, study.rates
     progress("Dating distress")
     dating = study.dating()
-    effects, unestimated = estimate_impact(study, dating) if dating else ([], [])
+    effects, unestimated = estimate_impact(study, dating)
     rows = label(study, dating)
     trained, validation = train_warning(study, rows, progress)
     tested, untested = backtest(study, dating, progress)

@@ -1,0 +1,23 @@
+"""How a command that has registered a version ends."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from solvent.operations.catalogue import Catalogue
+    from solvent.operations.training import Registered
+
+
+def announce(catalogue: "Catalogue", registered: "Registered", promote: bool) -> None:
+    """Call it last: a promotion may be refused, which leaves the version registered."""
+    name, version = registered.trained.candidate.dataset.recipe.name, registered.version
+    said = f"Registered '{name}' version {version}"
+    if registered.champion:
+        typer.echo(f"{said} as champion.")
+    elif promote:
+        typer.echo(f"{said}.")
+        catalogue.promote(name, version)
+        typer.echo("It is now the champion.")
+    else:
+        typer.echo(f"{said}. Serve it with: solvent promote {name} {version}")
