@@ -43,13 +43,15 @@ class Totals(Document):
 
 
 class Reverse(Document):
-    share: float | None = Field(description="Of the portfolio; null for the first to cross.")
+    share: float | None = Field(
+        description="Of the portfolio, newly distressed; null for the first."
+    )
     entities: int
     multiple: float | None = Field(description="Of the scenario's shock; null if none would do.")
     shock: str | None
 
 
-class Effect(Document):
+class ScenarioEffect(Document):
     name: str
     shock: str
     after: Totals
@@ -79,6 +81,7 @@ class Watched(Position):
     rank: int
     id: str | None
     period: str | None = None
+    carried: dict[str, str | None]
     stress_score: float
     weakest_field: str | None
     warnings: str | None
@@ -91,7 +94,7 @@ class StressResults(Document):
     boundary: str
     agreement: float = Field(description="The share whose side matches their served label.")
     before: Totals
-    scenarios: list[Effect]
+    scenarios: list[ScenarioEffect]
     watch_list: list[Watched]
     refused: list[dict[str, str | None]]
     notes: list[str]

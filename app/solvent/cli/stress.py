@@ -28,6 +28,7 @@ def stress(
     share: Annotated[
         list[float] | None, Option(help="Find the shock that fells this share.")
     ] = None,
+    carry: Annotated[list[str] | None, Option(help="A column to show, such as a name.")] = None,
     top: Annotated[int | None, Option(help="The length of the watch list; by default, 20.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A table of everyone.")] = None,
     report: Annotated[Path | None, Option(help="Where to write the HTML report.")] = None,
@@ -52,7 +53,7 @@ def stress(
     flagged = {"shift": _sizes(shift), "scale": _sizes(scale), "set": _sizes(set)}
     added: list[dict[str, Any]] = [{"name": "shock", **flagged}] * any(flagged.values())
     added += [{"name": f"uniform {size:g}", "uniform": size} for size in uniform or ()]
-    given = dict(period=period, exposure=exposure, lgd=lgd, shares=share, top=top)  # noqa: C408
+    given = dict(period=period, exposure=exposure, lgd=lgd, shares=share, carry=carry, top=top)  # noqa: C408
     stated = {key: value for key, value in given.items() if value is not None}
     plan = parse(Plan, dict(plan) | stated | {"scenarios": [*plan.scenarios, *added]})
 
@@ -99,7 +100,7 @@ def _summarise(found: dict[str, Any]) -> None:
         (
             (
                 row["rank"],
-                f"{row['id']} {row.get('period', '')}".strip(),
+                "  ".join(filter(None, (row["id"], row.get("period"), *row["carried"].values()))),
                 f"{row['distance']:.3f}",
                 f"{row['stress_score']:.1f}",
                 f"{row['pd']:.2%}",
@@ -111,15 +112,16 @@ def _summarise(found: dict[str, Any]) -> None:
     )
     typer.echo()
     states = [("before", found["before"]), *((s["name"], s["after"]) for s in found["scenarios"])]
+    losses = found["before"]["expected_loss"] is not None
     print_table(
-        ("Scenario", "Distressed", "Labelled default", "Mean PD", "Expected loss"),
+        ("Scenario", "Distressed", "Labelled default", "Mean PD", *["Expected loss"] * losses),
         (
             (
                 name,
                 f"{totals['distressed']:,}",
                 f"{totals['labelled_default']:,}",
                 f"{totals['mean_pd']:.2%}",
-                "–" if totals["expected_loss"] is None else f"{totals['expected_loss']:,.2f}",
+                *([f"{totals['expected_loss']:,.2f}"] if losses else []),
             )
             for name, totals in states
         ),
@@ -131,7 +133,8 @@ def _summarise(found: dict[str, Any]) -> None:
         typer.echo(f"  Cross into distress: {len(fallen):,}" + f" ({listed})" * bool(fallen))
         typer.echo(f"  Downgraded: {scenario['downgraded']:,}")
         for point in scenario["reverse"]:
-            who = "The first crosses" if point["share"] is None else f"{point['share']:.1%} cross"
+            share = point["share"]
+            who = "The first crosses" if share is None else f"Another {share:.1%} cross"
             typer.echo(f"  {who} at {point['shock'] or 'no size of this shock'}")
         for note in scenario["notes"]:
             typer.echo(f"  {note}")

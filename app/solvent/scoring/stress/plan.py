@@ -97,7 +97,10 @@ class Plan(Frozen):
     shares: tuple[Annotated[Number, Field(gt=0, le=1)], ...] = Field(
         (0.05, 0.1, 0.25, 0.5),
         max_length=100,
-        description="Find the size of shock at which each of these shares has crossed.",
+        description="Find the shock that takes each of these shares of the portfolio across.",
+    )
+    carry: tuple[str, ...] = Field(
+        (), max_length=20, description="Columns or features to show beside the id, such as a name."
     )
     top: int = Field(20, ge=0, description="The length of the watch list. Tables hold everyone.")
 

@@ -37,6 +37,8 @@ class Portfolio:
     entities: Entities
     keys: pl.DataFrame
     """Each entity's `id`, and its `period` where the file has several of them."""
+    carried: pl.DataFrame
+    """The plan's `carry`, as text."""
     loss: Floats | None
     """Exposure times loss given default."""
     warnings: list[str | None]
@@ -67,7 +69,8 @@ class Portfolio:
             return to_numbers(frame[require_columns(frame, [name])[0]])[0]
 
         keys = keys if periods is None else keys.with_columns(period=periods)
-        return cls._of(entities, rows, keys, at, column, plan, [*notes, *choice])
+        carried = pl.DataFrame({name: frame[name] for name in require_columns(frame, plan.carry)})
+        return cls._of(entities, rows, keys, carried, at, column, plan, [*notes, *choice])
 
     @classmethod
     def of_records(cls, scorer: Scorer, records: Sequence[Any], plan: Plan) -> "Portfolio":
@@ -76,20 +79,23 @@ class Portfolio:
         entities, rows = Entities.read(scorer, lambda schema: from_records(schema, records))
         ids = [record_id(record) or str(row) for row, record in enumerate(records, 1)]
 
-        def column(name: str) -> Floats:
-            cells: list[Any] = [
+        def cells(name: str) -> list[Any]:
+            return [
                 None if k in rows.faults else r["features"].get(name) for k, r in enumerate(records)
             ]
-            return np.array(
-                [c if type(c) in (int, float) and abs(c) <= LARGEST else np.nan for c in cells],
-                float,
-            )
 
-        used = {f"{name}: not used by this model" for name in (plan.exposure, plan.lgd)}
+        def column(name: str) -> Floats:
+            numbers = (c if type(c) in (int, float) else np.nan for c in cells(name))
+            return np.array([c if abs(c) <= LARGEST else np.nan for c in numbers], float)
+
+        carried = pl.DataFrame(
+            {name: [c if c is None else str(c) for c in cells(name)] for name in plan.carry}
+        )
+        used = {f"{n}: not used by this model" for n in (plan.exposure, plan.lgd, *plan.carry)}
         for messages in rows.warnings.values():
             messages[:] = [message for message in messages if message not in used]
         keys = pl.DataFrame({"id": ids}, {"id": pl.String})
-        return cls._of(entities, rows, keys, np.arange(len(records)), column, plan, [])
+        return cls._of(entities, rows, keys, carried, np.arange(len(records)), column, plan, [])
 
     @classmethod
     def _of(
@@ -97,6 +103,7 @@ class Portfolio:
         entities: Entities,
         rows: Rows,
         keys: pl.DataFrame,
+        carried: pl.DataFrame,
         at: Ints,
         column: Column,
         plan: Plan,
@@ -121,7 +128,8 @@ class Portfolio:
             notes += [f"{what}: {count:,}."] * bool(count)
         said = Counter(message for row in at.tolist() for message in rows.warnings.get(row, ()))
         notes += [f"The commonest warning, on {n:,}: {text}." for text, n in said.most_common(1)]
-        return cls(entities.rows(at), keys, loss, warnings, refused, tuple(notes))
+        carried = pl.DataFrame([values[at].cast(pl.String) for values in carried])
+        return cls(entities.rows(at), keys, carried, loss, warnings, refused, tuple(notes))
 
 
 def _chosen(

@@ -19,6 +19,7 @@ def document(test: StressTest) -> Json:
     top = test.ranking[: test.plan.top]
     watched = _watch_list(test, top).to_dicts()
     after = {o.scenario.name: _after(test, o, top).to_dicts() for o in test.outcomes}
+    carried = {column.name: column[top].to_list() for column in portfolio.carried}
     return {
         "model": {"name": scorer.name, "version": scorer.version},
         "entities": len(portfolio.entities),
@@ -27,7 +28,9 @@ def document(test: StressTest) -> Json:
         "before": _totals(test, test.before),
         "scenarios": [_scenario(test, outcome) for outcome in test.outcomes],
         "watch_list": [
-            entry | {"scenarios": {name: rows[k] for name, rows in after.items()}}
+            entry
+            | {"carried": {name: values[k] for name, values in carried.items()}}
+            | {"scenarios": {name: rows[k] for name, rows in after.items()}}
             for k, entry in enumerate(watched)
         ],
         "refused": portfolio.refused.to_dicts(),
@@ -41,6 +44,12 @@ def table(test: StressTest) -> pl.DataFrame:
     for outcome in test.outcomes:
         after = _after(test, outcome, test.ranking)
         columns += [column.rename(f"{outcome.scenario.name}:{column.name}") for column in after]
+    taken = {"error", *(column.name for column in columns)}
+    place = 1 + test.portfolio.keys.width
+    columns[place:place] = [
+        column[test.ranking].rename("input_" * (column.name in taken) + column.name)
+        for column in test.portfolio.carried
+    ]
     return pl.concat([pl.DataFrame(columns), test.portfolio.refused], how="diagonal")
 
 
@@ -113,7 +122,10 @@ def _scenario(test: StressTest, outcome: Outcome) -> Json:
 
 
 def _reverse(test: StressTest, outcome: Outcome) -> list[Json]:
-    """The size of shock at which the first entity crosses, and then each share of them all."""
+    """The size of shock at which the first entity crosses, and then each share of them all.
+
+    Those that are distressed already do not cross, and so count toward no share.
+    """
     entities = test.portfolio.entities
     multiples, points = np.sort(outcome.crosses_at), []
     for share in (None, *test.plan.shares):
