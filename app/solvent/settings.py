@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = Field(None, min_length=24)
     poll_seconds: float = Field(2.0, gt=0)
     store_timeout: float = Field(10.0, gt=0)
+    read_timeout: float = Field(60.0, gt=0)
     max_requests: int = Field(256, ge=1)
     max_uploads: int = Field(8, ge=1)
     access_log: bool = True

@@ -1,6 +1,8 @@
 import json
 import re
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from fastapi.routing import iter_route_contexts
@@ -12,6 +14,7 @@ from solvent.errors import InputError
 from solvent.settings import Settings
 from solvent.store import keys
 from tests.servers import eventually
+from tests.support import serving
 
 SCORE = "/v1/models/mortgage/score"
 OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json"}
@@ -101,6 +104,15 @@ def test_another_address_needs_a_key(client, home, solvent, monkeypatch):
 def test_a_body_past_the_limit_is_refused_with_or_without_its_length(client):
     for content in (b" " * 2**21, iter([b" " * 2**21])):
         assert client.post(SCORE, content=content).status_code == 413
+
+
+def test_an_upload_that_stalls_gives_up_its_place(catalogue):
+    env = {"SOLVENT_READ_TIMEOUT": "0.5", "SOLVENT_MAX_UPLOADS": "1"}
+    with serving(catalogue.settings.home, env=env) as (address, _):
+        for _ in range(2):  # the second would get 503 if the first had kept the only place
+            with closing(HTTPConnection(address.removeprefix("http://"), timeout=60)) as caller:
+                caller.request("POST", "/v1/models/bank/batch", b"a", {"Content-Length": 2**21})
+                assert caller.getresponse().status == 408
 
 
 def test_logs_are_json_with_the_request_s_id_and_no_borrower(

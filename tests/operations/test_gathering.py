@@ -7,6 +7,19 @@ from solvent.operations.gathering import Gatherer
 from solvent.samples import SAMPLES
 
 
+def test_a_group_stays_open_while_calls_keep_coming_but_not_for_ever(bank):
+    async def run():
+        gatherer, calls = Gatherer(), []
+        for _ in range(100):
+            calls.append(
+                gatherer.score(bank.scorer, {"features": bank.scorer.schema.example}, True)
+            )
+            await asyncio.sleep(0)
+        return await asyncio.gather(*calls)
+
+    assert 32 < len(asyncio.run(run())[0].scores.rows) < 100
+
+
 @pytest.mark.parametrize("count", [3, 7, 40])
 def test_calls_scored_together_get_what_they_get_alone(mortgage, bank, count):
     loans = SAMPLES["mortgage"](rows=count, seed=3).frame.to_dicts()

@@ -7,9 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, closing
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
+from typing import cast
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from starlette.datastructures import State
 from threadpoolctl import threadpool_limits
 
 from solvent.api import (
@@ -71,6 +74,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         # FastAPI's own telemetry would export exception messages, which may quote a value.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
+    app.state = cast(State, SimpleNamespace())  # Starlette's own takes a microsecond a look-up
     for resource in RESOURCES:
         app.include_router(resource.router)
     problems.install(app)

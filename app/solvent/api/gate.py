@@ -4,6 +4,7 @@ This is plain ASGI, and it calls `/score` itself: FastAPI's own way there costs 
 model does.
 """
 
+import asyncio
 import logging
 import os
 import re
@@ -26,6 +27,10 @@ log = logging.getLogger(__name__)
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 _PUBLIC = Rule(frozenset({"public"}))
 _DOCS = ("/docs", "/openapi.json", "/static-offline-docs/{file}")
+
+
+class StalledError(SolventError):
+    status = 408
 
 
 @dataclass(frozen=True)
@@ -118,8 +123,10 @@ class Gate:
         if size > limit:
             raise _too_large(limit)
         if b"transfer-encoding" in headers:
-            size, receive = limit, _limited(receive, limit)
+            size = limit
         upload, settings = size > RECORD_BYTES, state.settings
+        if size:
+            receive = _limited(receive, limit, settings.read_timeout)
         full = self._requests >= settings.max_requests and not door.rule.public
         if full or (upload and self._uploads >= settings.max_uploads):
             raise UnavailableError("The service is overloaded. Try again shortly.")
@@ -136,13 +143,19 @@ class Gate:
             self._uploads -= upload
 
 
-def _limited(receive: Receive, limit: int) -> Receive:
-    """For a body that does not state its length."""
+def _limited(receive: Receive, limit: int, patience: float | None) -> Receive:
+    """A body may not state its length, and one that stalls would keep its place for ever."""
     size = 0
 
     async def counted() -> Message:
-        nonlocal size
-        message = await receive()
+        nonlocal size, patience
+        try:
+            async with asyncio.timeout(patience):
+                message = await receive()
+        except TimeoutError:
+            raise StalledError(f"None of the body came for {patience:g} seconds.") from None
+        if not message.get("more_body"):
+            patience = None  # what follows is the wait for a disconnection
         if (size := size + len(message.get("body", b""))) > limit:
             raise _too_large(limit)
         return message

@@ -1,7 +1,7 @@
 """Single calls that arrive together are scored together.
 
 A row's result does not depend on the rows beside it, and a batch costs a fraction as much per row.
-There is no timer: a group is whatever came in one turn of the event loop.
+There is no timer: a group closes on the first turn of the event loop that brings no new call.
 """
 
 import asyncio
@@ -11,6 +11,9 @@ from solvent.errors import InputError
 from solvent.fields.records import from_records, record_id
 from solvent.scoring.results import documents
 from solvent.scoring.scorer import Scorer, Scores
+
+_ENOUGH = 64
+"""Calls after which a group closes, however many more are coming."""
 
 
 class Scored(NamedTuple):
@@ -28,17 +31,22 @@ class Gatherer:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._waiting: dict[tuple[Scorer, bool], list[_Call]] = {}
+        self._count = 0
 
     def score(self, scorer: Scorer, record: Any, explain: bool) -> asyncio.Future[Scored]:
         """A record with faults raises `InputError` when it is awaited."""
         if not self._waiting:
-            self._loop.call_soon(self._flush)
+            self._loop.call_soon(self._flush, 0)
+        self._count += 1
         scored: asyncio.Future[Scored] = self._loop.create_future()
         self._waiting.setdefault((scorer, explain), []).append((record, scored))
         return scored
 
-    def _flush(self) -> None:
-        groups, self._waiting = self._waiting, {}
+    def _flush(self, before: int) -> None:
+        if before < self._count < _ENOUGH:
+            self._loop.call_soon(self._flush, self._count)
+            return
+        groups, self._waiting, self._count = self._waiting, {}, 0
         for (scorer, explain), calls in groups.items():
             _score(scorer, explain, [call for call in calls if not call[1].cancelled()])
 
