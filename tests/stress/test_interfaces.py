@@ -46,18 +46,21 @@ def test_a_file_is_read_for_the_model_and_the_loss_and_nothing_else(client):
 
 
 def test_a_carried_column_stays_with_its_entity(client):
-    named = BANKS.drop("default").with_columns(name="Bank " + pl.col("bank_id"), grade=pl.lit("07"))
-    plan = PLAN | {"carry": ["name", "grade"]}
+    named = BANKS.drop("default").with_columns(name="Bank " + pl.col("bank_id"), area=pl.lit("07"))
+    plan = PLAN | {"carry": ["name", "area"]}
     file = {"content": named.write_csv(), "params": {"plan": json.dumps(plan)}}
     records = [{"id": row["bank_id"], "features": row} for row in named.to_dicts()]
     answer = client.post(URL, **file).json()
     assert client.post(URL, json=plan | {"records": records}).json() == answer
     first = StressResults.model_validate(answer).watch_list[0]
-    assert first.carried == {"name": f"Bank {first.id}", "grade": "07"}
+    assert first.carried == {"name": f"Bank {first.id}", "area": "07"}
     table = client.post(URL, **file, headers={"accept": "text/csv"}).content
     rows = pl.read_csv(table, infer_schema=False)
-    assert rows.columns[:4] == ["rank", "id", "name", "input_grade"]
+    assert rows.columns[:4] == ["rank", "id", "name", "area"]
     assert (rows["name"] == "Bank " + rows["id"]).all()
+    file["content"] = named.rename({"area": "grade"}).write_csv()
+    file["params"]["plan"] = json.dumps({"carry": ["grade"]})
+    assert "name of a result" in client.post(URL, **file, headers={"accept": "text/csv"}).text
 
 
 def test_the_commonest_warning_is_spelled_out(client):

@@ -130,6 +130,7 @@ def read_crises(dates: Dates, grid: Grid) -> tuple[Floats, list[str]]:
         starts = texts(column_of(frame, dates.start)).to_list()
         has_ends = dates.end != "end" or find_column(frame, dates.end)
         ends = texts(column_of(frame, dates.end)).to_list() if has_ends else starts
+        notes += ["The crises have no column 'end', so each lasts one period."] * (not has_ends)
         # One reading of both columns, so that they agree on whether the day comes first.
         written = list(dict.fromkeys([*starts, *filter(None, ends)]))
         periods, _ = read_periods(written, f"{dates.start} or {dates.end}", grid.frequency)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from solvent.errors import InputError
 from solvent.scoring.results import LABELS, SIDES
 from solvent.scoring.stress.entities import Standing
 from solvent.scoring.stress.scenarios import Outcome, StressTest
@@ -44,12 +45,10 @@ def table(test: StressTest) -> pl.DataFrame:
     for outcome in test.outcomes:
         after = _after(test, outcome, test.ranking)
         columns += [column.rename(f"{outcome.scenario.name}:{column.name}") for column in after]
-    taken = {"error", *(column.name for column in columns)}
-    place = 1 + test.portfolio.keys.width
-    columns[place:place] = [
-        column[test.ranking].rename("input_" * (column.name in taken) + column.name)
-        for column in test.portfolio.carried
-    ]
+    carried, place = test.portfolio.carried, 1 + test.portfolio.keys.width
+    if clash := {*carried.columns} & {"error", *(column.name for column in columns)}:
+        raise InputError(f"The column '{min(clash)}' has the name of a result. Rename it.")
+    columns[place:place] = [column[test.ranking] for column in carried]
     return pl.concat([pl.DataFrame(columns), test.portfolio.refused], how="diagonal")
 
 
