@@ -16,7 +16,9 @@ from solvent.operations.training import register
 from solvent.samples import SAMPLES
 from solvent.scoring.scorer import Scorer
 from solvent.stats.auc import delong
+from solvent.stats.drift import Bins, stability
 from solvent.stats.grades import jeffreys
+from solvent.stats.migration import Migration
 from solvent.store.decisions import add_shadows
 from solvent.store.outcomes import save
 from tests.conftest import NO_REPORT
@@ -60,6 +62,44 @@ def test_unchanged_data_is_not_flagged(mortgage, rows, months):
     seen = [period.light for period in reviewed(mortgage.scorer, *frames).periods]
     assert seen.count("red") <= months / 50
     assert seen.count("green") >= 0.8 * months
+
+
+def test_what_chance_gives_once_in_twenty_periods_is_no_alarm():
+    even = np.full(10, 1000.0)
+    common = stability(even, np.array([14.0, 6] * 4 + [16, 4]))
+    assert (common.psi > common.noise > 0.1, common.light()) == (True, "green")
+    assert stability(even, np.array([28.0, 12] * 5)).light() == "amber"
+
+    def moved(down, up):
+        after = np.repeat([3, 1, 2], [down, up, 30 - down - up])
+        return Migration.of(np.full(30, 2), after, 3).light
+
+    # The sign test gives p = 0.018 and 0.006.
+    assert (moved(12, 3), moved(11, 1)) == ("green", "amber")
+
+
+def test_a_weighted_baseline_counts_by_its_effective_size():
+    bins = Bins.of(np.arange(1000.0), weight=np.tile([0.1, 1.9], 500))
+    assert sum(bins.expected) == pytest.approx(1000 / 1.81)
+
+
+@pytest.mark.parametrize(
+    ("luck", "shuffled", "light"),
+    [(0.035, 0, "green"), (0.08, 0, "amber"), (0, 0.12, "amber"), (0, 0.3, "red")],
+)
+def test_a_fall_to_what_the_pds_imply_is_judged_more_gently(mortgage, luck, shuffled, light):
+    frame = loans(60_000, 1)
+    pd, random = pd_of(mortgage.scorer, frame), np.random.default_rng(0)
+    implied = roc_auc_score(
+        np.repeat([1, 0], len(pd)), np.tile(pd, 2), sample_weight=np.r_[pd, 1 - pd]
+    )
+    card = mortgage.bundle.card
+    initial = card.performance.replace(auc=implied + luck, auc_low=implied + luck - 0.005)
+    scorer = Scorer(mortgage.bundle.replace(card=card.replace(performance=initial)), "mortgage", 1)
+    truth = np.where(random.random(len(pd)) < shuffled, pd.mean(), pd)
+    found = reviewed(scorer, frame.with_columns(default=1 * (random.random(len(pd)) < truth)))
+    assert found.periods[0].ranking.implied == pytest.approx(implied)
+    assert lights(found)["Ranking"] == light
 
 
 def test_each_kind_of_shift_is_flagged_under_its_own_topic(mortgage):

@@ -7,6 +7,7 @@ import numpy as np
 from solvent.fields.schema import UNSEEN, Field
 from solvent.stats.auc import NotEvaluableError
 from solvent.stats.lights import AMBER_P, RED_P, Light, light_of
+from solvent.stats.proportions import effective_size
 from solvent.values import Floats, Frozen
 
 BANDS = (0.10, 0.25)
@@ -23,7 +24,7 @@ class Bins(Frozen):
     codes: tuple[float, ...] = ()
     categorical: bool = False
     expected: tuple[float, ...] = ()
-    """The training population's count in each bin."""
+    """The training population's count in each bin. Weighted rows count by their effective size."""
 
     @classmethod
     def of(cls, column: Floats, field: Field | None = None, weight: Floats | None = None) -> "Bins":
@@ -39,6 +40,8 @@ class Bins(Frozen):
             )
             edges = tuple(np.unique(deciles).tolist())
             bins = cls(edges=edges, codes=field.special_codes if field else ())
+        if weight is not None:
+            weight = weight * effective_size(weight) / weight.sum()
         return bins.replace(expected=tuple(bins.count(column, weight).tolist()))
 
     def count(self, column: Floats, weight: Floats | None = None) -> Floats:
@@ -61,10 +64,10 @@ class Stability(NamedTuple):
     """Of a G-test that nothing has changed. In small samples the index's own tail is too heavy."""
 
     def light(self, among: int = 1) -> Light:
-        """Above a band and above the noise. Red, or one of several indices, needs `p` as well."""
+        """Above a band and above the noise, with a `p` that holds for one of so many indices."""
         clear, p = self.psi > self.noise, self.p * among
         return light_of(
-            amber=clear and self.psi > BANDS[0] and (among == 1 or p < AMBER_P),
+            amber=clear and self.psi > BANDS[0] and p < AMBER_P,
             red=clear and self.psi > BANDS[1] and p < RED_P,
         )
 

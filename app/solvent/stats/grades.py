@@ -46,9 +46,8 @@ def group_test(
     mean, defaults = float(np.average(pd, weights=weight)), int(y.sum())
     seen = Proportion.of(y, np.ones(len(y)) if weight is None else weight)
     p, excess = jeffreys(seen.size, seen.size * seen.rate, mean), seen.rate / mean
-    amber, red = (
-        (1.1, 1.25) if among == 1 else (1.2, 1.5)
-    )  # a part may stray further than the whole
+    # A part may stray further than the whole.
+    amber, red = (1.1, 1.25) if among == 1 else (1.2, 1.5)
     return GradeTest(
         grade=grade,
         rows=len(y),
@@ -83,7 +82,7 @@ def grades_finding(tests: list[GradeTest]) -> Finding:
         for test in tests
         if test.light != "green"
     ]
-    text = f"No grade's PD is clearly too low (Jeffreys tests of {len(tests)})."
+    text = f"No grade's PD is clearly too low (a Jeffreys test of each; {len(tests)} in all)."
     if failed:
         text = f"The PD is too low in {', '.join(failed[:3])}"
         text += f" and {len(failed) - 3} more." if len(failed) > 3 else "."

@@ -29,5 +29,9 @@ def worst(lights: Iterable[Light]) -> Light:
     return max(lights, key=LIGHTS.index, default="grey")
 
 
+def untested(topic: str, why: object) -> Finding:
+    return Finding(topic=topic, light="grey", text=f"Not evaluable: {why}.")
+
+
 def light_of(amber: bool, red: bool = False) -> Light:
     return "red" if red else "amber" if amber else "green"

@@ -1,11 +1,10 @@
 """How borrowers moved between grades from one period to the next."""
 
-from math import sqrt
-
 import numpy as np
+from scipy.special import bdtr
 
 from solvent.stats.auc import NotEvaluableError
-from solvent.stats.lights import Light, light_of
+from solvent.stats.lights import AMBER_P, Light, light_of
 from solvent.values import Frozen, Ints
 
 
@@ -32,5 +31,5 @@ class Migration(Frozen):
     @property
     def light(self) -> Light:
         """Amber where downgrades lead by a fifth of the borrowers, and by a sign test."""
-        error = sqrt((self.downgraded + self.upgraded) / self.borrowers)
-        return light_of(self.downgraded - self.upgraded > max(0.2, 1.96 * error))
+        up, down = (round(share * self.borrowers) for share in (self.upgraded, self.downgraded))
+        return light_of(down - up > 0.2 * self.borrowers and bdtr(up, up + down, 0.5) < AMBER_P)

@@ -13,7 +13,7 @@ _ROW = np.dtype(
     [
         ("borrower", "i8"),
         ("pd", "f8"),
-        ("y", "f4"),
+        ("y", "f8"),
         ("challenger", "f4"),
         ("challenger_pd", "f8"),
         ("month", "i4"),
@@ -68,13 +68,8 @@ class Tally:
         """What is not known is None or NaN. `challenger` is its version."""
         rows = np.empty(len(borrowers), _ROW)
         rows["borrower"] = [hash(borrower) if borrower else NOBODY for borrower in borrowers]
-        for name, values in zip(
-            ("pd", "y", "challenger", "challenger_pd"),
-            (pd, y, challenger, challenger_pd),
-            strict=True,
-        ):
-            rows[name] = np.array(values, dtype=float)
-        rows["month"] = month
+        rows["pd"], rows["y"], rows["month"] = pd, y, month
+        rows["challenger"], rows["challenger_pd"] = challenger, challenger_pd
         first = _first(rows, self._seen)
         for counts, bins, column in zip(self._counts, self._bins, cells[first].T, strict=True):
             counts += bins.count(column)

@@ -7,24 +7,24 @@ from solvent.operations.monitoring.results import Drift, FieldDrift
 from solvent.stats.auc import NotEvaluableError, or_reason
 from solvent.stats.drift import stability
 from solvent.stats.grades import herfindahl
-from solvent.stats.lights import Finding, light_of, worst
+from solvent.stats.lights import Finding, light_of, untested, worst
 from solvent.stats.migration import Migration
 from solvent.values import Floats, Ints
 
 _FEWEST, _FEWEST_FOR_CONCENTRATION, _RISE = 20, 300, 0.1
-_TOO_FEW = f"Not evaluable: there are under {_FEWEST} borrowers."
+_TOO_FEW = f"there are under {_FEWEST} borrowers"
 
 
 def score_drift(cohort: Cohort) -> tuple[Drift, Finding]:
     bins = cohort.scorer.bundle.baseline.pd
     drift = _drift(np.array(bins.expected), bins.count(cohort.latest["pd"]))
-    text = _TOO_FEW
-    if drift.psi is not None:
-        initial = cohort.scorer.bundle.card.performance.mean_pd
-        text = (
-            f"PSI {drift.psi:.3f}, where chance gives up to {drift.noise:.3f}. The mean PD is "
-            f"{cohort.latest['pd'].mean():.2%}, and was {initial:.2%} at validation."
-        )
+    if drift.psi is None:
+        return drift, untested("Score drift", _TOO_FEW)
+    initial = cohort.scorer.bundle.card.performance.mean_pd
+    text = (
+        f"PSI {drift.psi:.3f}, where chance gives up to {drift.noise:.3f}. The mean PD is "
+        f"{cohort.latest['pd'].mean():.2%}, and was {initial:.2%} at validation."
+    )
     return drift, Finding(topic="Score drift", light=drift.light, text=text)
 
 
@@ -44,15 +44,14 @@ def field_drift(cohort: Cohort) -> tuple[list[FieldDrift], Finding]:
                 unseen=actual[-1] / actual.sum(),
             )
         )
-    light = worst(field.light for field in found)
+    if (light := worst(field.light for field in found)) == "grey":
+        return found, untested("Field drift", _TOO_FEW)
     by_size = sorted(found, key=lambda field: -(field.psi or 0))
     if moved := [_described(field) for field in by_size if field.light in ("amber", "red")]:
         text = f"Shifted: {', '.join(moved[:5])}"
         text += f" and {len(moved) - 5} more." if len(moved) > 5 else "."
-    elif light == "green":
-        text = f"No field has clearly shifted. The largest index is of {_described(by_size[0])}."
     else:
-        text = _TOO_FEW
+        text = f"No field has clearly shifted. The largest index is of {_described(by_size[0])}."
     return found, Finding(topic="Field drift", light=light, text=text)
 
 
@@ -78,7 +77,7 @@ def concentration(cohort: Cohort, earlier: list[Cohort]) -> tuple[float | None, 
     """`earlier` holds each version's cohort of the last period that had any."""
     topic, counts = "Concentration", grade_counts(cohort)
     if isinstance(index := or_reason(lambda: herfindahl(counts.astype(float))), str):
-        return None, Finding(topic=topic, light="grey", text=f"Not evaluable: {index}.")
+        return None, untested(topic, index)
     text = (
         f"Herfindahl index {index:.3f}; grade {counts.argmax() + 1} is the largest, "
         f"with {counts.max() / counts.sum():.0%}."
@@ -103,7 +102,7 @@ def migration(cohort: Cohort, earlier: list[Cohort]) -> tuple[Migration | None, 
             scale.grade(then["pd"][a]), scale.grade(now["pd"][b]), len(scale.grades) + 1
         )
     except NotEvaluableError as reason:
-        return None, Finding(topic=topic, light="grey", text=f"Not evaluable: {reason}.")
+        return None, untested(topic, reason)
     text = (
         f"Of {moves.borrowers:,} borrowers also scored in the period before, "
         f"{moves.downgraded:.0%} were downgraded and {moves.upgraded:.0%} upgraded."

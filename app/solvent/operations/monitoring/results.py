@@ -26,6 +26,8 @@ class Ranking(Frozen):
     low: float
     high: float
     initial: float
+    implied: float
+    """The AUC to expect among these borrowers, if their PDs are right."""
     p: float
     """Of the hypothesis that the AUC has not fallen below the initial one, taken as exact."""
 
