@@ -43,9 +43,9 @@ class Workers:
                     return future
         raise UnavailableError("No worker process could be started.")
 
-    def call(self, work: Callable[..., R], *arguments: object) -> R:
+    def call(self, work: Callable[..., R], *arguments: object, seconds: float | None = None) -> R:
         try:
-            return self.submit(work, *arguments).result()
+            return self.submit(work, *arguments).result(seconds)
         except BrokenExecutor as error:
             raise UnavailableError("A worker process died, perhaps for lack of memory.") from error
 
@@ -68,6 +68,5 @@ def _start(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
-    if hasattr(os, "nice"):
-        os.nice(5)
+    os.nice(5)
     threading.Thread(target=watch, daemon=True).start()

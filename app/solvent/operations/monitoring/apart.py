@@ -1,83 +1,42 @@
 """Monitoring in a process of its own, so that it takes neither a worker's memory nor its GIL."""
 
-import os
-import subprocess
-import sys
+from contextlib import closing
 from threading import BoundedSemaphore, Lock
 
-from solvent.errors import SolventError, UnavailableError
+from solvent.errors import UnavailableError
 from solvent.operations.catalogue import Catalogue
 from solvent.operations.live import LiveModels
 from solvent.operations.monitoring.results import Monitoring
 from solvent.operations.monitoring.stored import Window, monitor_store
+from solvent.operations.workers import Workers
 from solvent.scoring.scorer import Scorer
-from solvent.settings import Settings
+from solvent.store.database import Database
 from solvent.store.outcomes import more_than
-from solvent.values import Frozen
 
 MOST_IN_WORKER = 5_000
 """Decisions. Reading this many takes less than starting a process."""
-_SECONDS, _EXPLAINED = 900, 3
+_SECONDS = 900
 _WAITING, _RUNNING = BoundedSemaphore(4), Lock()
-
-
-class _Task(Frozen):
-    """It goes by standard input, since a command line would show the database's password."""
-
-    settings: dict[str, str | None]
-    name: str
-    version: int
-    window: Window
 
 
 def monitor_live(models: LiveModels, scorer: Scorer, window: Window) -> Monitoring:
     """It blocks, and a worker runs one at a time."""
+    database = models.catalogue.database
     if not _WAITING.acquire(blocking=False):
         raise UnavailableError("Too many monitoring requests are waiting. Try again shortly.")
     try:
         with _RUNNING:
-            if more_than(models.catalogue.database, scorer.name, MOST_IN_WORKER):
-                return _in_child(models.catalogue.settings, scorer, window)
-            return monitor_store(models.catalogue.database, scorer, models.version, window)
+            if not more_than(database, scorer.name, MOST_IN_WORKER):
+                return monitor_store(database, scorer, models.version, window)
+            with closing(Workers(database.settings, 1)) as child:
+                model = scorer.name, scorer.version, scorer.stamp
+                return child.call(_monitor, model, window, seconds=_SECONDS)
+    except TimeoutError:
+        raise UnavailableError("Monitoring took too long. Ask for fewer periods.") from None
     finally:
         _WAITING.release()
 
 
-def _in_child(settings: Settings, scorer: Scorer, window: Window) -> Monitoring:
-    places = settings.model_dump(
-        mode="json", include={"home", "database_url", "mlflow_tracking_uri"}
-    )
-    task = _Task(settings=places, name=scorer.name, version=scorer.version, window=window)
-    try:
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", __name__],
-            input=task.model_dump_json().encode(),
-            capture_output=True,
-            timeout=_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise UnavailableError("Monitoring took too long. Ask for fewer periods.") from None
-    if child.returncode == _EXPLAINED:
-        raise UnavailableError(child.stdout.decode())
-    if child.returncode:
-        raise SolventError(
-            f"Monitoring ended with status {child.returncode}. `solvent monitor` will show why."
-        )
-    return Monitoring.model_validate_json(child.stdout)
-
-
-def _main() -> None:
-    os.nice(10)
-    task = _Task.model_validate_json(sys.stdin.buffer.read())
-    try:
-        catalogue = Catalogue(Settings(**task.settings))
-        scorer = catalogue.load(task.name, task.version)
-        found = monitor_store(catalogue.database, scorer, catalogue.load, task.window)
-    except SolventError as error:
-        sys.stdout.buffer.write(str(error).encode())
-        sys.exit(_EXPLAINED)
-    sys.stdout.buffer.write(found.model_dump_json().encode())
-
-
-if __name__ == "__main__":
-    _main()
+def _monitor(database: Database, model: tuple[str, int, str], window: Window) -> Monitoring:
+    catalogue = Catalogue(database.settings)
+    return monitor_store(database, catalogue.load(*model), catalogue.load, window)
