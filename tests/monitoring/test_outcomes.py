@@ -106,6 +106,10 @@ def test_a_file_over_http_and_from_the_command_line(service, trail, solvent, tmp
     assert service.post(URL, files=upload).json()["added"] == 2
     assert stored(service) == {ids[0]: 0, ids[1]: 1}
 
+    untyped = service.post(URL, content='{"outcomes": [{"id": "00002", "default": 1}]}').json()
+    titled = service.post(URL, content="Q1 book\n\nid,default\n00002,1\n").json()
+    assert (untyped["unchanged"], titled["unchanged"], titled["notes"][0][:7]) == (1, 1, "Skipped")
+
     (file := tmp_path / "o.csv").write_text(f"decision_id,default\n{ids[0]},1\n{ids[2]},0\nx,0\n")
     ran = solvent("outcomes", "mortgage", file)
     assert (ran.status, ran.out[:21], "row 3" in ran.err) == (0, "1 added, 1 corrected,", True)

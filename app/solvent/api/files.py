@@ -28,13 +28,12 @@ FORMATS = {media: kind for kind, media in MEDIA_TYPES.items()}
 TABLES: Json = {media: {} for media in FORMATS}
 JSON = "application/json"
 _OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{")
-_RECORDS = re.compile(rb'"records"\s*+:\s*+\[')
 _NEXT_LINE = re.compile(rb"\}\s*+\{")
 
 
-def holds_records(request: Request, body: bytes) -> bool:
+def holds_records(request: Request, body: bytes, key: str = "records") -> bool:
     """Whether a body is a JSON document, and not a file. Callers often misstate its type."""
-    if _OBJECT.match(body) and _RECORDS.search(body):
+    if _OBJECT.match(body) and re.search(rb'"%s"\s*+:\s*+\[' % key.encode(), body):
         return True
     return media_type(request) == JSON and not _NEXT_LINE.search(body, 0, limits.MB)
 

@@ -9,26 +9,17 @@ from starlette.concurrency import run_in_threadpool
 from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
-from solvent.api.files import READING, read_options
+from solvent.api.files import JSON, READING, holds_records, read_options
 from solvent.api.recording import origin_of
-from solvent.api.requests import (
-    database_of,
-    file_of,
-    live_models,
-    media_type,
-    parse_json,
-    scorer_for,
-)
+from solvent.api.requests import database_of, file_of, live_models, parse_json, scorer_for
 from solvent.errors import Fault, InputError
 from solvent.fields.periods import Frequency
 from solvent.operations.monitoring.apart import monitor_live
-from solvent.operations.monitoring.coding import training_data
-from solvent.operations.monitoring.outcomes import Receipt, from_json, from_table, record
+from solvent.operations.monitoring.outcomes import Receipt, from_file, from_json, record
 from solvent.operations.monitoring.results import Monitoring
 from solvent.operations.monitoring.stored import Window
 from solvent.reports import PAGE_HEADERS
 from solvent.reports.monitoring import monitoring_page
-from solvent.tables.reading import Table
 
 router = APIRouter(tags=["monitoring"])
 
@@ -39,7 +30,7 @@ _OUTCOME = {
         "decision_id": _TEXT,
         "id": _TEXT | {"description": "The borrower, in place of `decision_id`."},
         "period": _TEXT | {"description": "When that borrower was scored, such as 2026-03."},
-        "default": {"enum": [True, False, 1, 0, None, "withdrawn"]},
+        "default": {"anyOf": [{"type": ["boolean", "null"]}, {"const": "withdrawn"}]},
     },
     "required": ["default"],
     "additionalProperties": False,
@@ -63,9 +54,7 @@ _QUERY = {
     "/v1/models/{name}/outcomes",
     summary="Report which borrowers defaulted",
     operation_id="post_outcomes",
-    openapi_extra=openapi.operation(
-        *READING, content={"application/json": _OUTCOMES} | openapi.FILE
-    ),
+    openapi_extra=openapi.operation(*READING, content={JSON: _OUTCOMES} | openapi.FILE),
 )
 @allow("score", body=limits.BODY_BYTES)
 async def outcomes(request: Request) -> Receipt:
@@ -73,16 +62,17 @@ async def outcomes(request: Request) -> Receipt:
     scorer, body = await scorer_for(request), await file_of(request)
 
     def receive() -> Receipt:
-        if media_type(request) == "application/json":
+        notes: list[str] = []
+        if holds_records(request, body, "outcomes"):
             sent = from_json(parse_json(body))
         else:
-            data = training_data(live_models(request).catalogue, scorer)
-            table = Table(body, read_options(request), scorer.schema, inputs_only=True)
-            sent = from_table(table.read(), scorer.schema, data)
+            catalogue = live_models(request).catalogue
+            sent, notes = from_file(catalogue, scorer, body, read_options(request))
         limits.require(
             len(sent), limits.BATCH_ROWS, "There are more than {} outcomes", "Split them."
         )
-        return record(database_of(request), scorer.name, sent, origin_of(request).caller)
+        receipt = record(database_of(request), scorer.name, sent, origin_of(request).caller)
+        return receipt.replace(notes=tuple(notes))
 
     return await run_in_threadpool(receive)
 
@@ -110,6 +100,6 @@ async def monitoring(request: Request) -> Response:
         found = monitor_live(live_models(request), scorer, window)
         if kind == "html":
             return HTMLResponse(monitoring_page(found, links=True), headers=PAGE_HEADERS)
-        return Response(found.model_dump_json(), media_type="application/json")
+        return Response(found.model_dump_json(), media_type=JSON)
 
     return await run_in_threadpool(answer)

@@ -37,7 +37,6 @@ FILE: Json = {
     "multipart/form-data": {
         "schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
     },
-    "text/csv": {"schema": {"type": "string"}},
     "application/octet-stream": {"schema": _BINARY},
 }
 

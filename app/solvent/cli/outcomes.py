@@ -20,16 +20,12 @@ def outcomes(
     """Record which borrowers defaulted, for `solvent monitor`."""
     from solvent.errors import InputError
     from solvent.operations.catalogue import Catalogue
-    from solvent.operations.monitoring.coding import training_data
-    from solvent.operations.monitoring.outcomes import from_table, record
+    from solvent.operations.monitoring.outcomes import from_file, record
     from solvent.store.keys import LOCAL
-    from solvent.tables.reading import Table
 
     catalogue = Catalogue()
-    scorer = catalogue.load(name)
-    table = Table(file, read, scorer.schema, inputs_only=True)
-    sent = from_table(table.read(), scorer.schema, training_data(catalogue, scorer))
-    for note in table.notes:
+    sent, notes = from_file(catalogue, catalogue.load(name), file, read)
+    for note in notes:
         typer.echo(note, err=True)
     receipt = record(catalogue.database, name, sent, LOCAL)
     typer.echo(

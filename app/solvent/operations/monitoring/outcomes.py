@@ -6,20 +6,28 @@ The match is made when an outcome arrives, so a borrower's later decisions stay 
 from collections import defaultdict
 from collections.abc import Sequence
 from math import inf, isnan
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from solvent.errors import Fault, InputError
-from solvent.fields.frames import find_column, id_column, ids_of
+from solvent.fields.frames import find_column, ids_of
 from solvent.fields.periods import read_periods
-from solvent.fields.schema import Schema
+from solvent.operations.catalogue import Catalogue
 from solvent.operations.monitoring.calendar import period_at, start_of
-from solvent.operations.monitoring.coding import WITHDRAWN, outcome_column, read_outcomes
+from solvent.operations.monitoring.coding import (
+    WITHDRAWN,
+    outcome_column,
+    read_outcomes,
+    training_data,
+)
+from solvent.scoring.scorer import Scorer
 from solvent.store import outcomes as stored
 from solvent.store.database import Database
 from solvent.store.decisions import borrower_key
-from solvent.training.recipe import Data
+from solvent.tables.options import ReadOptions
+from solvent.tables.reading import Table
 from solvent.values import Frozen
 
 _KEYS = ("decision_id", "id", "period", "default")
@@ -50,6 +58,8 @@ class Receipt(Frozen):
     unmatched: int = 0
     reasons: tuple[Unmatched, ...] = ()
     """For the first unmatched rows, counted from 1."""
+    notes: tuple[str, ...] = ()
+    """What the reader of a file skipped or assumed."""
 
 
 def from_json(document: Any) -> list[Outcome]:
@@ -70,20 +80,25 @@ def from_json(document: Any) -> list[Outcome]:
     return _outcomes([decisions, borrowers, periods], read_outcomes(values).tolist())
 
 
-def from_table(frame: pl.DataFrame, schema: Schema, data: Data) -> list[Outcome]:
-    """The training file's own id and target columns will do for `id` and `default`."""
+def from_file(
+    catalogue: Catalogue, scorer: Scorer, file: Path | bytes, read: ReadOptions
+) -> tuple[list[Outcome], list[str]]:
+    """With the reader's notes. Training's id and target columns will do for `id` and `default`."""
+    schema, data = scorer.schema, training_data(catalogue, scorer)
+    table = Table(file, read, schema, inputs_only=True)
+    frame = table.read()
     if data.target_is_status:  # today's status is not the outcome over the horizon
         data = data.replace(target="default", positive="1", negative="0")
     if (found := outcome_column(frame, data)) is None:
         names = " or ".join(dict.fromkeys((repr(data.target), "'default'")))
         raise InputError(f"The file has no column of outcomes. Call it {names}.")
-    keys = find_column(frame, "decision_id"), id_column(schema, frame), find_column(frame, "period")
-    if not any(keys[:2]):
+    keys = [find_column(frame, name) for name in ("decision_id", "period")]
+    if (ids := ids_of(schema, frame)) is None and not keys[0]:
         raise InputError(f"The file needs a column 'decision_id' or '{schema.id_column or 'id'}'.")
-    columns = [frame[name] if name else pl.Series([None] * frame.height) for name in keys]
-    if (ids := ids_of(schema, frame)) is not None:
-        columns[1] = ids
-    return _outcomes(columns, read_outcomes(*found).tolist())
+    empty = pl.Series([None] * frame.height)
+    decisions, periods = (frame[name] if name else empty for name in keys)
+    columns = [decisions, empty if ids is None else ids, periods]
+    return _outcomes(columns, read_outcomes(*found).tolist()), list(table.notes)
 
 
 def _outcomes(keys: list[pl.Series], values: list[float]) -> list[Outcome]:
@@ -91,10 +106,10 @@ def _outcomes(keys: list[pl.Series], values: list[float]) -> list[Outcome]:
         column.cast(pl.String).str.strip_chars().replace("", None) for column in keys
     )
     written = periods.drop_nulls().unique(maintain_order=True).to_list()
-    numbers, frequency = read_periods(written, "period")
-    # A date is that day, however far apart the column's dates happen to be.
-    if written and _are_dates(written):
+    try:  # a date is that day, however far apart the column's dates happen to be
         numbers, frequency = read_periods(written, "period", "day")
+    except InputError:
+        numbers, frequency = read_periods(written, "period")
     spans = {
         text: (start_of(number, frequency), start_of(number + 1, frequency))
         for text, number in zip(written, numbers, strict=True)
@@ -110,14 +125,6 @@ def _outcomes(keys: list[pl.Series], values: list[float]) -> list[Outcome]:
             decisions, borrowers, periods, values, strict=True
         )
     ]
-
-
-def _are_dates(written: list[str]) -> bool:
-    try:
-        read_periods(written, "period", "day")
-    except InputError:
-        return False
-    return True
 
 
 def record(database: Database, model: str, sent: Sequence[Outcome], caller: str) -> Receipt:
