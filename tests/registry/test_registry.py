@@ -47,7 +47,7 @@ def test_a_version_has_its_parameters_metrics_hash_recipe_and_signature(
     assert run.params["data_sha256"] == mortgage.bundle.card.data_sha256
     signature = mlflow(catalogue).models.get_model_info("models:/mortgage/1").signature
     assert "dsti" in signature.inputs.input_names()
-    (tmp_path / "r.toml").write_bytes(catalogue.registry.read_file("mortgage", 1, "recipe.toml"))
+    (tmp_path / "r.toml").write_bytes(catalogue.read_file("mortgage", 1, "recipe.toml"))
     assert Recipe.load(tmp_path / "r.toml") == mortgage.candidate.dataset.recipe
 
 

@@ -45,10 +45,7 @@ class LiveModels:
     def version(self, name: str, version: int) -> Scorer:
         """Any version of a model. It may block, so call it off the event loop."""
         stamp = self.catalogue.stamp(name, version)
-        for held in (self.champions.get(name), self.challengers.get(name)):
-            if held and held.stamp == stamp:
-                return held
-        return self._load(name, version, stamp)
+        return self._held(name, stamp) or self._load(name, version, stamp)
 
     def refresh(self) -> None:
         """Load, check and swap in each new version. One that fails leaves the old one serving."""
@@ -81,6 +78,10 @@ class LiveModels:
             if (scorer := self._follow(name, listing[name], CHALLENGER))
         }
 
+    def _held(self, name: str, stamp: str) -> Scorer | None:
+        both = self.champions.get(name), self.challengers.get(name)
+        return next((held for held in both if held and held.stamp == stamp), None)
+
     def _follow(self, name: str, listed: Listed, alias: str) -> Scorer | None:
         version = listed.aliases.get(alias)
         return None if version is None else self._try(name, version, listed.stamps[version])
@@ -92,9 +93,8 @@ class LiveModels:
         return self._try(name, versions[stamp], stamp) if stamp in versions else None
 
     def _try(self, name: str, version: int, stamp: str) -> Scorer | None:
-        for held in (self.champions.get(name), self.challengers.get(name)):
-            if held and held.stamp == stamp:
-                return held
+        if held := self._held(name, stamp):
+            return held
         earlier = self.refused.get(stamp)
         if earlier and time.monotonic() < earlier.until:
             return None

@@ -118,7 +118,8 @@ class Registry:
             }
 
     def versions(self, name: str) -> list[Version]:
-        aliases = self._aliases_of(name)
+        if (aliases := (models := self.aliases()).get(name)) is None:
+            raise NotFoundError(f"There is no model '{name}'. {suggestion(name, models)}")
         with _translated():
             found = self._client.search_model_versions(f"name = {name!r}")
         versions = [
@@ -132,11 +133,6 @@ class Registry:
             for v in found
         ]
         return sorted(versions, key=lambda version: version.number)
-
-    def champion(self, name: str) -> int:
-        if (version := self._aliases_of(name).get(CHAMPION)) is None:
-            raise NotFoundError(f"'{name}' has no champion. Choose one with `solvent promote`.")
-        return version
 
     def listing(self) -> Listing:
         aliases = [(n, a, v) for n, found in self.aliases().items() for a, v in found.items()]
@@ -181,14 +177,6 @@ class Registry:
                 if not file.is_dir:
                     self._client.download_artifacts(found.run_id, file.path, str(into / "files"))
 
-    def read_file(self, name: str, version: int, file: str) -> bytes:
-        """A file of the run that made a version, such as its recipe or its report."""
-        run_id = self._find(name, version).run_id
-        with _translated(), TemporaryDirectory() as folder:
-            if not run_id or file not in [f.path for f in self._client.list_artifacts(run_id)]:
-                raise NotFoundError(f"Version {version} of '{name}' has no {file}.")
-            return Path(self._client.download_artifacts(run_id, file, folder)).read_bytes()
-
     def write_file(self, name: str, version: int, file: str, content: bytes) -> None:
         """Add a file to the run that made a version, or replace one."""
         found = self._find(name, version)
@@ -196,11 +184,6 @@ class Registry:
             Path(folder, file).write_bytes(content)
             self._client.log_artifact(found.run_id, str(Path(folder, file)))
         Cache(self._settings).discard(stamp(*_identity(found)))
-
-    def _aliases_of(self, name: str) -> dict[str, int]:
-        if name not in (models := self.aliases()):
-            raise NotFoundError(f"There is no model '{name}'. {suggestion(name, models)}")
-        return models[name]
 
     def _find(self, name: str, version: int) -> Any:
         if version not in [known.number for known in self.versions(name)]:
@@ -214,4 +197,6 @@ class Registry:
         # A server chooses where artifacts go. Without one they would land in ./mlruns.
         served = self._uri.startswith(("http", "databricks"))
         location = None if served else self._settings.folder("artifacts").as_uri()
-        return self._client.create_experiment(_EXPERIMENT, location)
+        # Untagged, MLflow's pages take it for an experiment with language models.
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        return self._client.create_experiment(_EXPERIMENT, location, kind)

@@ -44,6 +44,12 @@ def listed(borrowers: Iterable[str | None]) -> str:
     return orjson.dumps([borrower_key(b) for b in borrowers if b is not None]).decode()
 
 
+def names(database: Database, column: sa.Column[str], borrower: str) -> sa.ColumnElement[bool]:
+    """Whether a column of what `listed` gives holds this borrower."""
+    position = sa.func.instr if database.is_sqlite else sa.func.strpos
+    return position(column, listed([borrower])[1:-1]) > 0
+
+
 def find(database: Database, key: str) -> Answer | None:
     with database.reading() as connection:
         row = connection.execute(answers.select().where(answers.c.key == key)).first()
@@ -54,6 +60,4 @@ def erase(database: Database, purge: "Purge") -> None:
     if purge.borrower is None:
         database.delete_many(answers, answers.c.time < purge.before)
     else:
-        position = sa.func.instr if database.is_sqlite else sa.func.strpos
-        quoted = listed([purge.borrower])[1:-1]
-        database.delete_many(answers, position(answers.c.borrowers, quoted) > 0)
+        database.delete_many(answers, names(database, answers.c.borrowers, purge.borrower))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from solvent.errors import ConflictError
-from solvent.store.answers import listed
+from solvent.store.answers import listed, names
 from solvent.store.database import Database, Id, metadata, within
 
 if TYPE_CHECKING:
@@ -156,8 +156,8 @@ def pieces_of(database: Database, job_id: str, kind: Kind) -> Iterator[tuple[str
     """In the order of their names, one in memory at a time."""
     with database.reading() as connection:
         query = sa.select(pieces.c.id).where(_of(job_id, kind)).order_by(pieces.c.id)
-        names = [key.rpartition("/")[2] for key in connection.scalars(query)]
-    return ((name, piece(database, job_id, kind, name)) for name in names)
+        found = [key.rpartition("/")[2] for key in connection.scalars(query)]
+    return ((name, piece(database, job_id, kind, name)) for name in found)
 
 
 def delete_pieces(database: Database, job_id: str, *kinds: Kind) -> None:
@@ -182,9 +182,8 @@ def erase(database: Database, purge: "Purge") -> None:
         if purge.borrower is None:
             found = set(connection.scalars(sa.select(jobs.c.id).where(old)))
         else:
-            position = sa.func.instr if database.is_sqlite else sa.func.strpos
-            names = position(pieces.c.borrowers, listed([purge.borrower])[1:-1]) > 0
-            keys = connection.scalars(sa.select(pieces.c.id).where(names))
+            named = names(database, pieces.c.borrowers, purge.borrower)
+            keys = connection.scalars(sa.select(pieces.c.id).where(named))
             found = {key.partition("/")[0] for key in keys}
     for job_id in found:
         this = jobs.c.id == job_id
