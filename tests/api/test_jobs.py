@@ -1,8 +1,5 @@
 """Jobs: over HTTP, and step by step on both databases."""
 
-import os
-import signal
-
 import httpx2
 import polars as pl
 import pytest
@@ -15,9 +12,7 @@ from solvent.operations.audit import Origin
 from solvent.samples import SAMPLES
 from solvent.scoring.parts import Order
 from solvent.scoring.results import score_frame
-from solvent.settings import Settings
 from solvent.store import jobs
-from solvent.store.database import Database
 from solvent.store.decisions import decisions
 from solvent.store.purging import Purge, purge
 from solvent.tables.reading import read_table
@@ -136,20 +131,26 @@ def test_a_purge_takes_the_results_that_name_a_borrower(database, queued, loans)
     assert jobs.find(database, queued.id).state == "deleted"
 
 
-@pytest.mark.faults
-def test_a_job_survives_kill_9_and_two_replicas_finish_it(catalogue, database_url, mortgage):
-    loans, home = SAMPLES["mortgage"](rows=20_000, seed=2).frame, catalogue.settings.home
+def killed_in_a_job(home, database, file):
+    """The job as it stood when its service was killed."""
     with serving(home) as (address, process), httpx2.Client(base_url=address, timeout=120) as http:
-        place = http.post(JOBS, content=loans.write_csv()).headers["location"]
-        scored = eventually(lambda: http.get(place).json()["scored"])
-        os.kill(process.pid, signal.SIGKILL)
-    assert scored < 20_000
+        job_id = http.post(JOBS, content=file).json()["id"]
+        eventually(lambda: jobs.find(database, job_id).scored, 240)
+        process.kill()
+        return jobs.find(database, job_id)
+
+
+@pytest.mark.faults
+def test_a_job_survives_kill_9_and_two_replicas_finish_it(catalogue, database, mortgage):
+    loans, home = SAMPLES["mortgage"](rows=20_000, seed=2).frame, catalogue.settings.home
+    sent = 1
+    # On a busy machine, the job may end before this process has its turn to kill it.
+    while (job := killed_in_a_job(home, database, loans.write_csv())).scored == 20_000:
+        assert (sent := sent + 1) <= 5
     with serving(home), serving(home) as (address, _), httpx2.Client(base_url=address) as http:
         http.timeout = 120
-        status = ended(http, place)
+        status = ended(http, f"/v1/jobs/{job.id}")
         result = pl.read_parquet(http.get(status["result"], headers=PARQUET).content)
     assert result["loan_id"].equals(loans["loan_id"])
     assert result["pd"].equals(score_frame(mortgage.scorer, loans)["pd"])
-    database = Database(Settings(home=home))
-    assert count(database, decisions) == result["decision_id"].n_unique() == 20_000
-    database.close()
+    assert (count(database, decisions), result["decision_id"].n_unique()) == (sent * 20_000, 20_000)

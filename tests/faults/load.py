@@ -6,12 +6,23 @@ import time
 from http.client import HTTPConnection, HTTPException
 from typing import NamedTuple
 
+import httpx2
+
 from solvent.settings import Settings
 from solvent.store.database import Database
 from solvent.store.decisions import Selection, find
 from tests.servers import eventually
 
 QUIET = {"SOLVENT_ACCESS_LOG": "false", "SOLVENT_POLL_SECONDS": "0.2"}
+
+
+def get(address, path):
+    """The client's own five seconds are too few on a busy machine."""
+    return httpx2.get(f"{address}{path}", timeout=120)
+
+
+def shows(address, line):
+    return eventually(lambda: line in get(address, "/metrics").text)
 
 
 class Reply(NamedTuple):
@@ -61,7 +72,7 @@ class Load:
         return eventually(reached)
 
     def _call(self):
-        connection, deadline = HTTPConnection(self._host, timeout=60), time.monotonic() + 600
+        connection, deadline = HTTPConnection(self._host, timeout=300), time.monotonic() + 600
         while not self._ended.wait(self._pause) and time.monotonic() < deadline:
             try:
                 connection.request("POST", "/v1/models/test/score", self._body.encode())

@@ -14,15 +14,11 @@ from solvent.operations.training import register
 from solvent.registry.listing import ask
 from solvent.store.promotions import history
 from tests.conftest import NO_REPORT
-from tests.faults.load import QUIET, Load, assert_stored
-from tests.servers import eventually, mlflow_server
+from tests.faults.load import QUIET, Load, assert_stored, get, shows
+from tests.servers import mlflow_server
 from tests.support import serving
 
 pytestmark = pytest.mark.faults
-
-
-def shows(address, line):
-    return eventually(lambda: line in httpx2.get(f"{address}/metrics", timeout=60).text)
 
 
 def test_fifty_promotions_under_load(versions, home, rivals):
@@ -91,7 +87,7 @@ def test_a_real_mlflow_server_corrupt_hanging_and_down(
 
     with serving(served, env=QUIET) as (address, _), Load(address, rivals[0], 2, 0.02) as again:
         again.until(200, version=2)
-        assert httpx2.get(f"{address}/v1/models/test/report?version=1").status_code == 200
+        assert get(address, "/v1/models/test/report?version=1").status_code == 200
         with mlflow_server(state, httpx2.URL(uri).port):
             catalogue.promote("test", 1)
             again.until(200, version=1)

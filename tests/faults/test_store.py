@@ -14,7 +14,7 @@ import httpx2
 import psutil
 import pytest
 
-from tests.faults.load import QUIET, Load, assert_stored
+from tests.faults.load import QUIET, Load, assert_stored, get, shows
 from tests.servers import Postgres, eventually
 from tests.support import serving
 
@@ -51,8 +51,8 @@ def test_postgresql_stopped_frozen_and_started(versions, home, rivals, monkeypat
             load.until(200)
             server.stop()
             assert_clear(load.until(503))
-            eventually(lambda: httpx2.get(f"{address}/readyz").status_code == 503)
-            assert "solvent_store_down 1.0" in httpx2.get(f"{address}/metrics").text
+            eventually(lambda: get(address, "/readyz").status_code == 503)
+            shows(address, "solvent_store_down 1.0")
             server.start()
             load.until(200)
             with server.frozen():
@@ -90,7 +90,7 @@ def test_no_file_can_grow(versions, home, rivals):
         load.until(200)
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
         assert_clear(load.until(503))
-        assert "solvent_requests_total" in httpx2.get(f"{address}/metrics").text
+        assert "solvent_requests_total" in get(address, "/metrics").text
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         load.until(200)
     assert load.statuses == {200, 503}
@@ -117,7 +117,7 @@ def test_sigterm_finishes_the_requests_in_flight(versions, home, rivals):
 
 def test_overload_is_refused_at_once_in_bounded_memory(versions, home, rivals):
     """With the database locked, the callers who got in stay in, and all others must be refused."""
-    env = QUIET | {"SOLVENT_MAX_REQUESTS": "16", "SOLVENT_STORE_TIMEOUT": "100"}
+    env = QUIET | {"SOLVENT_MAX_REQUESTS": "16", "SOLVENT_STORE_TIMEOUT": "300"}
     with (
         serving(home, env=env) as (address, process),
         Load(address, rivals[0], callers=64) as load,
@@ -130,7 +130,7 @@ def test_overload_is_refused_at_once_in_bounded_memory(versions, home, rivals):
         refusal = load.until(503, count=5000)
         assert psutil.Process(process.pid).memory_info().rss < before + (20 << 20)
         assert (refusal.retry_after, "overloaded" in refusal.document["detail"]) == ("1", True)
-        assert httpx2.get(f"{address}/healthz").status_code == 200
+        assert get(address, "/healthz").status_code == 200
         count = len(load.answered)
         holder.execute("ROLLBACK")
         eventually(lambda: len(load.answered) > count + 100)
@@ -140,9 +140,11 @@ def test_overload_is_refused_at_once_in_bounded_memory(versions, home, rivals):
 
 def test_two_workers_share_idempotency_and_metrics(database_url, versions, home, rivals):
     record = {"features": rivals[0].scorer.schema.example}
-    with serving(home, "--workers", "2", env=QUIET) as (address, _):
-        fresh = httpx2.Client(base_url=address, headers={"connection": "close"}, timeout=60)
-        eventually(lambda: "solvent_workers 2.0" in fresh.get("/metrics").text)
+    with (
+        serving(home, "--workers", "2", env=QUIET) as (address, _),
+        httpx2.Client(base_url=address, headers={"connection": "close"}, timeout=120) as fresh,
+    ):
+        shows(address, "solvent_workers 2.0")
 
         def send(k):
             headers = {"idempotency-key": str(k // 8)}

@@ -1,10 +1,13 @@
 """Monitoring a million decisions, beside live scoring."""
 
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx2
+import psutil
 import pytest
 
 from solvent.store.decisions import decisions
@@ -53,6 +56,23 @@ def peak_megabytes(process):
     return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
+@contextmanager
+def children_paused(process):
+    """Gives whether there are any."""
+
+    def send(number):
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.send_signal(number)
+
+    children = psutil.Process(process.pid).children()
+    send(signal.SIGSTOP)
+    try:
+        yield bool(children)
+    finally:
+        send(signal.SIGCONT)
+
+
 @pytest.mark.faults
 def test_a_million_decisions_hold_up_no_scoring_and_stay_out_of_the_worker(catalogue, database):
     scorer = catalogue.load("mortgage")
@@ -66,25 +86,21 @@ def test_a_million_decisions_hold_up_no_scoring_and_stay_out_of_the_worker(catal
     ):
 
         def score():
-            start = time.perf_counter()
             assert http.post("/score", json={"features": scorer.schema.example}).status_code == 200
-            return time.perf_counter() - start
 
-        idle, before = sorted(score() for _ in range(200)), peak_megabytes(worker)
-        start, busy = time.perf_counter(), []
+        for _ in range(200):
+            score()
+        before, beside = peak_megabytes(worker), 0
         answer = background.submit(http.get, "/monitoring")
         while not answer.done():
-            busy.append(score())
-            time.sleep(0.02)
-        took, grown = time.perf_counter() - start, peak_megabytes(worker) - before
+            # A call that waited for monitoring in any way would now never end.
+            with children_paused(worker) as paused:
+                score()
+            beside += paused
+            time.sleep(0.05)
+        grown = peak_megabytes(worker) - before
 
-    busy.sort()
-    print(
-        f"Monitoring took {took:.1f} s, and the worker grew by {grown:.0f} MB. The median call "
-        f"took {1e3 * idle[100]:.1f} ms before and {1e3 * busy[len(busy) // 2]:.1f} ms during it; "
-        f"the slowest of {len(busy)}, {1e3 * busy[-1]:.0f} ms."
-    )
     period = answer.result().json()["periods"][0]
     assert period["borrowers"] == period["outcomes"] == COPIES * ROWS
     assert grown < 30
-    assert busy[-1] < took / 4  # a call that waited for monitoring would take about as long as it
+    assert beside

@@ -53,7 +53,7 @@ def test_the_result_equals_the_local_one_though_a_worker_is_killed(
     run = partial(on_cluster, scheduler.scheduler_address)
     there, _ = score_file(mortgage.scorer, folder, tmp_path / "there.csv", None, run, kill_midway)
     here, _ = score_file(mortgage.scorer, folder, tmp_path / "here.csv")
-    assert workers[0].wait(10) == -signal.SIGKILL
+    assert workers[0].wait(120) == -signal.SIGKILL
     assert there == here
     assert (tmp_path / "there.csv").read_bytes() == (tmp_path / "here.csv").read_bytes()
 

@@ -34,6 +34,7 @@ def test_processes_that_start_together_migrate_once(database_url, home):
     for process in started:
         process.stdin.write(b"\n")
         process.stdin.close()
+        process.stdout.close()
     assert [process.wait(120) for process in started] == [0, 0, 0]
 
 
