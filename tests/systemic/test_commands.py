@@ -79,6 +79,11 @@ def test_a_refused_dating_is_neither_written_nor_registered(solvent, home, tmp_p
     assert "overwrite the input" in solvent("systemic", "regimes", *keys, "-o", file).err
 
 
+def test_a_borrower_recipe_is_sent_to_its_own_command(solvent):
+    (recipe,) = (path for path in sample_recipes() if path.stem == "bank")
+    assert "Use `solvent train`" in solvent("systemic", "run", recipe).err
+
+
 @pytest.mark.slow
 def test_the_sample_recipe(solvent, home):
     (recipe,) = (path for path in sample_recipes() if path.stem == "economies")

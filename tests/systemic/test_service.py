@@ -119,6 +119,12 @@ def test_names_stay_text_in_the_report(analysis):
     assert page.count("<svg") == 6
 
 
+def test_an_economy_that_is_not_dated_does_not_pass_for_calm(analysis):
+    first, *others = analysis.results.forecasts
+    unsure = analysis.results.replace(forecasts=[first.replace(in_distress=None), *others])
+    assert systemic_report(unsure).count("may be in distress already") == 1
+
+
 def test_a_report_with_no_dating_and_no_back_test(analysis):
     absent = dict.fromkeys(("indices", "regimes", "backtest"))
     page = systemic_report(analysis.results.replace(**absent, episodes=[], impact=[]))

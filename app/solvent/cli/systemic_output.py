@@ -66,7 +66,10 @@ def print_results(results: "Results") -> None:
     calm = [forecast for forecast in results.forecasts if not forecast.in_distress]
     print_table(
         ("Economy", "From", "Probability"),
-        [(f.economy, f.period, f"{f.probability:.1%}") for f in calm[:5]],
+        [
+            (f.economy, f.period + " (not dated)" * results.undated(f), f"{f.probability:.1%}")
+            for f in calm[:5]
+        ],
     )
     if results.caution:
         typer.echo(f"Warning: {results.caution}")

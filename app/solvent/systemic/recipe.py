@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import tomli_w
 from pydantic import BeforeValidator, Field, model_validator
 
+from solvent.errors import InputError
 from solvent.tables.options import ReadOptions
 from solvent.training.recipe import History, Model, Name, Text, Threshold, parse, read_toml
 from solvent.values import Frozen
@@ -170,7 +171,9 @@ class SystemicRecipe(Frozen):
             file = table.file and (path.parent / table.file.expanduser()).resolve()
             return table.replace(file=file)
 
-        recipe = parse(cls, read_toml(path), str(path))
+        if "data" in (document := read_toml(path)):
+            raise InputError(f"{path} has [data], as a borrower recipe does. Use `solvent train`.")
+        recipe = parse(cls, document, str(path))
         dates = recipe.distress.dates
         return recipe.replace(
             firms=recipe.firms and found(recipe.firms),

@@ -56,7 +56,8 @@ class Forecast(Frozen):
     probability: float = Field(description="That distress starts within the horizon.")
     alarm: bool = Field(description="The probability is above the model's threshold.")
     in_distress: bool | None = Field(
-        description="If true, the probability does not apply: the model knows only calm periods."
+        description="If true, the probability does not apply: the model knows only calm periods. "
+        "Null if the period is not dated."
     )
     predictors: dict[str, float | None]
     shap_method: str
@@ -141,6 +142,10 @@ class Results(Frozen):
         return (
             f"The forecasts are little better than chance (AUC {lowest:.2f}). Do not rely on them."
         )
+
+    def undated(self, forecast: Forecast) -> bool:
+        """Whether others are dated and it is not, so that it may be in distress already."""
+        return self.regimes is not None and forecast.in_distress is None
 
     def pack(self) -> str:
         return json.dumps({"format": FORMAT, **self.model_dump()}, allow_nan=False)
