@@ -1,5 +1,7 @@
 """The `solvent` command. Commands import as they run, so that `--help` answers at once."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -53,6 +55,7 @@ app.add_typer(decisions.decisions, name="decisions")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python spends a third of a second collecting as it ends
     try:
         app()
     except Exception as error:

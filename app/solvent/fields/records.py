@@ -11,7 +11,7 @@ from solvent.errors import Fault, InputError
 from solvent.fields.history import Panel
 from solvent.fields.periods import read_periods
 from solvent.fields.rows import LARGEST, Faults, Rows, check
-from solvent.fields.schema import Field, Schema
+from solvent.fields.schema import Schema
 
 _KEYS = frozenset({"id", "features", "history"})
 _ABSENT = object()
@@ -30,7 +30,7 @@ def from_records(schema: Schema, records: Sequence[Any]) -> Rows:
     for row, record in enumerate(records):
         found: list[Fault] = []
         features = _features(record, found)
-        cells.append(_read(schema.inputs, features, found))
+        cells.append(_read(schema, features, found))
         if found:
             faults[row] = found
         elif features and (len(features) > len(schema.inputs) or not _KEYS.issuperset(record)):
@@ -39,7 +39,7 @@ def from_records(schema: Schema, records: Sequence[Any]) -> Rows:
     if schema.needs_history:
         rows = _with_history(schema, records, cells, faults)
     else:
-        rows = check(schema, np.array(cells).reshape(len(cells), len(schema.inputs)), faults)
+        rows = check(schema, np.array(cells, float).reshape(len(cells), len(schema.inputs)), faults)
     for row, keys in unused.items():
         rows.warnings[row].extend(f"{key}: not used by this model" for key in keys)
     return rows
@@ -60,29 +60,25 @@ def _unused(schema: Schema, record: dict[str, Any]) -> list[str]:
     return [k for k in record if k not in _KEYS] + [k for k in record["features"] if k not in used]
 
 
-def _read(
-    fields: Sequence[Field], features: dict[str, Any] | None, faults: list[Fault]
-) -> list[float]:
+def _read(schema: Schema, features: dict[str, Any] | None, faults: list[Fault]) -> list[float]:
     if features is None:
-        return [nan] * len(fields)
+        return [nan] * len(schema.inputs)
     cells = []
-    for field in fields:
-        value = features.get(field.name, _ABSENT)
+    for name, code in schema.input_coders:
+        value = features.get(name, _ABSENT)
         kind = type(value)
-        if value is None:
-            cell = nan
-        elif field.kind == "number" and (kind is float or kind is int):
+        if code is None and (kind is float or kind is int):
             # JSON has null for a missing value, so NaN is a fault, as is a number that overflows.
-            cell = float(value) if abs(value) <= LARGEST else inf
-        elif field.kind == "category" and kind in (str, int, float, bool):
-            cell = field.code(str(value))
+            cell = value if -LARGEST <= value <= LARGEST else inf
+        elif value is None:
+            cell = nan
+        elif code is not None and kind in (str, int, float, bool):
+            cell = code(str(value))
         else:
             cell = nan
-            wanted = (
-                "must be a number or null" if field.kind == "number" else "must be text or null"
-            )
+            wanted = "must be text or null" if code else "must be a number or null"
             absent = "is required; send null if it is unknown"
-            faults.append(Fault(field.name, absent if value is _ABSENT else wanted))
+            faults.append(Fault(name, absent if value is _ABSENT else wanted))
         cells.append(cell)
     return cells
 
@@ -103,13 +99,13 @@ def _with_history(
             continue
         for entry, period in zip(history, earlier, strict=True):
             found: list[Fault] = []
-            cells.append(_read(schema.inputs, entry, found))
+            cells.append(_read(schema, entry, found))
             if found:
                 faults[len(owners)] = found
             owners.append(row)
             periods.append(period)
 
-    x = np.array(cells).reshape(len(cells), len(schema.inputs))
+    x = np.array(cells, float).reshape(len(cells), len(schema.inputs))
     panel = Panel(np.array(owners, dtype=np.int64), np.array(periods, dtype=np.int64))
     rows = check(schema, x, faults, panel)
     for at in [at for at in faults if at >= count]:

@@ -6,6 +6,7 @@ position in `Field.categories`, and NaN for unknown.
 
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import cached_property
 from typing import Literal
 
@@ -103,6 +104,11 @@ class Schema(Frozen):
     @cached_property
     def input_names(self) -> tuple[str, ...]:
         return tuple(field.name for field in self.inputs)
+
+    @cached_property
+    def input_coders(self) -> tuple[tuple[str, Callable[[str], float] | None], ...]:
+        """Each input's name and, for a category, its `code`: quicker to reach than a field's."""
+        return tuple((f.name, f.code if f.kind == "category" else None) for f in self.inputs)
 
     @cached_property
     def typical(self) -> Floats:

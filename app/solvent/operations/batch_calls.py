@@ -1,6 +1,7 @@
 """The answer to a batch in a request: scored, put in the audit trail, and written out."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,12 +50,12 @@ def answer(scorer: Scorer, call: Call, database: Database | None = None) -> Answ
     table = Table(call.body, call.order.read, scorer.schema, inputs_only=True)
     pieces: list[bytes] = []
     unstored, others = [], []
-    for scored, made in _records(scorer, call) if call.is_json else _file(scorer, call, table):
+    parts = _records(scorer, call) if call.is_json else _file(scorer, call, table)
+    for scored, made in parts if database is None else _stored(parts, database):
         if database is None:
             unstored += made
             others += [scored.borrowers[row] for row in scored.scores.rows.faults]
         else:
-            database.insert_many(decisions, made)
             others += {*scored.borrowers, *(decision.borrower for decision in made)}
         if call.answer_in is None:
             pieces.append(orjson.dumps(scored.documents)[1:-1])
@@ -69,6 +70,17 @@ def answer(scorer: Scorer, call: Call, database: Database | None = None) -> Answ
 
 def answer_in_worker(database: Database, packed: Packed, call: Call) -> Answer:
     return answer(packed.scorer(), call, database)
+
+
+def _stored(parts: Parts, database: Database) -> Parts:
+    """Each part is written while the next is scored. By the end, all are on the disk."""
+    with ThreadPoolExecutor(1) as writer:
+        writing = writer.submit(lambda: None)
+        for scored, made in parts:
+            writing.result()
+            writing = writer.submit(database.insert_many, decisions, made)
+            yield scored, made
+        writing.result()
 
 
 def parse_records(body: bytes) -> tuple[list[Any], dict[str, Any]]:

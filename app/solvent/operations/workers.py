@@ -1,6 +1,8 @@
 """Processes for the service's long work, which in a thread would hold up every single call."""
 
+import gc
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -69,4 +71,6 @@ def _start(parent: int) -> None:
         os._exit(1)
 
     os.nice(5)
+    gc.set_threshold(100_000)  # a batch makes many objects, and few cycles
+    sys.setswitchinterval(0.0005)  # the thread that stores decisions needs many short turns
     threading.Thread(target=watch, daemon=True).start()
