@@ -17,8 +17,8 @@ from solvent.scoring.forms.base import RESCALED
 from solvent.stats.auc import auc
 from solvent.training import encoding
 from solvent.training.learners import LEARNERS
-from solvent.training.learners.lasso import fit_lasso
 from solvent.training.learners.perceptron import Perceptron, forward
+from solvent.training.linear import fit_sparse
 from tests.scoring.test_tree_shap import brute_force, on_and_beside_splits
 from tests.support import mixed_sample
 from tests.training.fitting import fit, numbers
@@ -80,10 +80,10 @@ def test_lasso_equals_statsmodels_and_holds_signs(plain):
     z = columns(plain)
     model = sm.Logit(plain.y, sm.add_constant(z, False))
     theirs = model.fit_regularized(alpha=np.array([20.0, 20, 20, 0]), disp=0, acc=1e-12)
-    weights, intercept = fit_lasso(z, plain.y, plain.weight, 20.0, [0, 0, 0])
+    weights, intercept = fit_sparse(z, plain.y, plain.weight, 20.0, [0, 0, 0])
     np.testing.assert_allclose([*weights, intercept], theirs.params, atol=1e-4)
     assert (weights == 0).any()
-    assert weights[1] < 0 == fit_lasso(z, plain.y, plain.weight, 20.0, [0, 1, 0])[0][1]
+    assert weights[1] < 0 == fit_sparse(z, plain.y, plain.weight, 20.0, [0, 1, 0])[0][1]
 
 
 def test_lda_equals_scikit_learn(plain):

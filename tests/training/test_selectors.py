@@ -10,12 +10,13 @@ from solvent.errors import InputError
 from solvent.fields.schema import Field
 from solvent.training.hyperplane import Design
 from solvent.training.inference import describe
-from solvent.training.linear import fit_linear
+from solvent.training.linear import fit_linear, fit_sparse
+from solvent.training.members import check_names
 from solvent.training.pipeline import fit_candidate
+from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
 from solvent.training.selectors.chi_squared import p_value
-from solvent.training.selectors.l1_svm import sparse_weights
 from solvent.training.selectors.relief import relief_weights
 from solvent.training.splits import make_folds
 from tests.support import dataset_of
@@ -83,9 +84,9 @@ def test_selection_on_noise_finds_no_skill(name):
     assert fitted.performance.auc == pytest.approx(0.5, abs=0.12)
 
 
-def test_a_setting_out_of_range_is_refused(signals):
-    with pytest.raises(InputError, match="'neighbours' must be 1 or more"):
-        select("relief", signals, neighbours=0)
+def test_a_setting_out_of_range_is_refused():
+    with pytest.raises(InputError, match=r"relief\.neighbours must be 1 or more"):
+        check_names(Model(settings={"relief": {"neighbours": 0}}))
 
 
 def test_relief_worked_by_hand():
@@ -119,7 +120,7 @@ def test_chi_squared_agrees_with_scipy_and_joins_thin_bins():
 def test_sparse_weights_agree_with_liblinear(signals):
     z, y = signals.x[:, [0, 4, 5, 6, 7]], signals.y
     theirs = LinearSVC(penalty="l1", C=1 / 60, tol=1e-8, intercept_scaling=1000, max_iter=10**5)
-    ours = sparse_weights(z, y, np.ones(len(y)), 60)
+    ours, _ = fit_sparse(z, y, np.ones(len(y)), 60, loss="squared_hinge")
     assert ours == pytest.approx(theirs.fit(z, y).coef_[0], abs=1e-3)
     assert (ours == 0).any()
 

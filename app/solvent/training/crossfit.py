@@ -114,9 +114,7 @@ def prepare_rows(sample: Sample, model: Model, seed: int) -> tuple[list[int], Sa
     kept = list(range(len(sample.fields)))
     for name in model.selectors:
         settings = {**SELECTORS[name].defaults, **model.settings.get(name, {})}
-        kept = [
-            kept[j] for j in sorted(SELECTORS[name].select(sample.columns(kept), settings, seed))
-        ]
+        kept = [kept[j] for j in SELECTORS[name].select(sample.columns(kept), settings, seed)]
     return kept, balance(sample.columns(kept), model, seed)
 
 

@@ -86,9 +86,7 @@ class Design:
         misleading = z * signs * (2 * sample.y[:, None] - 1) < 0
         fence = spread * np.where(misleading, _FAR_FENCE, encoding.FENCE)
         z.clip(-fence, fence, out=z)
-        # The weights sum to twice the rarer class, which is the evidence that there really is.
-        weight = sample.weights_at(0.5) * 2 * min(sample.y.mean(), 1 - sample.y.mean())
-        return cls(curves, z, signs, weight, scales)
+        return cls(curves, z, signs, sample.balanced_weights(), scales)
 
 
 def fit_hyperplane(

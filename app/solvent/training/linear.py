@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import lsq_linear
+from scipy.optimize import Bounds, lsq_linear, minimize
 
 from solvent.stats.odds import sigmoid
 from solvent.values import Floats
@@ -72,6 +72,40 @@ def fit_linear(
         if expected <= 1e-7 * max(total, 1.0):
             break
     return w[:-1], float(w[-1])
+
+
+def fit_sparse(
+    z: Floats,
+    y: Floats,
+    weight: Floats,
+    penalty: float,
+    signs: Sequence[int] | None = None,
+    loss: Literal["logistic", "squared_hinge"] = "logistic",
+) -> tuple[Floats, float]:
+    """Minimise `Σ weight × loss + penalty × Σ|w|`; the weights and the intercept.
+
+    Each weight is a positive part less a negative one, so the penalty is linear and a sign is a
+    bound. Columns are standardised for the search alone. liblinear has one random state for all
+    threads, so with it, folds that run side by side would not be repeatable.
+    """
+    width, total = z.shape[1], weight.sum()
+    centre, scale = z.mean(axis=0), np.maximum(z.std(axis=0), 1e-3)
+    z, share, costs = (z - centre) / scale, weight / total, np.tile(penalty / total / scale, 2)
+
+    def evaluate(parts: Floats) -> tuple[float, Floats]:
+        losses, slopes, _ = _LOSSES[loss](y, z @ (parts[:width] - parts[width:-1]) + parts[-1])
+        pull = (share * slopes) @ z
+        gradient = np.append(np.append(pull, -pull) + costs, share @ slopes)
+        return float(share @ losses + costs @ parts[:-1]), gradient
+
+    held = np.zeros(width) if signs is None else np.array(signs)
+    barred = np.concatenate([held < 0, held > 0, [False]])
+    bounds = Bounds(np.append(np.zeros(2 * width), -np.inf), np.where(barred, 0, np.inf))
+    start = np.append(np.zeros(2 * width), np.log((share @ y) / (share @ (1 - y))))
+    options = {"ftol": 1e-12, "gtol": 1e-7, "maxiter": 1000, "maxcor": 20}
+    parts = minimize(evaluate, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    weights = (parts[:width] - parts[width:-1]) / scale
+    return weights, float(parts[-1] - centre @ weights)
 
 
 def curvature(z: Floats, bends: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The members of a model's pool, as its recipe names them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -14,6 +14,8 @@ from solvent.training.learners.contract import Learner, Settings
 from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
+from solvent.training.selectors.contract import Selector
+from solvent.values import Floats
 
 
 @dataclass(frozen=True)
@@ -36,21 +38,26 @@ def check_names(model: Model) -> None:
     """Refuse a learner, selector or setting that does not exist, before any work is done."""
     _known("learner", model.learners, {"auto": None, **LEARNERS})
     _known("selector", model.selectors, SELECTORS)
-    parts: dict[str, Any] = {**LEARNERS, **SELECTORS}
+    parts: dict[str, Learner | Selector] = {**LEARNERS, **SELECTORS}
     _known("learner or selector with settings", model.settings, parts)
     for name, given in model.settings.items():
-        defaults, limits = parts[name].defaults, getattr(parts[name], "limits", {})
+        defaults, limits = parts[name].defaults, parts[name].limits
         _known(f"setting of {name} called", given, defaults)
         for key, value in given.items():
             kinds = type(value), type(defaults[key])
             if (kinds[0] is not kinds[1] and kinds != (int, float)) or value == []:
                 raise InputError(f"The setting {name}.{key} must be a value like {defaults[key]}.")
-            if key in limits and not np.array_equal(np.clip(value, *limits[key]), value):
+            if key in limits and not _within(np.array(value), *limits[key]):
                 low, high = limits[key]
-                raise InputError(f"The setting {name}.{key} must be from {low:g} to {high:g}.")
+                span = f"{low:g} or more" if high == np.inf else f"from {low:g} to {high:g}"
+                raise InputError(f"The setting {name}.{key} must be {span}.")
 
 
-def _known(what: str, names: Any, table: Mapping[str, Any]) -> None:
+def _within(values: Floats, low: float, high: float) -> bool:
+    return bool((np.isfinite(values) & (low <= values) & (values <= high)).all())
+
+
+def _known(what: str, names: Iterable[str], table: Mapping[str, Any]) -> None:
     for name in names:
         if name not in table:
             raise InputError(f"There is no {what} '{name}'. {suggestion(name, table)}")

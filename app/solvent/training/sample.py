@@ -49,6 +49,10 @@ class Sample:
             weight = weight * np.where(self.y == 1, rate / sampled, (1 - rate) / (1 - sampled))
         return np.asarray(weight / weight.mean())
 
+    def balanced_weights(self) -> Floats:
+        """Even between the classes. They sum to twice the rarer one, which is the real evidence."""
+        return np.asarray(self.weights_at(0.5) * 2 * min(self.y.mean(), 1 - self.y.mean()))
+
     def thinned(self, most: int, seed: int) -> "Sample":
         """At most this many rows of each class, weighted to stand for all of them."""
         chance = np.minimum(most / np.bincount(self.y.astype(int)), 1.0)[self.y.astype(int)]

@@ -20,7 +20,7 @@ from solvent.values import Floats
 
 def balanced_svm(z: Floats, sample: Sample, cost: float) -> tuple[Floats, float]:
     """The weights and intercept of a class-balanced linear SVM on these columns."""
-    weight = sample.weights_at(0.5) * 2 * min(sample.y.mean(), 1 - sample.y.mean())
+    weight = sample.balanced_weights()
     weights, intercept = fit_linear(z, sample.y, weight, 1 / cost, loss="squared_hinge")
     # The tilt is taken off every learner's score, but balancing has not moved this one.
     return weights, intercept + sample.tilt

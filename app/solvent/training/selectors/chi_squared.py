@@ -4,8 +4,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from solvent.stats.drift import Bins
+from solvent.training.learners.contract import Settings
 from solvent.training.sample import Sample
-from solvent.training.selectors.contract import Selector, Settings, above
+from solvent.training.selectors.contract import Selector, above
 from solvent.values import Floats
 
 _LEAST_EXPECTED = 5

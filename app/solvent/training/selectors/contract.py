@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from math import isfinite
-from typing import Any
 
 import numpy as np
 
-from solvent.errors import InputError
+from solvent.training.learners.contract import Settings
 from solvent.training.sample import Sample
 from solvent.values import Floats
 
-Settings = Mapping[str, Any]
+_LEAST = {"rows": 50, "trees": 5, "neighbours": 1}
 
 
 @dataclass(frozen=True)
@@ -19,12 +17,12 @@ class Selector:
     choose: Callable[[Sample, Settings, int], list[int]]
     defaults: Settings
 
+    @property
+    def limits(self) -> Mapping[str, tuple[float, float]]:
+        return {key: (_LEAST.get(key, 0), np.inf) for key in self.defaults}
+
     def select(self, sample: Sample, settings: Settings, seed: int) -> list[int]:
         """The positions of the fields to keep, at least one."""
-        for key, value in settings.items():
-            least = {"rows": 50, "trees": 5, "neighbours": 1}.get(key, 0)
-            if not (isfinite(value) and value >= least):
-                raise InputError(f"A selector's setting '{key}' must be {least} or more.")
         if len(sample.fields) == 1:
             return [0]
         if "rows" in settings:

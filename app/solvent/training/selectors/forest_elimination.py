@@ -6,8 +6,9 @@ from sklearn.tree import DecisionTreeClassifier
 from solvent.fields.curves import Encoder
 from solvent.stats.auc import auc
 from solvent.training import encoding
+from solvent.training.learners.contract import Settings
 from solvent.training.sample import Sample
-from solvent.training.selectors.contract import Selector, Settings, batch_size
+from solvent.training.selectors.contract import Selector, batch_size
 from solvent.values import Bools, Floats, Singles
 
 

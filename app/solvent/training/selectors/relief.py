@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from solvent.kernels import kernel
+from solvent.training.learners.contract import Settings
 from solvent.training.sample import Sample
-from solvent.training.selectors.contract import Selector, Settings, above
+from solvent.training.selectors.contract import Selector, above
 from solvent.values import Floats, Ints
 
 
