@@ -181,6 +181,27 @@ def test_likely_codes_are_pointed_out():
     assert "[-9]" in warning
 
 
+def test_a_protected_attribute_is_pointed_out_until_it_is_settled():
+    frame = FIRMS.with_columns(OwnerGender=ROW % 2, Essex=ROW % 3)
+    (warning,) = dataset_of(frame).warnings
+    assert "--protected OwnerGender" in warning
+    for key in ("protected", "keep"):
+        assert not dataset_of(frame, data={key: ["OwnerGender"]}).warnings
+
+
+@pytest.mark.parametrize(
+    ("sections", "hint"),
+    [
+        ({"data": {"protect": []}}, "data.protect: there is no such key. Did you mean 'protected'"),
+        ({"fields": {"type": {"special_code": [9]}}}, "Did you mean 'special_codes'"),
+        ({"threshold": {"holdout": 0.3}}, "Choose from: policy, value, cost_ratio"),
+    ],
+)
+def test_an_unknown_key_gets_a_hint_from_its_own_section(sections, hint):
+    with pytest.raises(InputError, match=hint):
+        dataset_of(FIRMS, **sections)
+
+
 def test_copies_and_entities_stay_on_one_side():
     dataset = dataset_of(pl.concat([FIRMS, FIRMS]).drop("firm_id"))
     train, test = ({row.tobytes() for row in part.x} for part in (dataset.train, dataset.test))

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from solvent.cli import train as flags
+from solvent.cli import recipe_flags as flags
 from solvent.cli.reading import reads_files
 from solvent.cli.standings import print_labels, print_pairs, print_ranking
 from solvent.cli.terminal import progress
+from solvent.cli.train import point_to_mlflow
 
 if TYPE_CHECKING:
     from solvent.tables.options import ReadOptions
@@ -35,6 +36,7 @@ def compare(
     test_from: flags.TestFrom = None,
     ignore: flags.Ignore = None,
     keep: flags.Keep = None,
+    protected: flags.Protected = None,
     *,
     read: "ReadOptions",
 ) -> None:
@@ -48,7 +50,8 @@ def compare(
     title = name or f"compare {file.name}"
     if not flags.is_recipe(file):
         learner = learner or list(_USUAL)
-    data = dict(target=target, positive=positive, id=id, time=time, ignore=ignore, keep=keep)  # noqa: C408
+    data: dict[str, object] = {"target": target, "positive": positive, "id": id, "time": time}
+    data |= {"ignore": ignore, "keep": keep, "protected": protected}
     recipe = flags.recipe_from(file, "comparison", read, data=data, split={"test_from": test_from})
     plan = Plan(learner or (), selector or (), balancing or (), segment or (), holdout or ())
     if output and output.resolve() in (file.resolve(), recipe.data.file):
@@ -70,4 +73,4 @@ def compare(
         typer.echo(f"Every figure is in {output}.")
     comparison.record(catalogue, title, found)
     typer.echo(f"Recorded in MLflow as '{title}', with a child run per candidate.")
-    flags.point_to_mlflow(catalogue)
+    point_to_mlflow(catalogue)

@@ -17,12 +17,15 @@ def models() -> None:
             ", ".join(version.aliases),
             version.tags.get("learners", ""),
             version.tags.get("auc", ""),
+            version.tags.get("verdict", ""),
             f"{datetime.fromtimestamp(version.created):%Y-%m-%d %H:%M}",
         )
         for name in sorted(registry.aliases())
         for version in registry.versions(name)
     ]
     if rows:
-        print_table(("Model", "Version", "Aliases", "Learners", "AUC", "Registered"), rows)
+        print_table(
+            ("Model", "Version", "Aliases", "Learners", "AUC", "Verdict", "Registered"), rows
+        )
     else:
         typer.echo("There are no models yet. Train one with `solvent train`.")

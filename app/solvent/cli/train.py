@@ -1,11 +1,12 @@
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from shlex import quote
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
+from solvent.cli import recipe_flags as flags
 from solvent.cli.reading import reads_files
+from solvent.cli.registration import announce
 from solvent.cli.standings import print_ranking
 from solvent.cli.terminal import progress
 
@@ -13,41 +14,27 @@ if TYPE_CHECKING:
     from solvent.operations.catalogue import Catalogue
     from solvent.operations.training import Registered
     from solvent.tables.options import ReadOptions
-    from solvent.training.recipe import Recipe
-
-# `solvent compare` takes these too.
-File = Annotated[Path, Argument(help="A data file, or a recipe (.toml).")]
-Target = Annotated[str | None, Option(help="The column that says who defaulted.")]
-Positive = Annotated[str | None, Option(help="The target's value for a default.")]
-Id = Annotated[str | None, Option(help="The column that names the borrower.")]
-Time = Annotated[str | None, Option(help="The column of periods; tests on the latest.")]
-TestFrom = Annotated[str | None, Option(help="The first period of the test set.")]
-Ignore = Annotated[list[str] | None, Option(help="A column to leave out.")]
-Keep = Annotated[list[str] | None, Option(help="A column that screening must keep.")]
-Selectors = Annotated[
-    list[str] | None, Option(help="A field selector, or none. Repeat to compare.")
-]
-Balancings = Annotated[list[str] | None, Option(help="none, weights or smote. Repeat to compare.")]
 
 
 @reads_files
 def train(
-    file: File,
-    target: Target = None,
+    file: flags.File,
+    target: flags.Target = None,
     name: Annotated[str | None, Option(help="The name to register the model under.")] = None,
-    positive: Positive = None,
-    id: Id = None,
-    time: Time = None,
-    test_from: TestFrom = None,
+    positive: flags.Positive = None,
+    id: flags.Id = None,
+    time: flags.Time = None,
+    test_from: flags.TestFrom = None,
     holdout: Annotated[float | None, Option(help="The test share; 0 trains on all.")] = None,
-    ignore: Ignore = None,
-    keep: Keep = None,
+    ignore: flags.Ignore = None,
+    keep: flags.Keep = None,
+    protected: flags.Protected = None,
     learner: Annotated[
         list[str] | None,
         Option(help="By default, auto. Repeat to compare and keep the best; a+b is a pool."),
     ] = None,
-    selector: Selectors = None,
-    balancing: Balancings = None,
+    selector: flags.Selectors = None,
+    balancing: flags.Balancings = None,
     promote: Annotated[bool, Option("--promote", help="Make it the champion at once.")] = False,
     *,
     read: "ReadOptions",
@@ -58,9 +45,10 @@ def train(
     from solvent.operations.training import train_and_register
     from solvent.training.comparison import Plan
 
-    data = dict(target=target, positive=positive, id=id, time=time, ignore=ignore, keep=keep)  # noqa: C408
+    data: dict[str, object] = {"target": target, "positive": positive, "id": id, "time": time}
+    data |= {"ignore": ignore, "keep": keep, "protected": protected}
     split = {"test_from": test_from, "holdout": holdout}
-    recipe = recipe_from(file, name, read, data=data, split=split)
+    recipe = flags.recipe_from(file, name, read, data=data, split=split)
     models = Plan(learner or (), selector or (), balancing or ()).models(recipe)
     catalogue, standings = Catalogue(), None
     with progress() as step:
@@ -68,65 +56,19 @@ def train(
             standings, registered = register_best(catalogue, recipe, models, step)
         else:
             (model,) = models.values()
-            registered = train_and_register(catalogue, recipe.replace(model=model), progress=step)
+            registered = train_and_register(catalogue, recipe.replace(model=model), step)
     if standings:
         print_ranking(standings)
         typer.echo(f"\nChose {standings.entries[0].name}, with the least out-of-fold log-loss.\n")
-    try:
-        if promote and not registered.champion:
-            catalogue.promote(recipe.name, registered.version)
-            registered = replace(registered, champion=True)
-    finally:  # a promotion that is refused leaves the version registered
-        summarise(registered)
+    summarise(registered)
     point_to_mlflow(catalogue)
+    announce(catalogue, registered, promote)
 
 
 def point_to_mlflow(catalogue: "Catalogue") -> None:
     if catalogue.settings.mlflow_tracking_uri is None:
-        typer.echo(f"See it with: mlflow ui --backend-store-uri {catalogue.settings.tracking_uri}")
-
-
-def is_recipe(file: Path) -> bool:
-    return file.suffix.lower() == ".toml"
-
-
-def recipe_from(
-    file: Path, name: str | None, read: "ReadOptions", **flags: dict[str, Any]
-) -> "Recipe":
-    """Flags are shorthand for a recipe, and override one that is given."""
-    from solvent.errors import InputError
-    from solvent.training.recipe import Recipe, parse
-
-    given: dict[str, Any] = {
-        section: {key: value for key, value in values.items() if value is not None}
-        for section, values in flags.items()
-    }
-    if {"test_from", "holdout"} <= given["split"].keys():
-        raise InputError("Give either --test-from or --holdout: each decides the test set.")
-    given |= {"name": name} if name is not None else {}
-    if is_recipe(file):
-        recipe = Recipe.load(file)
-        given["data"]["read"] = recipe.data.read.replace(**read.model_dump(exclude_none=True))
-        _merge(recipe, given)
-        return recipe.updated(given)
-    needed = {"--target COLUMN": given["data"].get("target"), "--name NAME": name}
-    if absent := [flag for flag, value in needed.items() if value is None]:
-        raise InputError(f"A data file needs {' and '.join(absent)}.")
-    given["data"] |= {"file": file.resolve(), "read": read}
-    return parse(Recipe, given)
-
-
-def _merge(recipe: "Recipe", given: dict[str, Any]) -> None:
-    """Columns add to the recipe's: replacing its `ignore` would let a leak back in unseen."""
-    from solvent.fields.schema import fold
-
-    data, split = given["data"], given["split"]
-    added = {key: data.get(key, ()) for key in ("ignore", "keep")}
-    named = {fold(name) for names in added.values() for name in names}
-    for key, names in added.items():
-        data[key] = [*(own for own in getattr(recipe.data, key) if fold(own) not in named), *names]
-    if "holdout" in split:
-        split["test_from"] = None
+        store = quote(catalogue.settings.tracking_uri)
+        typer.echo(f"Runs: MLFLOW_DISABLE_TELEMETRY=true mlflow ui --backend-store-uri {store}")
 
 
 def summarise(registered: "Registered") -> None:
@@ -139,9 +81,9 @@ def summarise(registered: "Registered") -> None:
     lines = [
         f"Trained on {len(dataset.train):,} {'simulated ' * bundle.card.simulated}rows "
         f"with {dataset.train.y.sum():,.0f} defaults.",
-        f"Fields: {len(fields) - len(categories)} numbers and {len(categories)} categories"
+        f"Fields: {len(fields) - len(categories)} numeric, {len(categories)} categorical"
         + (f" ({', '.join(categories)})" if categories else "")
-        + f"; {sum(field.missing_seen for field in fields)} have missing values.",
+        + f"; {sum(field.missing_seen for field in fields)} with missing values.",
         *dataset.notes,
         *(f"Warning: {warning}" for warning in dataset.warnings),
         "",
@@ -159,16 +101,10 @@ def summarise(registered: "Registered") -> None:
             else []
         ),
         "",
-        f"Registered '{name}' version {version}"
-        + (
-            " as champion."
-            if registered.champion
-            else f". Serve it with: solvent promote {name} {version}"
-        ),
     ]
     if report := registered.report:
         worries = [finding for finding in report.findings if finding.light in ("red", "amber")]
-        points = ["the warnings above" if f.topic == "Data" else f.text for f in worries]
+        points = ["The warnings above." if f.topic == "Data" else f.text for f in worries]
         lines += [VERDICTS[report.light], *(f"  - {point}" for point in dict.fromkeys(points))]
-        lines.append(f"See: solvent report {name} --version {version}")
+        lines.append(f"Report: solvent report {name} --version {version}")
     typer.echo("\n".join(lines))

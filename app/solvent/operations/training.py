@@ -1,7 +1,7 @@
 """Train a model and register it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from solvent.operations.catalogue import Catalogue
@@ -22,16 +22,15 @@ class Registered:
 
 
 def train_and_register(
-    catalogue: Catalogue, recipe: Recipe, promote: bool = False, progress: Progress = quiet
+    catalogue: Catalogue, recipe: Recipe, progress: Progress = quiet
 ) -> Registered:
     catalogue.registry.aliases()  # find out now, not after the training, that MLflow is down
-    return register(catalogue, train(recipe, progress), promote, progress)
+    return register(catalogue, train(recipe, progress), progress)
 
 
 def register(
     catalogue: Catalogue,
     trained: Trained,
-    promote: bool = False,
     progress: Progress = quiet,
     files: Mapping[str, str | bytes] | None = None,
     tags: Mapping[str, str] | None = None,
@@ -51,10 +50,10 @@ def register(
     dataset = trained.candidate.dataset
     name = dataset.recipe.name
     run = run_of(name, trained.candidate)
-    run = Run(
-        name,
-        run.parameters,
-        {**run.metrics, **{f"check_{key}": gap for key, gap in asdict(trained.checks).items()}},
+    checks = {f"check_{key}": gap for key, gap in asdict(trained.checks).items()}
+    run = replace(
+        run,
+        metrics={**run.metrics, **checks},
         tags={**run.tags, **(tags or {})},
         files={"recipe.toml": dataset.recipe.to_toml(), **files},
         children=children,
@@ -62,7 +61,7 @@ def register(
     version = catalogue.registry.register(name, trained.bundle, run)
     if report:
         catalogue.registry.write_file(name, version, REPORT, report.html(version).encode())
-    champion = promote or CHAMPION not in catalogue.registry.aliases()[name]
+    champion = CHAMPION not in catalogue.registry.aliases()[name]
     if champion:
         catalogue.promote(name, version)
     return Registered(trained, version, champion, report)

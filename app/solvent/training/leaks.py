@@ -7,6 +7,7 @@ import numpy as np
 from solvent.errors import Fault, InputError
 from solvent.fields.schema import Field
 from solvent.stats.auc import NotEvaluableError, auc
+from solvent.training import names
 from solvent.training.inference import are_whole
 from solvent.training.sample import Sample
 from solvent.values import Floats, Ints
@@ -30,6 +31,12 @@ def screen(sample: Sample, kept: Collection[str], folds: Ints) -> list[str]:
         if why and field.name not in kept:
             leaks.append(Fault(field.name, why))
             continue
+        if names.is_protected(field.name) and field.name not in kept:
+            warnings.append(
+                f"'{field.name}' is in the model, so it can be a reason for a refusal, which "
+                f"lending law may forbid. --protected {_quoted(field.name)} leaves it out and "
+                "tests for adverse impact; --keep confirms it."
+            )
         if by_value >= SUSPECT:
             warnings.append(
                 f"'{field.name}' alone gives AUC {by_value:.3f}. "

@@ -9,6 +9,7 @@ _OWNED = re.compile(
 )
 _CODES = {"code", "zip", "zipcode", "postcode", "naics", "nace", "sic"}
 _PERIODS = {"year", "yr", "fyear", "quarter", "month", "period", "date", "time"}
+_PERSONAL = {"sex", "gender", "race", "ethnicity", "religion", "marital", "marriage", "nationality"}
 
 
 def _words(name: str) -> list[str]:
@@ -30,6 +31,11 @@ def is_key(name: str) -> bool:
 def is_code(name: str) -> bool:
     """Whether whole numbers under this name are labels, and no magnitudes."""
     return _words(name)[-1] in {"id", *_CODES}
+
+
+def is_protected(name: str) -> bool:
+    """Whether lending law commonly forbids deciding on it. Age is left out: it often may count."""
+    return not _PERSONAL.isdisjoint(_words(name))
 
 
 def is_period(name: str) -> bool:
