@@ -149,7 +149,8 @@ def test_the_printed_points_add_up_to_the_served_ones(shape):
 
 def test_a_sound_model_passes_and_only_additive_ones_have_points(report):
     assert report.evidence.points is None
-    assert set(lights(train_on(loans(8000), model=LOGISTIC)).values()) == {"green", "grey"}
+    sound = train_on(loans(8000), data={"protected": ["sex"]}, model=LOGISTIC)
+    assert set(lights(sound).values()) == {"green"}
 
 
 def test_noise_fails():
@@ -164,6 +165,20 @@ def test_a_later_crisis_fails_calibration_and_stability():
     frame = table(np.where(year < 2023, 2 * x - 3, 0.8 * x - 1), x=x, year=year)
     found = lights(train_on(frame, data={"time": "year"}, model=LOGISTIC))
     assert (found["Calibration"], found["Grades"], found["Stability"]) == ("red", "red", "amber")
+
+
+def test_a_field_that_shifts_in_the_test_periods_is_named_with_its_index():
+    year = np.repeat(np.arange(2019, 2024), 1000)
+    steady, flag = (
+        np.tile(np.linspace(-2, 2, 1000), 5),
+        np.arange(5000) % np.where(year < 2023, 2, 5) == 0,
+    )
+    frame = table(steady - 2, steady=steady, flag=flag.astype(int), year=year)
+    evidence = gather(train_on(frame, data={"time": "year"}, model=LOGISTIC))
+    assert evidence.trained.candidate.dataset.periods == ("2019 to 2022", "2023")
+    assert evidence.profile.shifts["flag"].psi == pytest.approx(0.3 * np.log(0.8 / 0.2))
+    (found,) = [finding for finding in findings(evidence) if finding.topic == "Population"]
+    assert (found.light, found.text.partition(" in ")[2]) == ("amber", "flag (PSI 0.42).")
 
 
 def test_a_proxy_a_mispriced_segment_and_a_beaten_model_are_found():

@@ -9,7 +9,7 @@ from solvent.errors import InputError
 from solvent.fields.frames import entity_numbers
 from solvent.fields.history import Panel, derive
 from solvent.fields.numbers import to_numbers
-from solvent.fields.periods import Frequency, period_numbers
+from solvent.fields.periods import Frequency, period_label, period_numbers
 from solvent.fields.schema import Schema
 from solvent.training import inference, labels, leaks, names, screening, source, splits
 from solvent.training.inputs import Inputs, read_inputs, require_fields
@@ -28,6 +28,8 @@ class Dataset:
     context: pl.DataFrame
     """The id, time, segment and protected columns: training rows, then test rows."""
     split: str
+    periods: tuple[str, ...]
+    """The span of the training rows and of any test rows, where there is a time column."""
     sha256: str
     left_out: dict[str, str]
     """Columns, and why."""
@@ -48,6 +50,12 @@ class _Labelled:
     periods: Ints | None
     frequency: Frequency | None
     notes: list[str]
+
+    def span(self, rows: Ints) -> str | None:
+        if self.periods is None or self.frequency is None or not len(rows):
+            return None
+        ends = np.unique(self.periods[rows])[[0, -1]].tolist()
+        return " to ".join(period_label(end, self.frequency) for end in dict.fromkeys(ends))
 
 
 def prepare(
@@ -100,6 +108,7 @@ def prepare(
             [frame[name].gather(used.at[np.r_[parts.train, parts.test]]) for name in context]
         ),
         split=parts.description,
+        periods=tuple(filter(None, (used.span(parts.train), used.span(parts.test)))),
         sha256=sha256,
         left_out=left_out,
         notes=(*notes, *parts.notes),

@@ -7,6 +7,7 @@ from scipy.stats import rankdata
 
 from solvent.fields.schema import Field
 from solvent.stats.auc import auc, or_reason
+from solvent.stats.drift import Bins, Stability, stability
 from solvent.training.pipeline import Trained
 from solvent.training.sample import Sample
 from solvent.values import Floats
@@ -49,11 +50,14 @@ class Profile:
     """How many training rows the summary is from."""
     fields: list[FieldSummary]
     correlations: Correlations | None
+    shifts: dict[str, Stability]
+    """By field: how far the test rows lie from the training rows. Empty without a test set."""
 
 
 def profile_of(trained: Trained, ranking: list[int]) -> Profile:
     """`ranking` lists the model's fields, the most important first."""
-    train, selected = trained.candidate.dataset.train, trained.candidate.ensemble.selected
+    dataset, selected = trained.candidate.dataset, trained.candidate.ensemble.selected
+    train = dataset.train
     order = np.random.default_rng(0).permutation(len(train))
     rows = train.rows(order[: min(_MOST_CELLS // len(train.fields), 100_000)])
     numbers = [selected[j] for j in ranking if train.fields[selected[j]].kind == "number"]
@@ -61,7 +65,19 @@ def profile_of(trained: Trained, ranking: list[int]) -> Profile:
         len(rows),
         [_summary(rows, j, j in selected) for j in range(len(rows.fields))],
         _correlations(train.rows(order[:_MOST_RANKED]), numbers) if len(numbers) > 1 else None,
+        _shifts(rows, dataset.test),
     )
+
+
+def _shifts(train: Sample, test: Sample | None) -> dict[str, Stability]:
+    if test is None:
+        return {}
+    shifts = {}
+    for field, before, after in zip(train.fields, train.x.T, test.x.T, strict=True):
+        # Of many rare categories, those commonest on one side would be rarer on the other.
+        bins = Bins.of(np.r_[before, after] if field.categories else before, field)
+        shifts[field.name] = stability(bins.count(before), bins.count(after))
+    return shifts
 
 
 def rare_terms(rows: Sample) -> set[str]:

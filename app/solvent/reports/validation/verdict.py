@@ -27,6 +27,7 @@ def findings(evidence: Evidence) -> list[Finding]:
         _ranking(accuracy),
         _benchmark(accuracy),
         *_stability(evidence),
+        *_population(evidence),
         _size(accuracy),
         _calibration(evidence),
         grades_finding(accuracy.grades),
@@ -40,7 +41,7 @@ def findings(evidence: Evidence) -> list[Finding]:
         ),
     ]
     if not evidence.protected:
-        text = "The recipe names no protected column."
+        text = "No column was named as protected."
         found.append(Finding(topic="Adverse impact", light="grey", text=text))
     return gravest_first(found)
 
@@ -81,6 +82,19 @@ def _stability(evidence: Evidence) -> Iterator[Finding]:
     text = f"AUC is {before.value:.3f} out of fold in training and {now.value:.3f} on the test set."
     text += " The fall is more than chance explains." * fell
     yield Finding(topic="Stability", light=light_of(fell), text=text)
+
+
+def _population(evidence: Evidence) -> Iterator[Finding]:
+    """A shift is never red: the model may have coped with it, which the other findings show."""
+    if not (shifts := evidence.profile.shifts):
+        return
+    names = sorted(evidence.trained.bundle.fields.names, key=lambda name: -shifts[name].psi)
+    moved = [name for name in names if shifts[name].light(len(names)) != "green"]
+    listed = ", ".join(f"{name} (PSI {shifts[name].psi:.2f})" for name in moved[:3])
+    listed += f" and {len(moved) - 3} more" * (len(moved) > 3)
+    text = f"The test rows differ from the training rows in {listed}."
+    same = "No field clearly differs between the training rows and the test rows."
+    yield Finding(topic="Population", light=light_of(bool(moved)), text=text if moved else same)
 
 
 def _size(accuracy: Accuracy) -> Finding:
