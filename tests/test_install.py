@@ -34,13 +34,15 @@ def test_the_wheel_and_a_git_install_each_run_the_demo(tmp_path):
         pip("install", source)
         folder, port = tmp_path / f"run{str(source)[:3] == 'git'}", free_port()
         folder.mkdir()
+        deadline = time.monotonic() + 1000
         address, demo = f"http://127.0.0.1:{port}", [tools / "solvent", "demo", "--port", str(port)]
         with (
             (folder / "out").open("w") as out,
             running(demo, f"{address}/readyz", clean, folder, seconds=900, stdout=out),
         ):
-            time.sleep(1)  # the line is printed once the port is open
-            printed = (folder / "out").read_text()
+            while "\ncurl" not in (printed := (folder / "out").read_text()):
+                assert time.monotonic() < deadline, printed  # it is printed once the port is open
+                time.sleep(0.1)
             (curl,) = [line for line in printed.splitlines() if line.startswith("curl")]
             assert 0 < json.loads(subprocess.check_output(curl, shell=True))["pd"] < 1
             assert f"{address}/docs" in printed
