@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.metrics import log_loss, roc_auc_score
 
-from benchmarks.figures import Figure
+from benchmarks.figures import Figure, print_grid
 from benchmarks.peers import PEERS
 from benchmarks.sets import SETS, trials
 from solvent.stats.odds import sigmoid
@@ -15,11 +15,9 @@ from solvent.training.pipeline import fit_candidate
 
 
 def run() -> Iterator[Figure]:
-    print(f"\n| AUC / log-loss | Solvent | {' | '.join(PEERS)} |\n|---|{'---|' * (len(PEERS) + 1)}")
-    for name in SETS:
-        peers = _results(name)
-        cells = " | ".join(f"{auc:.4f} / {loss:.4f}" for auc, loss in peers.values())
-        print(f"| {name} | {cells} |", flush=True)
+    results = {name: _results(name) for name in SETS}
+    print_grid("AUC / log-loss", ["Solvent", *PEERS], {k: v.values() for k, v in results.items()})
+    for name, peers in results.items():
         auc, loss = peers.pop("Solvent")
         best = max(peers, key=lambda peer: peers[peer][0])
         yield Figure(

@@ -18,10 +18,7 @@ import xgboost as xgb
 from joblib import cpu_count
 
 from benchmarks.figures import Figure, seconds
-from benchmarks.models import Subject, subject
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.training import register
-from solvent.settings import Settings
+from benchmarks.models import Subject, registered, subject
 
 ROWS = int(os.environ.get("SOLVENT_BENCH_ROWS", 1_000_000))
 PEER_ROWS = ROWS // 50
@@ -71,7 +68,7 @@ def run() -> Iterator[Figure]:
     name = model.trained.candidate.dataset.recipe.name
     with TemporaryDirectory() as scratch:
         folder, home = Path(scratch), Path(scratch) / "home"
-        register(Catalogue(Settings(home=home)), model.trained, files={"report.html": ""})
+        registered(home, ["Credit card"])
         few = portfolio(model.frame, PEER_ROWS, folder / "few.csv")
         solvent(home, name, few, folder / "out.csv")  # fills the caches of kernels and models
         model.booster.set_param({"nthread": cpu_count()})

@@ -10,9 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.figures import Figure, seconds
 from benchmarks.models import Subject, subject
+from benchmarks.sets import SETS
 from solvent.fields.rows import check
+from solvent.scoring.parts import part_rows
 
-ROWS, SLOW_ROWS, PART = 100_000, 2_000, 5_000
+ROWS, SLOW_ROWS = 100_000, 2_000
 
 
 def run() -> Iterator[Figure]:
@@ -26,8 +28,10 @@ def _compare(name: str, model: Subject) -> Iterator[Figure]:
     scorer, booster = model.trained.scorer, model.booster
     at = np.random.default_rng(0).integers(len(model.x), size=ROWS)
     z = model.z[at]
+    size = part_rows(scorer.schema)  # as a file is cut
     parts = [
-        check(scorer.schema, model.x[p], defaultdict(list)) for p in np.split(at, ROWS // PART)
+        check(scorer.schema, model.x[at[k:][:size]], defaultdict(list))
+        for k in range(0, ROWS, size)
     ]
 
     def rate(work, rows=ROWS, repeats=3):
@@ -37,7 +41,7 @@ def _compare(name: str, model: Subject) -> Iterator[Figure]:
     few = xgb.DMatrix(z[:SLOW_ROWS], nthread=1)
     theirs = rate(lambda: booster.predict(few, pred_contribs=True), SLOW_ROWS, 1)
     yield Figure.ratio(f"{name}: explained", ours, "XGBoost `pred_contribs`", theirs, at_least=20)
-    if name in ("HMEQ", "Credit card"):
+    if name in SETS:
         theirs = rate(lambda: _woodelf(model, z), repeats=1)
         yield Figure.ratio(f"{name}: explained", ours, "Woodelf", theirs, at_least=3)
 

@@ -1,8 +1,10 @@
 """What a benchmark reports, and how it takes a time."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,14 @@ def _number(value: float) -> str:
         if abs(value) < 1
         else f"{value:.3g}"
     )
+
+
+def print_grid(corner: str, columns: Sequence[str], rows: Mapping[str, Iterable]) -> None:
+    """A table whose cells are each a number, or several."""
+    print(f"\n| {corner} | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+    for name, cells in rows.items():
+        texts = (" / ".join(map(_number, np.atleast_1d(cell))) for cell in cells)
+        print(f"| {name} | {' | '.join(texts)} |", flush=True)
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:

@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,12 @@ from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 
+import orjson
+
+from solvent.operations.catalogue import Catalogue
+from solvent.store import keys
+
+BIN = Path(sys.executable).parent
 # A server gets one core, whatever threads it starts, and the load comes from another.
 _SERVER_CORE, _LOAD_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 _SCRIPT = """
@@ -70,8 +77,17 @@ class Server:
 
 
 @contextmanager
-def server(command: list, route: str, bodies: Path, env: dict, key: str = "-") -> Iterator[Server]:
-    """Run a command that takes `--port`. `bodies` has a request on each line."""
+def server(
+    command: list,
+    route: str,
+    documents: list,
+    bodies: Path,
+    env: dict,
+    key: str = "-",
+    pinned: bool = True,
+) -> Iterator[Server]:
+    """Run a command that takes `--port`. The load is the documents, which are kept in `bodies`."""
+    bodies.write_bytes(b"\n".join(map(orjson.dumps, documents)))
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -80,7 +96,7 @@ def server(command: list, route: str, bodies: Path, env: dict, key: str = "-") -
     with bodies.with_suffix(".log").open("w") as log:
         start = time.perf_counter()
         process = subprocess.Popen(
-            ["taskset", "-c", str(_SERVER_CORE), *command, "--port", str(port)],
+            [*["taskset", "-c", str(_SERVER_CORE)] * pinned, *command, "--port", str(port)],
             env=os.environ | env,
             stdout=log,
             stderr=log,
@@ -98,6 +114,13 @@ def server(command: list, route: str, bodies: Path, env: dict, key: str = "-") -
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGTERM)  # `mlflow models serve` has children
         process.wait()
+
+
+def solvent_server(catalogue: Catalogue, name: str, records: list, folder: Path, pinned=True):
+    key = keys.create(catalogue.database, name, ["score", "read"])
+    command, route = [BIN / "solvent", "serve"], f"/v1/models/{name}/score"
+    home = {"SOLVENT_HOME": str(catalogue.settings.home)}
+    return server(command, route, records, folder / "ours", home, key, pinned)
 
 
 def _answers(port: int, route: str, body: str, headers: dict) -> bool:

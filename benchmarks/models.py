@@ -1,8 +1,10 @@
 """Models that `auto` really trains, and the same trees as an XGBoost booster for the peers."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,7 +13,11 @@ import xgboost as xgb
 from benchmarks import simulated
 from benchmarks.sets import recipe_of
 from solvent.fields.frames import from_frame
+from solvent.fields.schema import Schema
+from solvent.operations.catalogue import Catalogue
+from solvent.operations.training import register
 from solvent.scoring.forms.trees import Trees
+from solvent.settings import Settings
 from solvent.tables.reading import read_table
 from solvent.training.dataset import prepare
 from solvent.training.pipeline import Trained, finish, fit_candidate
@@ -30,15 +36,41 @@ class Subject:
     booster: xgb.Booster
 
 
-@cache
-def subject(name: str = "HMEQ") -> Subject:
+def train_on(name: str, **sections: dict) -> tuple[Trained, pl.DataFrame]:
+    """A model of a public set or a simulated shape, and its file."""
     if name in simulated.SHAPES:
         frame, data = simulated.table(**simulated.SHAPES[name]), {"file": name, "target": "default"}
-        recipe = parse(Recipe, {"name": name.replace(" ", "_"), "data": data})
+        recipe = parse(Recipe, {"name": name.replace(" ", "_"), "data": data} | sections)
     else:
-        recipe = recipe_of(name)
+        recipe = recipe_of(name, **sections)
         frame = read_table(recipe.data.file)
-    trained = finish(fit_candidate(prepare(recipe, (frame, ""))))
+    return finish(fit_candidate(prepare(recipe, (frame, "")))), frame
+
+
+def registered(home: Path, names: Iterable[str]) -> Catalogue:
+    catalogue = Catalogue(Settings(home=home))
+    for name in names:
+        register(catalogue, subject(name).trained, files={"report.html": ""})
+    return catalogue
+
+
+def records(schema: Schema, frame: pl.DataFrame) -> list[dict]:
+    """The rows, as `/score` takes them."""
+    return [
+        {
+            "id": str(k),
+            "features": {
+                f.name: None if v != v else f.categories[int(v)] if f.categories else v
+                for f, v in zip(schema.fields, row, strict=True)
+            },
+        }
+        for k, row in enumerate(from_frame(schema, frame).values.tolist())
+    ]
+
+
+@cache
+def subject(name: str) -> Subject:
+    trained, frame = train_on(name)
     (trees,) = [part for part in trained.bundle.form.parts if isinstance(part, Trees)]
     x = from_frame(trained.scorer.schema, frame).values
     z = trees.columns(x).astype(np.float32)

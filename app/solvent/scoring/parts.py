@@ -16,7 +16,7 @@ from solvent.tables.options import ReadOptions
 from solvent.tables.reading import Table
 from solvent.values import Frozen
 
-_CELLS = 400_000
+_ROWS, _CELLS = 50_000, 400_000
 """Of a part: enough to make its overhead small, and few enough to keep the memory small."""
 
 
@@ -53,15 +53,19 @@ def leading(rows: Rows, count: int) -> Rows:
     return Rows(rows.values[:count], rows.states[:count], faults, warnings)
 
 
+def part_rows(schema: Schema, most: int = _ROWS) -> int:
+    return min(most, max(_CELLS // len(schema.fields), 1))
+
+
 def parts_of(
-    table: Table, schema: Schema, keep: tuple[str, ...] | None = None, most: int = 50_000
+    table: Table, schema: Schema, keep: tuple[str, ...] | None = None, most: int = _ROWS
 ) -> Iterator[Part]:
     """At least one part, of at most `most` rows. The same table always gives the same parts.
 
     With `keep`, columns are dropped but for those and the model's.
     """
     frames = (_wanted(frame, schema, keep) for frame in table.frames())
-    size = min(most, max(_CELLS // len(schema.fields), 1))
+    size = part_rows(schema, most)
     if schema.needs_history:
         yield from _with_history(pl.concat(frames, how="vertical_relaxed"), schema, size)
         return

@@ -6,7 +6,7 @@ import numpy as np
 
 from solvent.fields.rows import MISSING, NEW_CATEGORY, NEW_GAP, SPECIAL, Rows, States
 from solvent.fields.schema import Field, Schema
-from solvent.kernels import kernel
+from solvent.kernels import inlined, kernel
 from solvent.values import Floats, Ints
 
 MOST = 4
@@ -27,11 +27,12 @@ class Reasons:
             layout.append((group, len(self.table), field.kind == "category"))
             self.table += [{"field": name, "text": text} for text in _wordings(field, middle)]
         self._layout = np.array(layout, dtype=np.int64)
+        self._order = np.argsort(self._layout[:, 0], kind="stable")
         self._middle = np.array(middles)
 
     def __call__(self, rows: Rows, shap: Floats) -> Ints:
         """Positions in `table`, strongest first, and -1 where a row has no more."""
-        return _choose(shap, rows.values, rows.states, self._layout, self._middle)
+        return _choose(shap, rows.values, rows.states, self._layout, self._order, self._middle)
 
 
 def _middle(field: Field, column: Floats) -> tuple[float, float]:
@@ -83,23 +84,36 @@ def _span(low: float, high: float) -> str:
     return first if first == last else f"between {first} and {last}"
 
 
+@inlined
+def _strongest(shap: Floats, layout: Ints, order: Ints, harms: Floats, top: Ints) -> None:
+    """Into `top`, the leading field of each of the groups that harm most. `order` is by group."""
+    for rank in range(MOST):
+        harms[rank], top[rank] = _NEGLIGIBLE, -1
+    harm, leader = 0.0, -1
+    for k, j in enumerate(order):
+        harm += shap[j]
+        if leader < 0 or shap[j] > shap[leader]:
+            leader = j
+        if k + 1 == len(order) or layout[order[k + 1], 0] != layout[j, 0]:
+            rank = MOST
+            while rank and harm > harms[rank - 1]:
+                rank -= 1
+                harms[rank], harms[rank + 1] = harm, harms[rank]
+                top[rank], top[rank + 1] = leader, top[rank]
+            harm, leader = 0.0, -1
+
+
 @kernel
-def _choose(shap: Floats, x: Floats, states: States, layout: Ints, middle: Floats) -> Ints:
+def _choose(
+    shap: Floats, x: Floats, states: States, layout: Ints, order: Ints, middle: Floats
+) -> Ints:
     chosen = np.full((len(x), MOST), -1)
-    harm, leader = np.empty(layout[:, 0].max() + 1), np.empty(len(layout), np.int64)
+    harms, top = np.empty(MOST + 1), np.empty(MOST + 1, np.int64)  # one to spare
     for row in range(len(x)):
-        harm[:], leader[:] = 0.0, -1
-        for j in range(len(layout)):
-            group = layout[j, 0]
-            harm[group] += shap[row, j]
-            if leader[group] < 0 or shap[row, j] > shap[row, leader[group]]:
-                leader[group] = j
+        _strongest(shap[row], layout, order, harms, top)
         for rank in range(MOST):
-            group = harm.argmax()
-            if not harm[group] > _NEGLIGIBLE:
+            if (j := top[rank]) < 0:
                 break
-            harm[group] = 0.0
-            j = leader[group]
             state = states[row, j]
             if state == MISSING or state == NEW_GAP:  # noqa: SIM109 (Numba types each separately)
                 wording = _ABSENT
