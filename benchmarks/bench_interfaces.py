@@ -1,4 +1,4 @@
-"""Each feature through each interface, small and large, as a caller times it. The model is `auto`."""
+"""Each feature through each interface, small and large, as a caller of `auto` times it."""
 
 import os
 import subprocess

@@ -90,7 +90,8 @@ def _strongest(shap: Floats, layout: Ints, order: Ints, harms: Floats, top: Ints
     for rank in range(MOST):
         harms[rank], top[rank] = _NEGLIGIBLE, -1
     harm, leader = 0.0, -1
-    for k, j in enumerate(order):
+    for k in range(len(order)):
+        j = order[k]
         harm += shap[j]
         if leader < 0 or shap[j] > shap[leader]:
             leader = j
@@ -112,7 +113,8 @@ def _choose(
     for row in range(len(x)):
         _strongest(shap[row], layout, order, harms, top)
         for rank in range(MOST):
-            if (j := top[rank]) < 0:
+            j = top[rank]
+            if j < 0:
                 break
             state = states[row, j]
             if state == MISSING or state == NEW_GAP:  # noqa: SIM109 (Numba types each separately)
