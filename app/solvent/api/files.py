@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fastapi import HTTPException, Request
 
 from solvent import limits
-from solvent.api.openapi import Json
+from solvent.api.openapi import BINARY, Json
 from solvent.api.requests import media_type, wants_explanation
 from solvent.scoring.parts import Order
 from solvent.tables.flags import FLAGS
@@ -25,7 +25,10 @@ CARRY: Json = {
     "schema": {"type": "array", "items": {"type": "string"}},
 }
 FORMATS = {media: kind for kind, media in MEDIA_TYPES.items()}
-TABLES: Json = {media: {} for media in FORMATS}
+TABLES: Json = {
+    media: {"schema": {"type": "string"} if media.startswith("text/") else BINARY}
+    for media in FORMATS
+}
 JSON = "application/json"
 _OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{")
 _NEXT_LINE = re.compile(rb"\}\s*+\{")

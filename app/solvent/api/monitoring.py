@@ -25,12 +25,16 @@ router = APIRouter(tags=["monitoring"])
 
 _TEXT = {"type": ["string", "null"]}
 _OUTCOME = {
+    "title": "Outcome",
     "type": "object",
     "properties": {
         "decision_id": _TEXT,
         "id": _TEXT | {"description": "The borrower, in place of `decision_id`."},
         "period": _TEXT | {"description": "When that borrower was scored, such as 2026-03."},
-        "default": {"anyOf": [{"type": ["boolean", "null"]}, {"const": "withdrawn"}]},
+        "default": {
+            "type": ["boolean", "string", "null"],
+            "description": "`null` if it is not yet known; `withdrawn` to take an outcome back.",
+        },
     },
     "required": ["default"],
     "additionalProperties": False,

@@ -32,12 +32,12 @@ IDEMPOTENCY = {
 }
 _KEY = {"type": "http", "scheme": "bearer", "description": "From `solvent keys create`."}
 _NAME = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
-_BINARY = {"type": "string", "format": "binary"}
+BINARY = {"type": "string", "format": "binary"}
 FILE: Json = {
     "multipart/form-data": {
-        "schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+        "schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}
     },
-    "application/octet-stream": {"schema": _BINARY},
+    "application/octet-stream": {"schema": BINARY},
 }
 
 
