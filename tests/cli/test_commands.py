@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+import tomllib
 
 import numpy as np
 import polars as pl
@@ -114,6 +116,26 @@ def test_flags_add_to_a_recipe_and_a_refused_promotion_still_reports(home, solve
     assert "Registered 'firms' version 2." in second.out
     assert "needs fields that the champion does not: employees, region" in second.err
     assert second.status == 1
+
+
+def test_a_printed_recipe_trains_the_same_model(home, solvent, firms, tmp_path):
+    first = solvent("train", firms(), "--target", "default", "--protected", "Region", *FAST).out
+    (tmp_path / "again.toml").write_text(printed := solvent("recipe", "firms").out)
+    assert tomllib.loads(printed)["data"]["protected"] == ["region"]
+    second = solvent("train", tmp_path / "again.toml").out
+    assert (
+        re.findall("  AUC.*Brier", first, re.DOTALL)
+        == re.findall("  AUC.*Brier", second, re.DOTALL)
+        != []
+    )
+
+
+def test_samples_keep_a_file_that_was_edited(solvent, tmp_path):
+    (tmp_path / "sme.toml").write_text("mine")
+    assert solvent("samples", tmp_path).status == 0
+    assert (tmp_path / "sme.toml").read_text() == "mine"
+    assert tomllib.loads((tmp_path / "economies.toml").read_text())["name"] == "economies"
+    assert pl.read_csv(tmp_path / "mortgage_simulated.csv").height == 1200
 
 
 def test_scoring_errors(solvent, firms, tmp_path):
