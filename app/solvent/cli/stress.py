@@ -88,8 +88,12 @@ def _sizes(flags: Shocks) -> dict[str, float]:
     return sizes
 
 
+def _who(row: dict[str, Any]) -> str:
+    return "  ".join(filter(None, (row["id"], row.get("period"), *row.get("carried", {}).values())))
+
+
 def _summarise(found: dict[str, Any]) -> None:
-    for note in (*found["notes"], *(f"{r['id']}: {r['error']}" for r in found["refused"][:5])):
+    for note in (*found["notes"], *(f"{_who(r)}: {r['error']}" for r in found["refused"][:5])):
         typer.echo(note, err=True)
     typer.echo(
         f"{found['before']['distressed']:,} of {found['entities']:,} entities are distressed. "
@@ -100,7 +104,7 @@ def _summarise(found: dict[str, Any]) -> None:
         (
             (
                 row["rank"],
-                "  ".join(filter(None, (row["id"], row.get("period"), *row["carried"].values()))),
+                _who(row),
                 f"{row['distance']:.3f}",
                 f"{row['stress_score']:.1f}",
                 f"{row['pd']:.2%}",

@@ -36,8 +36,7 @@ def build_indices(firms: Firms) -> Reading:
                 f"No economy has {firms.least_firms} firms with a PD and capital in one period; "
                 f"the most is {count.max()}. Use wider groups, or lower least_firms."
             )
-        ratios = [column_of(frame, name) for name in firms.ratios]
-        medians = {column.name: _median(numbers(column), cells) for column in ratios}
+        medians = {name: _median(numbers(column_of(frame, name)), cells) for name in firms.ratios}
 
     if not known.all():
         notes.append(f"Left out {(~known).sum():,} rows with no PD.")
