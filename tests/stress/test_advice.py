@@ -48,7 +48,8 @@ def linear(bundle, w, b, served):
     plane = Additive.of(lines, w, b, count)
     boundary = Boundary(plane=plane, weights=w, scales=[1] * count, norm=norm, reference=[0])
     schema, form = Schema(inputs=fields, fields=fields), Additive.of(lines, -served, -b, count)
-    return Scorer(bundle.replace(fields=schema, form=form, boundary=boundary, threshold=0.5))
+    parts = {"fields": schema, "form": form, "boundary": boundary, "threshold": 0.5}
+    return Scorer(bundle.replace(**parts, reference=np.zeros((1, count))))
 
 
 def test_the_papers_worked_case(bank):
