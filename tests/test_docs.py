@@ -39,7 +39,7 @@ def test_links_lead_somewhere(page):
 def demo(tmp_path_factory):
     """A folder in which the demo has run, and a copy of its home as it was then."""
     folder, port = tmp_path_factory.mktemp("docs") / "work", free_port()
-    shutil.copytree(ROOT / "models", folder / "models")
+    folder.mkdir()
     command = [sys.executable, "-m", "solvent", "demo", "--port", str(port)]
     env = {"SOLVENT_HOME": "", "SOLVENT_DATABASE_URL": "", "MLFLOW_TRACKING_URI": ""}
     with running(command, f"http://127.0.0.1:{port}/readyz", env, folder, seconds=900):
