@@ -135,6 +135,7 @@ def test_samples_keep_a_file_that_was_edited(solvent, tmp_path):
     assert solvent("samples", tmp_path).status == 0
     assert (tmp_path / "sme.toml").read_text() == "mine"
     assert tomllib.loads((tmp_path / "economies.toml").read_text())["name"] == "economies"
+    assert "solvent systemic run" in solvent("train", tmp_path / "economies.toml").err
     assert pl.read_csv(tmp_path / "mortgage_simulated.csv").height == 1200
 
 

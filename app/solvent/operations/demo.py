@@ -7,7 +7,7 @@ from solvent.operations.catalogue import Catalogue
 from solvent.resources import resource
 from solvent.samples import SAMPLES
 from solvent.samples.economies import economies
-from solvent.training.recipe import read_toml
+from solvent.training.recipe import is_systemic, read_toml
 
 
 def sample_recipes() -> list[Path]:
@@ -16,7 +16,7 @@ def sample_recipes() -> list[Path]:
 
 def command_for(recipe: Path) -> list[str]:
     """The arguments of `solvent` that train a recipe of either kind."""
-    systemic = not read_toml(recipe).keys().isdisjoint({"firms", "panels"})
+    systemic = is_systemic(read_toml(recipe))
     return [*(["systemic", "run"] if systemic else ["train"]), str(recipe)]
 
 

@@ -157,7 +157,9 @@ class Recipe(Frozen):
     @classmethod
     def load(cls, path: Path) -> "Recipe":
         """A recipe's data file is found from the recipe's own folder."""
-        recipe = parse(cls, read_toml(path), str(path))
+        if is_systemic(document := read_toml(path)):
+            raise InputError(f"{path} is a systemic recipe. Run it with `solvent systemic run`.")
+        recipe = parse(cls, document, str(path))
         if recipe.data.file is None:
             return recipe
         file = (path.parent / recipe.data.file.expanduser()).resolve()
@@ -176,6 +178,10 @@ class Recipe(Frozen):
             document["data"]["file"] = str(self.data.file)
         rules = {name: rule.model_dump(exclude_defaults=True) for name, rule in self.fields.items()}
         return tomli_w.dumps(document | {"fields": rules})
+
+
+def is_systemic(document: dict[str, Any]) -> bool:
+    return not document.keys().isdisjoint({"firms", "panels"})
 
 
 def read_toml(path: Path) -> dict[str, Any]:
