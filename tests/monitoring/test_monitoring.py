@@ -64,6 +64,22 @@ def test_unchanged_data_is_not_flagged(mortgage, rows, months):
     assert seen.count("green") >= 0.8 * months
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("rows", [30, 100, 1000, 5000])
+def test_false_alarms_on_a_model_that_is_right(mortgage, rows):
+    """The figures in docs/monitoring.md. The same ids come back each month, with new values."""
+    random, pool = np.random.default_rng(rows), loans(200_000, 7)
+    pd, ids = pd_of(mortgage.scorer, pool), pool["loan_id"].head(rows)
+    months = [
+        pool[at].with_columns(loan_id=ids, default=1 * (random.random(rows) < pd[at]))
+        for at in random.integers(len(pool), size=(1000, rows))
+    ]
+    seen = [period.light for period in reviewed(mortgage.scorer, *months).periods]
+    amber, red = (seen.count(light) / len(seen) for light in ("amber", "red"))
+    print(f"{rows} borrowers: {amber:.1%} amber, {red:.1%} red")
+    assert (amber < 0.09, red < 0.015) == (True, True)
+
+
 def test_what_chance_gives_once_in_twenty_periods_is_no_alarm():
     even = np.full(10, 1000.0)
     common = stability(even, np.array([14.0, 6] * 4 + [16, 4]))

@@ -21,8 +21,8 @@ from solvent.scoring.scorer import Scorer
 from solvent.store.database import Database
 from solvent.store.decisions import Decision, Selection, find
 
-_TOLERANCE = 1e-9
-"""Another processor may round a logarithm the other way."""
+_TOLERANCE, _SHAP_TOLERANCE = 1e-9, 1e-6
+"""Another processor may round a logarithm the other way, and another release a table of SHAP."""
 _NOT_COMPARED = ("decision_id", "id", "warnings")
 """Warnings name the keys that a record did not need, which a file's other columns are not."""
 
@@ -56,6 +56,8 @@ def export_to(path: Path, found: Iterator[bytes]) -> int:
     """The file appears whole or not at all, and only its owner can read it."""
     if path.suffix.lower() not in (".jsonl", ".ndjson"):
         raise InputError("Decisions are exported as JSON Lines. Give an --output that ends .jsonl.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}. Make it, or give another --output.")
     with TemporaryDirectory(dir=path.parent) as folder:
         (fresh := Path(folder, path.name)).touch(0o600)
         with fresh.open("wb") as file:
@@ -104,12 +106,13 @@ def _compare(decision: Decision, output: dict[str, Any], result: dict[str, Any])
 def _differences(path: str, stored: Any, found: Any) -> Iterator[str]:
     if stored == found:
         return
+    tolerance = _SHAP_TOLERANCE if path.startswith("shap.") else _TOLERANCE
     if isinstance(stored, dict) and isinstance(found, dict) and stored.keys() == found.keys():
         for key in stored:
             yield from _differences(f"{path}.{key}", stored[key], found[key])
     elif not (
         isinstance(stored, float)
         and isinstance(found, float)
-        and isclose(stored, found, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
+        and isclose(stored, found, rel_tol=tolerance, abs_tol=tolerance)
     ):
         yield f"{path} was {stored}, and is now {found}"

@@ -1,0 +1,20 @@
+import json
+
+import pytest
+
+from solvent.store.decisions import decisions
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_replay_allows_for_rounding_in_shap_but_not_in_the_pd(service, solvent, mortgage):
+    record = {"features": mortgage.scorer.schema.example}
+    answer = service.post("/v1/models/mortgage/score", json=record).json()
+
+    def replayed(pd=0, base=0):
+        shap = answer["shap"] | {"base": answer["shap"]["base"] + base}
+        output = json.dumps(answer | {"pd": answer["pd"] + pd, "shap": shap})
+        with service.app.state.database.transaction() as connection:
+            connection.execute(decisions.update().values(output=output))
+        return solvent("replay").status
+
+    assert [replayed(base=1e-7), replayed(base=1e-4), replayed(pd=1e-7)] == [0, 1, 1]
