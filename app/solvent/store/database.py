@@ -2,9 +2,10 @@
 
 import sqlite3
 import time
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import Any
 
@@ -41,7 +42,8 @@ class Database:
             pool_pre_ping=not self.is_sqlite,
             pool_timeout=settings.store_timeout,
         )
-        sa.event.listen(self.engine, "connect", self._configure)
+        sa.event.listen(self.engine, "connect", partial(_configure, settings.store_timeout))
+        weakref.finalize(self, self.engine.dispose)  # commands leave it open until they end
         with self.translated():
             migrate(self)
 
@@ -128,19 +130,20 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def _configure(self, connection: Any, _: object) -> None:
-        if isinstance(connection, sqlite3.Connection):
-            for pragma in (
-                f"busy_timeout = {self.settings.store_timeout * 1000:.0f}",
-                "synchronous = FULL",
-                "fullfsync = ON",
-                "secure_delete = ON",
-                f"journal_size_limit = {64 << 20}",
-            ):
-                connection.execute(f"PRAGMA {pragma}")
-        elif connection.execute("SHOW synchronous_commit").fetchone()[0] == "off":
-            connection.execute("SET synchronous_commit = on")
-        connection.commit()
+
+def _configure(timeout: float, connection: Any, _: object) -> None:
+    if isinstance(connection, sqlite3.Connection):
+        for pragma in (
+            f"busy_timeout = {timeout * 1000:.0f}",
+            "synchronous = FULL",
+            "fullfsync = ON",
+            "secure_delete = ON",
+            f"journal_size_limit = {64 << 20}",
+        ):
+            connection.execute(f"PRAGMA {pragma}")
+    elif connection.execute("SHOW synchronous_commit").fetchone()[0] == "off":
+        connection.execute("SET synchronous_commit = on")
+    connection.commit()
 
 
 def within(column: sa.ColumnElement[str], first: str, last: str) -> sa.ColumnElement[bool]:
