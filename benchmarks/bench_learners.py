@@ -10,7 +10,7 @@ from solvent.fields.records import from_records
 from solvent.scoring.scorer import Scorer
 from solvent.training.learners import LEARNERS
 
-SHAPES = ("HMEQ", "Polish", "categories and gaps", "500 fields")
+SHAPES = ("5 fields", "HMEQ", "Polish", "categories and gaps")
 _BUDGET = 0.3
 """Seconds, to which a batch is cut."""
 

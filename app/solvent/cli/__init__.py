@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -58,6 +59,8 @@ app.add_typer(decisions.decisions, name="decisions")
 
 def main() -> None:
     atexit.register(gc.freeze)  # or Python spends a third of a second collecting as it ends
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # an ASCII terminal has no dash or minus sign
     try:
         app()
     except Exception as error:

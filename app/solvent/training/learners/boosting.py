@@ -52,7 +52,7 @@ class Booster(ABC):
         return Fitted(
             form=Sum(parts=(trees,), weights=(1.0,), intercept=self.prior),
             predict=lambda x: self.margin(self.encoder(x), len(trees.starts) - 1),
-            importance=self.encoder.by_field(splits, self.width),
+            weigh=self.encoder.by_field(splits, self.width),
         )
 
     @classmethod

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from solvent.scoring.forms.base import Form
@@ -20,12 +21,17 @@ class Fitted:
     """A score on the log-odds scale, or a margin. It rises with risk; calibration comes later."""
     predict: Callable[[Floats], Floats]
     """The same score from the fitted library itself, which the form is checked against."""
-    importance: Floats
-    """The learner's own measure, per field, on any scale."""
+    weigh: Floats | Callable[[], Floats]
+    """The learner's own measure of importance, per field, on any scale. One that is slow to work
+    out is given as a function, since only the final fit's is needed."""
     coefficients: list[dict[str, Any]] = field(default_factory=list)
     """Rows of a table for the report, where the learner has one."""
     hyperplane: Hyperplane | None = None
     """Given by a linear SVM, which is its own stress SVM."""
+
+    @cached_property
+    def importance(self) -> Floats:
+        return self.weigh() if callable(self.weigh) else self.weigh
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
     form = Neighbours.to(
         points, columns=encoder, orders=orders, count=count, votes=votes, prior=prior
     )
-    return Fitted(form, predict, sensitivity(form, sample, seed))
+    return Fitted(form, predict, lambda: sensitivity(form, sample, seed))
 
 
 LEARNER = Learner(

@@ -14,7 +14,7 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
     return Fitted(
         form=plane.form,
         predict=lambda x: encoder(x) @ plane.weights + plane.intercept,
-        importance=encoder.by_field(np.abs(plane.weights), len(sample.fields)),
+        weigh=encoder.by_field(np.abs(plane.weights), len(sample.fields)),
         hyperplane=plane,
     )
 

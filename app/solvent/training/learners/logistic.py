@@ -22,7 +22,7 @@ def linear_model(
     return Fitted(
         form=Additive.of(curves, weights, intercept, width),
         predict=lambda x: encoder(x) @ weights + intercept,
-        importance=encoder.by_field(np.abs(weights) * z.std(axis=0), width),
+        weigh=encoder.by_field(np.abs(weights) * z.std(axis=0), width),
     )
 
 

@@ -46,7 +46,7 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
     return Fitted(
         form,
         lambda x: basis.transform(encoder(x)) @ weights + intercept,
-        sensitivity(form, sample, seed),
+        lambda: sensitivity(form, sample, seed),
     )
 
 
