@@ -21,7 +21,8 @@ from solvent.settings import Settings
 from solvent.tables.reading import read_table
 from solvent.training.dataset import prepare
 from solvent.training.pipeline import Trained, finish, fit_candidate
-from solvent.training.recipe import Recipe, parse
+from solvent.training.recipe import Recipe
+from solvent.values import parse
 
 
 @dataclass(frozen=True)

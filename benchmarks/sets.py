@@ -12,8 +12,9 @@ from solvent.fields.frames import from_frame
 from solvent.tables.reading import read_table
 from solvent.training import labels
 from solvent.training.dataset import Dataset, prepare
-from solvent.training.recipe import Recipe, parse
+from solvent.training.recipe import Recipe
 from solvent.training.splits import make_folds
+from solvent.values import parse
 
 DATA = Path(os.environ.get("SOLVENT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SETS = {

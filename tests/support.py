@@ -17,8 +17,9 @@ from solvent.fields.schema import Field
 from solvent.training.dataset import prepare
 from solvent.training.inference import describe
 from solvent.training.pipeline import finish, fit_candidate
-from solvent.training.recipe import Recipe, parse
+from solvent.training.recipe import Recipe
 from solvent.training.sample import Sample
+from solvent.values import parse
 
 ROOT = Path(__file__).parents[1]
 QUICK = {"learners": ["xgboost"], "settings": {"xgboost": {"rounds": 60, "learning_rate": 0.2}}}

@@ -14,7 +14,8 @@ from solvent.operations.catalogue import Catalogue
 from solvent.operations.training import train_and_register
 from solvent.tables.reading import read_table
 from solvent.training.dataset import prepare
-from solvent.training.recipe import Recipe, parse
+from solvent.training.recipe import Recipe
+from solvent.values import parse
 from tests.support import public
 
 BANKS = {"target": "fails_next_year", "id": "fdic", "time": "year", "ignore": ["name", "fail_year"]}

@@ -1,6 +1,6 @@
 """Frozen, typed values, and the NumPy arrays that they hold."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,11 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     SerializationInfo,
+    ValidationError,
     ValidationInfo,
 )
+
+from solvent.errors import Fault, InputError, suggestion
 
 
 def _array_of(dtype: type) -> PlainValidator:
@@ -46,3 +49,31 @@ class Frozen(BaseModel):
         """A validated copy. `model_copy` would carry cached properties over, stale."""
         fields = {name: getattr(self, name) for name in type(self).model_fields}
         return type(self)(**fields | changes)
+
+
+T = TypeVar("T", bound=BaseModel)
+
+
+def parse(kind: type[T], document: object, where: str = "") -> T:
+    """What a user wrote, as a value; or an `InputError` that names each fault."""
+    try:
+        return kind.model_validate(document)
+    except ValidationError as error:
+        faults = [
+            Fault(fault.field, f"there is no such key. {_hint(kind, found['loc'])}")
+            if found["type"] == "extra_forbidden"
+            else fault
+            for fault, found in zip(
+                InputError.from_validation(error).faults, error.errors(), strict=True
+            )
+        ]
+        raise InputError.of(faults, where) from error
+
+
+def _hint(section: type[BaseModel], path: tuple[int | str, ...]) -> str:
+    """For an unknown key, from the keys of the section that it stands in."""
+    for step in path[:-1]:
+        if field := section.model_fields.get(str(step)):
+            kinds = (field.annotation, *get_args(field.annotation))
+            section = next((k for k in kinds if isinstance(k, type(Frozen))), section)
+    return suggestion(str(path[-1]), section.model_fields)

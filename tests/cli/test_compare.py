@@ -13,7 +13,8 @@ from solvent.stats.auc import delong
 from solvent.training.comparison import Plan
 from solvent.training.dataset import prepare
 from solvent.training.pipeline import fit_candidate
-from solvent.training.recipe import Recipe, parse
+from solvent.training.recipe import Recipe
+from solvent.values import parse
 
 TWO = ("--target", "default", "--learner", "logistic", "--learner", "lda")
 

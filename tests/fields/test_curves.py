@@ -1,6 +1,7 @@
 import numpy as np
 
-from solvent.fields.curves import Curve, Encoder, weighted_sum
+from solvent.fields.curves import Curve, weighted_sum
+from solvent.fields.encoder import Encoder
 
 X = np.array([[-5.0], [0], [0.5], [1], [2], [3], [7], [98], [np.nan]])
 CURVES = [

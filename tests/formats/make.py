@@ -54,6 +54,13 @@ def models():
     )
 
 
+def fetch(client, path):
+    if path.endswith("/result"):
+        lines = client.get(path, headers={"Accept": "application/x-ndjson"}).raise_for_status()
+        return [json.loads(line) for line in lines.text.splitlines()]
+    return client.get(path).raise_for_status().json()
+
+
 def make(folder: Path, home: str) -> None:
     os.environ["SOLVENT_HOME"] = home
     catalogue, files = Catalogue(), {}
@@ -74,9 +81,7 @@ def make(folder: Path, home: str) -> None:
         job = client.post(f"/v1/models/{name}/jobs", content=file).headers["location"]
         while client.get(job).json()["state"] in ("queued", "running"):
             time.sleep(0.2)
-        answers = {
-            path: client.get(path).json() for path in ("/v1/decisions", job, f"{job}/result")
-        }
+        answers = {path: fetch(client, path) for path in ("/v1/decisions", job, f"{job}/result")}
     with closing(sqlite3.connect(Path(home, "solvent.db"))) as database, database:
         database.execute("UPDATE promotions SET actor = 'modeller@example'")
         database.commit()

@@ -19,7 +19,7 @@ from solvent.settings import Settings
 from solvent.store import keys, outcomes, promotions
 from solvent.store.database import Database
 from solvent.training.recipe import Recipe
-from tests.formats.make import HEADERS
+from tests.formats.make import HEADERS, fetch
 
 HERE = Path(__file__).parent
 each_format = pytest.mark.parametrize("folder", sorted(HERE.glob("[0-9]*")), ids=lambda f: f.name)
@@ -72,7 +72,7 @@ def test_the_database_opens_whole(folder, home):
         assert len(connection.execute(promotions.promotions.select()).all()) == 7
     with TestClient(create_app(), headers=HEADERS) as client:
         for path, answer in json.loads((folder / "answers.json").read_text()).items():
-            assert not lost(client.get(path).json(), answer), path
+            assert not lost(fetch(client, path), answer), path
 
 
 @each_format

@@ -90,6 +90,14 @@ def test_lda_samples_every_row_where_the_reference_has_too_many_gaps():
     np.testing.assert_allclose(found.base + found.values.sum(axis=1), found.output, atol=1e-12)
 
 
+def test_lda_takes_a_gap_among_many_categories_for_one_more():
+    sample = mixed_sample(3000, categories=50)
+    sample.x[np.flatnonzero(sample.y)[::3], 3] = np.nan  # only defaults lack it
+    fitted, rows = fit("lda", sample), np.array([[0, 0, 0, k] for k in (*range(50), np.nan)])
+    assert fitted.form.value(rows).argmax() == 50
+    np.testing.assert_allclose(fitted.form.value(rows), fitted.predict(rows))
+
+
 def test_the_forms_import_no_learning_library():
     code = "import sys, solvent.scoring.forms; print({'sklearn', 'xgboost'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

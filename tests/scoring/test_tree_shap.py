@@ -6,7 +6,8 @@ import pytest
 import shap
 import xgboost as xgb
 
-from solvent.fields.curves import Curve, Encoder
+from solvent.fields.curves import Curve
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms import tree_shap
 from solvent.scoring.forms.trees import Trees
 from solvent.training.learners import LEARNERS

@@ -13,7 +13,8 @@ from solvent.scoring.stress.scenarios import StressTest
 from solvent.stats.auc import auc
 from solvent.tables.reading import read_table
 from solvent.training.pipeline import train
-from solvent.training.recipe import Recipe, parse
+from solvent.training.recipe import Recipe
+from solvent.values import parse
 from tests.stress.models import history_model
 from tests.support import public
 

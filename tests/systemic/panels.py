@@ -8,7 +8,7 @@ import polars as pl
 from solvent.samples.economies import economies
 from solvent.systemic.recipe import SystemicRecipe
 from solvent.systemic.study import load_study
-from solvent.training.recipe import parse
+from solvent.values import parse
 
 QUICK = {
     "learners": ["lasso", "xgboost"],

@@ -9,7 +9,7 @@ from solvent.systemic.labels import h_block_folds, label
 from solvent.systemic.recipe import SystemicRecipe
 from solvent.systemic.results import Results
 from solvent.systemic.study import load_study
-from solvent.training.recipe import parse
+from solvent.values import parse
 from tests.systemic.panels import (
     QUICK,
     long,

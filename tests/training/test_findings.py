@@ -4,7 +4,8 @@ import pytest
 
 from solvent.operations.comparison import compare
 from solvent.training.comparison import Plan
-from solvent.training.recipe import Recipe, parse
+from solvent.training.recipe import Recipe
+from solvent.values import parse
 from tests.support import public
 
 pytestmark = pytest.mark.slow

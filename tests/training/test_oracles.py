@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.base import RESCALED
 from solvent.stats.auc import auc
 from solvent.training import encoding

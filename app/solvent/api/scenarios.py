@@ -1,10 +1,10 @@
 """A portfolio's watch list, and what shocks do to it."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
-from pydantic import Field, ValidationError
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from solvent import limits
@@ -23,6 +23,7 @@ from solvent.scoring.stress.plan import Plan, Scenario
 from solvent.scoring.stress.portfolio import Portfolio
 from solvent.scoring.stress.scenarios import StressTest
 from solvent.tables.writing import table_bytes
+from solvent.values import parse
 
 router = APIRouter(tags=["any model"])
 _HTML = "text/html"
@@ -142,7 +143,7 @@ async def scenarios(request: Request) -> Response:
                 raise InputError.of([Fault("plan", "goes with a file; put its keys in the body")])
             test = _of_records(scorer, body)
         else:
-            plan = _plan(parse_json(stated.encode()) if stated else {})
+            plan = parse(Plan, parse_json(stated.encode()) if stated else {})
             test = StressTest.run(
                 Portfolio.of_file(scorer, body, read_options(request), plan), plan
             )
@@ -159,12 +160,5 @@ async def scenarios(request: Request) -> Response:
 
 def _of_records(scorer: Scorer, body: bytes) -> StressTest:
     records, rest = parse_records(body)
-    plan = _plan(rest)
+    plan = parse(Plan, rest)
     return StressTest.run(Portfolio.of_records(scorer, records, plan), plan)
-
-
-def _plan(document: Any) -> Plan:
-    try:
-        return Plan.model_validate(document)
-    except ValidationError as error:
-        raise InputError.from_validation(error) from error

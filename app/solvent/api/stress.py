@@ -3,18 +3,18 @@
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, field_validator
 from starlette.concurrency import run_in_threadpool
 
 from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.documents import Document, ModelVersion, Stress
 from solvent.api.requests import json_response, parse_json, scorer_for
-from solvent.errors import InputError
 from solvent.scoring.scorer import Scorer
 from solvent.scoring.stress.advice import advise
 from solvent.scoring.stress.entities import numbers_of
 from solvent.scoring.stress.limits import Limit
+from solvent.values import parse
 
 router = APIRouter(tags=["any model"])
 
@@ -102,9 +102,6 @@ BODIES = {"stress": _body}
 async def stress(request: Request) -> Response:
     """This is analysis, not a decision, so it is not kept in the audit trail."""
     scorer, record = await scorer_for(request), parse_json(await request.body())
-    try:
-        question = Question.model_validate(record)
-    except ValidationError as error:
-        raise InputError.from_validation(error) from error
+    question = parse(Question, record)
     record.pop("move", None)
     return json_response(await run_in_threadpool(advise, scorer, record, question.move))

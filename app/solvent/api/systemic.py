@@ -5,20 +5,21 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, Request
-from pydantic import Field, SkipValidation, ValidationError
+from pydantic import Field, SkipValidation
 from starlette.concurrency import run_in_threadpool
 
 from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.documents import Document, ModelVersion
 from solvent.api.requests import live_models, parse_json, scorer_for
-from solvent.errors import InputError, NotFoundError, suggestion
+from solvent.errors import NotFoundError, suggestion
 from solvent.fields.periods import Frequency
 from solvent.fields.schema import fold
 from solvent.operations.catalogue import Catalogue
 from solvent.scoring.scorer import Scorer
 from solvent.systemic import results as stored
 from solvent.systemic.forecasts import what_if
+from solvent.values import parse
 
 T = TypeVar("T")
 router = APIRouter(prefix="/v1/systemic/{name}", tags=["systemic"])
@@ -211,10 +212,7 @@ async def impact(request: Request) -> Effects:
 @allow("read")
 async def changed(request: Request) -> WhatIf:
     scorer, model, results = await _served(request)
-    try:
-        asked = Question.model_validate(parse_json(await request.body()))
-    except ValidationError as error:
-        raise InputError.from_validation(error) from error
+    asked = parse(Question, parse_json(await request.body()))
     (before,) = _forecasts(asked.economy, results)
     after = await run_in_threadpool(what_if, scorer, before, results.derived, asked.predictors)
     outlook = Outlook(model=model, horizon=results.horizon, caution=results.caution)

@@ -35,7 +35,8 @@ def recipe_from(
 ) -> "Recipe":
     """Flags are shorthand for a recipe, and override one that is given."""
     from solvent.errors import InputError
-    from solvent.training.recipe import Recipe, parse
+    from solvent.training.recipe import Recipe
+    from solvent.values import parse
 
     given: dict[str, Any] = {
         section: {key: value for key, value in values.items() if value is not None}

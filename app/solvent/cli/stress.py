@@ -44,7 +44,8 @@ def stress(
     from solvent.scoring.stress.portfolio import Portfolio
     from solvent.scoring.stress.scenarios import StressTest
     from solvent.tables.writing import replacing, write_table
-    from solvent.training.recipe import parse, read_toml
+    from solvent.training.recipe import read_toml
+    from solvent.values import parse
 
     paths = [path.resolve() for path in (file, scenarios, output, report) if path]
     if len({*paths}) < len(paths):

@@ -45,7 +45,7 @@ def index(
     """Build each economy's capital-weighted PD index from its firms."""
     from solvent.operations.dating import write_indices
     from solvent.systemic.recipe import Firms
-    from solvent.training.recipe import parse
+    from solvent.values import parse
 
     columns = {"economy": economy, "time": time, "id": id, "capital": capital, "sector": sector}
     rest = {"file": file, "read": read, "pd": pd, "ratios": ratio or (), "least_firms": least_firms}
@@ -178,7 +178,7 @@ def _recipe(
 ) -> "SystemicRecipe":
     """Flags are shorthand for a recipe. `first` holds what is said of the first file alone."""
     from solvent.systemic.recipe import SystemicRecipe
-    from solvent.training.recipe import parse
+    from solvent.values import parse
 
     panels = [{"file": f.resolve(), "economy": economy, "time": time, "read": read} for f in files]
     panels[0] |= first

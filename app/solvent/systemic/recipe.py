@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from solvent.errors import InputError
 from solvent.tables.options import ReadOptions
-from solvent.training.recipe import History, Model, Name, Text, Threshold, parse, read_toml
-from solvent.values import Frozen
+from solvent.training.recipe import History, Model, Name, Text, Threshold, read_toml
+from solvent.values import Frozen, parse
 
 INDEX = "pd_index"
 _POOL = {"learners": ("lasso", "lda", "rbf_svm", "forest", "xgboost"), "pool": "linear"}

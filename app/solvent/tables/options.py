@@ -7,11 +7,10 @@ import io
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, field_validator
 
-from solvent.errors import InputError
 from solvent.tables.flags import FLAGS
-from solvent.values import Frozen
+from solvent.values import Frozen, parse
 
 _WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": "."}
 
@@ -30,10 +29,7 @@ class ReadOptions(Frozen):
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "ReadOptions":
         """From flags or query parameters, among which there may be others."""
-        try:
-            return cls(**{name: given[name] for name in FLAGS if name in given})
-        except ValidationError as error:
-            raise InputError.from_validation(error) from error
+        return parse(cls, {name: given[name] for name in FLAGS if name in given})
 
     @field_validator("separator", "decimal", mode="before")
     @classmethod

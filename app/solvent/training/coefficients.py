@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from solvent.fields.curves import Curve, Encoder
+from solvent.fields.curves import Curve
+from solvent.fields.encoder import Encoder
 from solvent.fields.schema import Field
 from solvent.stats.odds import sigmoid
 from solvent.training.encoding import is_magnitude

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from solvent.fields.curves import Curve, Encoder
+from solvent.fields.curves import Curve
+from solvent.fields.encoder import Encoder
 from solvent.fields.schema import Field
 from solvent.training.sample import Sample
 from solvent.training.splits import fold_numbers
@@ -12,7 +13,7 @@ from solvent.values import Bools, Floats, Ints
 
 FENCE = 5.0
 """Scaled values are clipped here wherever outliers would steer a fit."""
-_MOST_DUMMIES, _FEW_DUMMIES = 100, 12
+_MOST_DUMMIES, FEW_DUMMIES = 100, 12
 _PRIOR_ROWS = 20
 
 
@@ -94,9 +95,9 @@ def for_boosting(sample: Sample, seed: int) -> tuple[list[Curve], Floats]:
     A field of many categories gets dummies for the commonest, and a column of smoothed default
     rates. In the matrix, a row's rate comes from other folds, or it would hold the row's own label.
     """
-    curves, rates = for_trees(sample, _FEW_DUMMIES), []
+    curves, rates = for_trees(sample, FEW_DUMMIES), []
     for j, field in enumerate(sample.fields):
-        if (count := len(field.categories)) > _FEW_DUMMIES:
+        if (count := len(field.categories)) > FEW_DUMMIES:
             codes = np.nan_to_num(sample.x[:, j], nan=count).astype(np.int64)
             folds, column = fold_numbers(sample.y, sample.groups, 10, seed), np.empty(len(sample))
             for k in np.unique(folds):

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solvent.fields.curves import Curve, Encoder
+from solvent.fields.curves import Curve
+from solvent.fields.encoder import Encoder
 from solvent.scoring.boundary import Boundary, gain
 from solvent.scoring.forms.additive import Additive
 from solvent.stats.auc import NotEvaluableError, auc

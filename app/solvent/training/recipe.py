@@ -2,23 +2,20 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self
 
 import tomli_w
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    ValidationError,
     model_validator,
 )
 
-from solvent.errors import Fault, InputError, suggestion
+from solvent.errors import InputError
 from solvent.scoring.rating import RatingScale
 from solvent.tables.options import ReadOptions
-from solvent.values import Frozen
-
-T = TypeVar("T", bound=Frozen)
+from solvent.values import Frozen, parse
 
 
 def _ordered(limits: tuple[float, float]) -> tuple[float, float]:
@@ -191,27 +188,3 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from error
-
-
-def parse(kind: type[T], document: dict[str, Any], where: str = "") -> T:
-    try:
-        return kind.model_validate(document)
-    except ValidationError as error:
-        faults = [
-            Fault(fault.field, f"there is no such key. {_hint(kind, found['loc'])}")
-            if found["type"] == "extra_forbidden"
-            else fault
-            for fault, found in zip(
-                InputError.from_validation(error).faults, error.errors(), strict=True
-            )
-        ]
-        raise InputError.of(faults, where) from error
-
-
-def _hint(section: type[Frozen], path: tuple[int | str, ...]) -> str:
-    """For an unknown key, from the keys of the section that it stands in."""
-    for step in path[:-1]:
-        if field := section.model_fields.get(str(step)):
-            kinds = (field.annotation, *get_args(field.annotation))
-            section = next((k for k in kinds if isinstance(k, type(Frozen))), section)
-    return suggestion(str(path[-1]), section.model_fields)

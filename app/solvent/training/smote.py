@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.training import encoding
 from solvent.training.sample import Sample
 from solvent.values import Floats

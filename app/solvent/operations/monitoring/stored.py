@@ -18,8 +18,7 @@ from solvent.scoring.scorer import Scorer
 from solvent.store import outcomes
 from solvent.store.database import Database
 from solvent.store.decisions import Selection
-from solvent.training.recipe import parse
-from solvent.values import Frozen
+from solvent.values import Frozen, parse
 
 
 class Window(Frozen):

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from solvent.fields.curves import Curve, Encoder, weighted_sum
+from solvent.fields.curves import Curve, weighted_sum
+from solvent.fields.encoder import Encoder
 from solvent.kernels import kernel
 from solvent.scoring.forms.base import EXACT, Attribution, Explainer, Form
 from solvent.values import Floats

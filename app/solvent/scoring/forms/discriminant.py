@@ -4,7 +4,8 @@ from math import comb
 
 import numpy as np
 
-from solvent.fields.curves import Curve, Encoder
+from solvent.fields.curves import Curve
+from solvent.fields.encoder import Encoder
 from solvent.kernels import kernel
 from solvent.scoring.forms.base import EXACT, SAMPLED, Attribution, Explainer
 from solvent.scoring.forms.sampled import Sampled, affine

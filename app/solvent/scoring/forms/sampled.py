@@ -12,7 +12,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.kernels import inlined, kernel
 from solvent.scoring.forms.base import SAMPLED, Attribution, Explainer, Form
 from solvent.values import Floats, Ints

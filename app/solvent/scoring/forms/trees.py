@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solvent.fields.curves import Curve, Encoder
+from solvent.fields.curves import Curve
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms import tree_shap, tree_walk
 from solvent.scoring.forms.base import EXACT, Attribution, Explainer, Form
 from solvent.values import Bools, Floats, Ints, Singles

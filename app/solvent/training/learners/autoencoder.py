@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from solvent.fields.curves import Curve, Encoder
+from solvent.fields.curves import Curve
+from solvent.fields.encoder import Encoder
 from solvent.fields.schema import Field
 from solvent.training import encoding
 from solvent.training.learners import perceptron, tree

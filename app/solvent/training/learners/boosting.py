@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.composite import Sum
 from solvent.scoring.forms.trees import Tree, Trees
 from solvent.stats.odds import log_loss

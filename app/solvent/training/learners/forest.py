@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.training import encoding
 from solvent.training.learners import tree
 from solvent.training.learners.contract import Fitted, Learner, Settings

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.distances import TIE, Neighbours
 from solvent.scoring.forms.sampled import draw_orders
 from solvent.training import encoding

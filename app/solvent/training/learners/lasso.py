@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.training import encoding
 from solvent.training.learners.contract import Fitted, Learner, Settings
 from solvent.training.learners.logistic import linear_model

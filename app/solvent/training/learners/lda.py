@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from solvent.fields.curves import Curve, Encoder
+from solvent.fields.curves import Curve
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.discriminant import Discriminant
 from solvent.scoring.forms.sampled import draw_orders
 from solvent.training import encoding
@@ -12,7 +13,11 @@ from solvent.values import Bools, Floats
 
 
 def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
-    curves = [c for c in encoding.scaled(sample) if encoding.is_magnitude(c) or c.codes]
+    curves = [
+        c
+        for c in encoding.scaled(sample)
+        if encoding.is_magnitude(c) or c.codes or _has_many_levels(sample, c)
+    ]
     flags = [_unknown(sample, curve) for curve in curves]
     values, unknown, width = Encoder.of(curves), Encoder.of(flags), len(sample.fields)
     good, bad, covariance = _moments(sample, values(sample.x), unknown(sample.x) == 0)
@@ -38,8 +43,15 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
     )
 
 
+def _has_many_levels(sample: Sample, curve: Curve) -> bool:
+    """There a gap is one more level: marginalising costs the cube of the unknown columns."""
+    return len(sample.fields[curve.field].categories) > encoding.FEW_DUMMIES
+
+
 def _unknown(sample: Sample, curve: Curve) -> Curve:
     """1 where the column says nothing: at a gap and, for a magnitude, at a special code."""
+    if _has_many_levels(sample, curve):
+        return Curve(curve.field)
     codes = sample.fields[curve.field].special_codes if encoding.is_magnitude(curve) else ()
     return Curve(curve.field).filled(1.0, codes)
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from solvent.fields.curves import Curve, Encoder
+from solvent.fields.curves import Curve
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.additive import Additive
 from solvent.training import encoding
 from solvent.training.coefficients import coefficient_table, identifiable

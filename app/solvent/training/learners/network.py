@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.network import Layer
 from solvent.stats.odds import log_loss
 from solvent.training import encoding

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.base import Form
 from solvent.scoring.forms.network import Layer, Network
 from solvent.scoring.forms.sampled import draw_orders

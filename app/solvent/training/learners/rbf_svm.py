@@ -7,7 +7,7 @@ one is the same SVM on up to `centres` rows, and beyond that its Nyström approx
 import numpy as np
 from sklearn.kernel_approximation import Nystroem
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.distances import Kernel
 from solvent.scoring.forms.sampled import draw_orders
 from solvent.training import encoding

@@ -3,7 +3,8 @@
 import numpy as np
 
 from solvent.errors import InputError
-from solvent.fields.curves import Curve, Encoder
+from solvent.fields.curves import Curve
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.additive import Additive
 from solvent.training import encoding
 from solvent.training.learners.contract import Fitted, Learner, Settings

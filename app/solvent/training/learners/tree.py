@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.composite import Link
 from solvent.scoring.forms.tree_walk import MAX_DEPTH
 from solvent.scoring.forms.trees import Tree, Trees

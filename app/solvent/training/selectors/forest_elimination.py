@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.stats.auc import auc
 from solvent.training import encoding
 from solvent.training.learners.contract import Settings

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from solvent.fields.curves import Encoder
+from solvent.fields.encoder import Encoder
 from solvent.training import encoding
 from solvent.training.learners.contract import Settings
 from solvent.training.linear import fit_sparse
