@@ -85,7 +85,7 @@ def test_a_what_if_moves_changes_and_means_but_not_lags(served):
         ('{"economy": "E05", "predictors": {"credit_gp": 1}}', 422, "Did you mean 'credit_gap'"),
         ('{"economy": "E05", "predictors": {"credit_gap": "x"}}', 422, "credit_gap: must be"),
         ('{"economy": "E05", "predictors": {"credit_gap": NaN}}', 422, "credit_gap: must be"),
-        ('{"economy": "E05", "predictors": {}, "period": "2001Q1"}', 422, "period: Extra"),
+        ('{"economy": "E05", "predictors": {}, "period": "2001Q1"}', 422, "period: there"),
         ("[]", 422, "should be a valid dictionary"),
     ],
 )
