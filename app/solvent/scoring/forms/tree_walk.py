@@ -168,8 +168,9 @@ def _sweep(block: Singles, nodes: Nodes, root: int, end: int, at: Any) -> None:
             c, threshold, missing_left = node.column, node.threshold, node.missing_left
             here, left, right = np.uint8(k), np.uint8(k + 1), np.uint8(k + node.right)
             for r in range(len(at)):
-                child = right if goes_right(block[c, r], threshold, missing_left) else left
-                at[r] = child if at[r] == here else at[r]
+                # As `goes_right`, but the branch moves out of the loop and leaves one comparison.
+                turn = block[c, r] >= threshold if missing_left else not block[c, r] < threshold
+                at[r] = (right if turn else left) if at[r] == here else at[r]
 
 
 @inlined
