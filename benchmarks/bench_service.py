@@ -13,6 +13,7 @@ from benchmarks.models import Subject, records, registered, subject
 
 SETS = ("HMEQ", "Credit card", "Polish")
 PEER, MLFLOW = "FastAPI + `pred_contribs`", "`mlflow models serve`"
+UVICORN = (BIN / "uvicorn", "--no-access-log")
 ROUNDS, SECONDS, CALLS = 5, 2, 1_000_000
 
 
@@ -42,6 +43,11 @@ def run() -> Iterator[Figure]:
                         work, ours.start_seconds, MLFLOW, slow.start_seconds, at_most=0.5
                     )
                     yield from _memory(ours, own)
+        with server(
+            [*UVICORN, "benchmarks.peer_service:empty"], "/", [{}], folder / "empty", {}
+        ) as bare:
+            (most,) = _in_turns([bare], 32, "per_second")
+        yield Figure("Calls per second that uvicorn answers with no work at all", most)
         yield Figure("Median ms of a bare synced write to this disk", _synced_write(Path(scratch)))
 
 
@@ -65,12 +71,12 @@ def _synced_write(folder: Path) -> float:
 
 
 def _memory(ours: Server, per_second: float) -> Iterator[Figure]:
-    before = ours.megabytes()
+    before = ours.megabytes("RssAnon")
     calls = ours.load(32, int(np.ceil(1.15 * CALLS / per_second))).calls
-    after = ours.megabytes()
-    yield Figure("MB of a worker with three models", after, goal="< 400", met=after < 400)
+    after, peak = ours.megabytes("RssAnon"), ours.megabytes("VmHWM")
+    yield Figure("Peak MB of a worker with three models", peak, goal="< 400", met=peak < 400)
     yield Figure.ratio(
-        f"MB after {calls:,} more calls", after, "itself, before", before, at_most=1.05
+        f"MB allocated, after {calls:,} more calls", after, "itself, before", before, at_most=1.05
     )
 
 
@@ -80,7 +86,7 @@ def _fastapi(model: Subject, folder: Path):
         {"id": str(k), "features": {f"x{j}": v for j, v in enumerate(row)}}
         for k, row in enumerate(model.z[:2000].tolist())
     ]
-    command = [BIN / "uvicorn", "benchmarks.peer_service:app", "--no-access-log"]
+    command = [*UVICORN, "benchmarks.peer_service:app"]
     booster = {"BOOSTER": str(folder / "booster.ubj")}
     return server(command, "/score", sent, folder / "peer", booster)
 

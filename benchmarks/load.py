@@ -68,12 +68,10 @@ class Server:
             raise SystemExit(f"{failed:.0f} calls to {self.url} failed.")
         return Load(int(calls), calls / microseconds * 1e6, median / 1000)
 
-    def megabytes(self) -> float:
-        """The resident memory of the process."""
-        return (
-            int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0])
-            / 1e3
-        )
+    def megabytes(self, kind: str) -> float:
+        """`VmHWM` is the peak of resident memory, and `RssAnon` what the process has allocated."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.findall(rf"{kind}:\s*(\d+)", status)[0]) / 1e3
 
 
 @contextmanager

@@ -42,3 +42,12 @@ async def score(borrower: Borrower) -> Response:
     shap = {"base": base, "values": dict(zip(borrower.features, values, strict=True))}
     result = {"id": borrower.id, "pd": pd, "label": pd > 0.2, "shap": shap}
     return Response(orjson.dumps(result), media_type="application/json")
+
+
+async def empty(scope, receive, send) -> None:
+    """The most that any service can get from the server."""
+    if scope["type"] == "http":
+        await send(
+            {"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"2")]}
+        )
+        await send({"type": "http.response.body", "body": b"{}"})

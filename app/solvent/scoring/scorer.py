@@ -18,6 +18,10 @@ from solvent.scoring.reasons import Reasons
 from solvent.stats.odds import LIMIT, bounded, sigmoid
 from solvent.values import Bools, Floats, Ints
 
+# Once it has freed a block this large, glibc keeps the memory of a part's arrays for the next
+# part (see mallopt(3)). Faulting it in again would take a third of the time of a wide model.
+np.empty(16 << 20, np.uint8)
+
 
 @dataclass(frozen=True)
 class Scores:
