@@ -124,7 +124,8 @@ def _grow(
     # The gradient and the curvature travel as one complex number, and so are added in one go.
     pull, leaf = np.empty(len(y), np.complex64), np.empty(len(y), np.uint8)
     sums = np.zeros((1 << depth, bins.max()), np.complex64)
-    gains, order = np.empty(bins.max(), np.float32), np.arange(len(rows))
+    work, order = np.empty((3, bins.max()), np.float32), np.arange(len(rows))
+    gains = work[0]
     for tree in range(rounds):
         for i in range(len(y)):
             p = 1 / (1 + np.exp(np.float32(-margin[i])))
@@ -138,7 +139,7 @@ def _grow(
                 column = rows[c]
                 for i in range(len(y)):
                     sums[leaf[i], column[i]] += pull[i]
-                _gains(sums, 1 << level, bins[c], signs[c], np.float32(ridge), gains)
+                _gains(sums, 1 << level, bins[c], signs[c], np.float32(ridge), work)
                 for cut in range(bins[c] - 1):
                     if gains[cut] + noise > best:
                         gain = gains[cut] + noise * (2 * np.random.random() - 1)
@@ -159,24 +160,27 @@ def _grow(
 
 @inlined
 def _gains(
-    sums: NDArray[np.complex64], count: int, bins: int, sign: int, ridge: np.float32, gains: Singles
+    sums: NDArray[np.complex64], count: int, bins: int, sign: int, ridge: np.float32, work: Singles
 ) -> None:
-    """Each cut's gain over all the leaves, less any against the sign. This empties `sums`."""
-    gains[:] = 0
+    """Into `work[0]`, each cut's gain over all the leaves, less any against the sign.
+
+    This empties `sums`.
+    """
+    gains, pulls, masses = work[0], work[1], work[2]
+    for b in range(bins):
+        gains[b] = 0
     for k in range(count):
-        line = sums[k]
-        for b in range(1, bins):
-            line[b] += line[b - 1]
-        whole = line[bins - 1]
+        whole = np.complex64(0)
+        for b in range(bins):
+            whole += sums[k, b]
+            pulls[b], masses[b], sums[k, b] = whole.real, whole.imag, 0
         if whole.imag > 0:
             before = whole.real * whole.real / (whole.imag + ridge)
             for b in range(bins):
-                low, high = line[b], whole - line[b]
-                left, right = low.real / (low.imag + ridge), high.real / (high.imag + ridge)
-                gain = left * low.real + right * high.real - before
+                low, high = pulls[b], whole.real - pulls[b]
+                left, right = low / (masses[b] + ridge), high / (whole.imag - masses[b] + ridge)
+                gain = left * low + right * high - before
                 gains[b] += gain if np.float32(sign) * (right - left) >= 0 else np.float32(0)
-        for b in range(bins):
-            line[b] = 0
 
 
 @inlined
