@@ -17,6 +17,7 @@ from solvent.values import Floats, Ints, Singles
 
 Binned = NDArray[np.uint8]
 """A line per column. Bin 0 holds the gaps."""
+Pulls = NDArray[np.complex64]
 
 
 class _Symmetric(Booster):
@@ -123,7 +124,7 @@ def _grow(
     splits, leaves = np.zeros((rounds, depth, 2), np.int64), np.zeros((rounds, 1 << depth))
     # The gradient and the curvature travel as one complex number, and so are added in one go.
     pull, leaf = np.empty(len(y), np.complex64), np.empty(len(y), np.uint8)
-    sums = np.zeros((1 << depth, bins.max()), np.complex64)
+    sums = np.zeros((4, 1 << depth, bins.max()), np.complex64)
     work, order = np.empty((3, bins.max()), np.float32), np.arange(len(rows))
     gains = work[0]
     for tree in range(rounds):
@@ -135,16 +136,18 @@ def _grow(
             for k in range(tried):
                 other = k + int(np.random.random() * (len(order) - k))
                 order[k], order[other] = order[other], order[k]
+            for k in range(tried):
                 c = order[k]
-                column = rows[c]
-                for i in range(len(y)):
-                    sums[leaf[i], column[i]] += pull[i]
-                _gains(sums, 1 << level, bins[c], signs[c], np.float32(ridge), work)
+                if k % 4 == 0:
+                    _tally(rows, order[k:tried], leaf, pull, sums)
+                _gains(sums[k % 4], 1 << level, bins[c], signs[c], np.float32(ridge), work)
                 for cut in range(bins[c] - 1):
                     if gains[cut] + noise > best:
                         gain = gains[cut] + noise * (2 * np.random.random() - 1)
                         if gain > best:
                             best, splits[tree, level, 0], splits[tree, level, 1] = gain, c, cut
+            if tried % 4:  # the last column was tallied more than once
+                sums[tried % 4 :, : 1 << level] = 0
             _descend(rows[splits[tree, level, 0]], splits[tree, level, 1], leaf)
         values, masses = leaves[tree], np.full(1 << depth, ridge)
         for i in range(len(y)):
@@ -159,9 +162,21 @@ def _grow(
 
 
 @inlined
-def _gains(
-    sums: NDArray[np.complex64], count: int, bins: int, sign: int, ridge: np.float32, work: Singles
-) -> None:
+def _tally(rows: Binned, columns: Ints, leaf: Binned, pull: Pulls, sums: Pulls) -> None:
+    """The first four columns at once, since an addition to a common bin must wait for the last."""
+    last = len(columns) - 1
+    a, b = rows[columns[0]], rows[columns[min(1, last)]]
+    c, d = rows[columns[min(2, last)]], rows[columns[min(3, last)]]
+    for i in range(len(leaf)):
+        at, amount = leaf[i], pull[i]
+        sums[0, at, a[i]] += amount
+        sums[1, at, b[i]] += amount
+        sums[2, at, c[i]] += amount
+        sums[3, at, d[i]] += amount
+
+
+@inlined
+def _gains(sums: Pulls, count: int, bins: int, sign: int, ridge: np.float32, work: Singles) -> None:
     """Into `work[0]`, each cut's gain over all the leaves, less any against the sign.
 
     This empties `sums`.
