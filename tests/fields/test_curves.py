@@ -30,7 +30,8 @@ def test_every_way_of_evaluating_agrees_with_the_definition():
     long = Curve.through(1, edges, random.normal(size=40)).filled(7.5, [3, 0, 4, 2.5, -99, 99])
     curves = [*CURVES, long, Curve.lookup(1, random.normal(size=9)).filled(np.nan, [2])]
     points = np.concatenate([edges, [2.5, -99, 98, 99, np.nan]])
-    points = np.concatenate([points, np.nextafter(points, 999), np.nextafter(points, -999)])
+    beside = [np.nextafter(points[points != 0], side) for side in (-999, 999)]
+    points = np.concatenate([points, *beside, [-1e-300, 1e-300]])
     x, encoder = np.column_stack([points, points]), Encoder.of(curves)
     expected = np.array([[curve.at(point) for curve in curves] for point in points])
     np.testing.assert_array_equal(encoder(x), expected)

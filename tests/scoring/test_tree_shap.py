@@ -9,7 +9,7 @@ import xgboost as xgb
 from solvent.fields.curves import Curve
 from solvent.fields.encoder import Encoder
 from solvent.scoring.forms import tree_shap
-from solvent.scoring.forms.trees import Trees
+from solvent.scoring.forms.trees import Tree, Trees
 from solvent.training.learners import LEARNERS
 from solvent.training.learners.xgboost import _trees
 from tests.support import mixed_sample
@@ -96,6 +96,45 @@ def test_trees_past_the_table_budget_give_the_same_values(monkeypatch):
     tabled = form.explainer(sample.x[:40])(sample.x).values
     monkeypatch.setattr(tree_shap, "TABLE_BUDGET", form.parts[0].table_bytes // 2)
     np.testing.assert_allclose(form.explainer(sample.x[:40])(sample.x).values, tabled, atol=1e-6)
+
+
+def random_tree(random, symmetric):
+    """Up to nine levels, pruned anywhere, the root included."""
+    node = np.arange(2 ** random.integers(2, 11) - 1)
+    test = np.log2(node + 1).astype(int) if symmetric else node
+    left = np.where((2 * node + 2 < len(node)) & (random.random(len(node)) < 0.8), 2 * node + 1, -1)
+    column, threshold, side = random.integers([4, 3, 2], size=(len(node), 3))[test].T
+    return Tree(
+        left, 2 * node + 2, column, threshold - 0.5, side > 0, random.normal(size=len(node))
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mixture_of_pruned_trees_equals_brute_force_on_a_plain_walk(seed):
+    random = np.random.default_rng(seed)
+    trees = [random_tree(random, symmetric=k % 3 > 0) for k in range(24)]
+    x = random.choice([-1, 0, 1, 2, np.nan], size=(500, 4))
+
+    def walk(rows):
+        total = np.zeros(len(rows))
+        for tree in trees:
+            at = np.zeros(len(rows), int)
+            while (inner := tree.left[at] >= 0).any():
+                value = rows[np.arange(len(rows)), tree.column[at]]
+                left = np.where(np.isnan(value), tree.missing_left[at], value < tree.threshold[at])
+                at = np.where(inner, np.where(left, tree.left[at], tree.right[at]), at)
+            total += tree.value[at]
+        return total
+
+    form = Trees.of(Encoder.of([Curve.line(j).with_gap(np.nan) for j in range(4)]), trees)
+    explain = form.explainer(x[:20])
+    found = explain(x)
+    np.testing.assert_allclose(found.output, walk(x), atol=1e-12)
+    expected = [brute_force(walk, row, x[:20]) for row in x[-2:]]
+    np.testing.assert_allclose(found.values[-2:], expected, atol=1e-5)
+    for count in (0, 1, 3, 33):
+        np.testing.assert_array_equal(explain(x[:count]).values, found.values[:count])
+        np.testing.assert_array_equal(form.value(x[:count]), found.output[:count])
 
 
 def test_a_symmetric_tree_takes_one_table():

@@ -87,7 +87,8 @@ class Encoder(Frozen):
 
 
 def _with_codes(segments: Floats, codes: Floats) -> Floats:
-    after = np.nextafter(codes[:, 0], np.inf)
+    # Never a subnormal number, which some libraries make the processor take for 0.
+    after = np.where(codes[:, 0] == 0, np.finfo(float).tiny, np.nextafter(codes[:, 0], np.inf))
     edges = np.unique(np.concatenate([segments[:, 0], codes[:, 0], after]))
     merged = segments[segments[:, 0].searchsorted(edges)]
     merged[:, 0] = edges
