@@ -7,11 +7,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks import simulated
 from benchmarks.figures import Figure, seconds
 from benchmarks.load import BIN, Server, server, solvent_server
 from benchmarks.models import Subject, records, registered, subject
 
 SETS = ("HMEQ", "Credit card", "Polish")
+SHAPES = tuple(simulated.SHAPES)
 PEER, MLFLOW = "FastAPI + `pred_contribs`", "`mlflow models serve`"
 UVICORN = (BIN / "uvicorn", "--no-access-log")
 ROUNDS, SECONDS, CALLS = 5, 2, 1_000_000
@@ -19,8 +21,10 @@ ROUNDS, SECONDS, CALLS = 5, 2, 1_000_000
 
 def run() -> Iterator[Figure]:
     with TemporaryDirectory() as scratch:
-        catalogue = registered(Path(scratch, "home"), SETS)
-        for name in SETS:
+        public = registered(Path(scratch, "public"), SETS)
+        made_up = registered(Path(scratch, "simulated"), SHAPES)
+        for name in (*SETS, *SHAPES):
+            catalogue = public if name in SETS else made_up
             model, folder = subject(name), Path(scratch, name)
             folder.mkdir()
             scorer = model.trained.scorer
