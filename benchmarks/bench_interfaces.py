@@ -15,7 +15,7 @@ import polars as pl
 from benchmarks.figures import Figure, print_grid, seconds
 from benchmarks.load import solvent_server
 from benchmarks.models import records, registered, subject
-from solvent.operations.catalogue import Catalogue
+from solvent.registry.catalogue import Catalogue
 from solvent.scoring.scorer import Scorer
 
 SHAPES = ("5 fields", "Credit card", "categories and gaps", "500 fields")

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.figures import Figure, seconds
 from benchmarks.models import Subject, subject
 from benchmarks.sets import SETS
+from solvent.batch.parts import part_rows
 from solvent.fields.rows import check
-from solvent.scoring.parts import part_rows
 
 ROWS, SLOW_ROWS = 100_000, 2_000
 

@@ -13,11 +13,11 @@ from solvent.fields.schema import Field
 from solvent.resources import resource
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
-from solvent.scoring.stress.plan import Plan, Scenario
-from solvent.scoring.stress.portfolio import Portfolio
-from solvent.scoring.stress.results import document
-from solvent.scoring.stress.scenarios import StressTest
-from solvent.training.dataset import prepare
+from solvent.stress.plan import Plan, Scenario
+from solvent.stress.portfolio import Portfolio
+from solvent.stress.results import document
+from solvent.stress.scenarios import StressTest
+from solvent.training.data.dataset import prepare
 from solvent.training.hyperplane import fit_hyperplane
 from solvent.training.pipeline import train
 from solvent.training.recipe import Recipe

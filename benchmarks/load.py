@@ -16,7 +16,7 @@ from pathlib import Path
 
 import orjson
 
-from solvent.operations.catalogue import Catalogue
+from solvent.registry.catalogue import Catalogue
 from solvent.store import keys
 
 BIN = Path(sys.executable).parent

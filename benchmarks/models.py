@@ -14,12 +14,12 @@ from benchmarks import simulated
 from benchmarks.sets import recipe_of
 from solvent.fields.frames import from_frame
 from solvent.fields.schema import Schema
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.training import register
+from solvent.lifecycle.registration import register
+from solvent.registry.catalogue import Catalogue
 from solvent.scoring.forms.trees import Trees
 from solvent.settings import Settings
 from solvent.tables.reading import read_table
-from solvent.training.dataset import prepare
+from solvent.training.data.dataset import prepare
 from solvent.training.pipeline import Trained, finish, fit_candidate
 from solvent.training.recipe import Recipe
 from solvent.values import parse

@@ -10,10 +10,10 @@ import pandas as pd
 
 from solvent.fields.frames import from_frame
 from solvent.tables.reading import read_table
-from solvent.training import labels
-from solvent.training.dataset import Dataset, prepare
+from solvent.training.data import labels
+from solvent.training.data.dataset import Dataset, prepare
+from solvent.training.data.splits import make_folds
 from solvent.training.recipe import Recipe
-from solvent.training.splits import make_folds
 from solvent.values import parse
 
 DATA = Path(os.environ.get("SOLVENT_DATA", Path(__file__).parents[2] / "shared" / "data"))

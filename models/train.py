@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from solvent.errors import SolventError
-from solvent.operations.demo import command_for, sample_recipes
+from solvent.lifecycle.demo import command_for, sample_recipes
 
 if __name__ == "__main__":
     try:

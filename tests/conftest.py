@@ -8,8 +8,8 @@ from fastapi.testclient import TestClient
 
 from solvent.api.application import create_app
 from solvent.cli import main
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.training import register
+from solvent.lifecycle.registration import register
+from solvent.registry.catalogue import Catalogue
 from solvent.resources import resource
 from solvent.samples import SAMPLES
 from solvent.settings import Settings

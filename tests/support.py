@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 from solvent.fields.schema import Field
-from solvent.training.dataset import prepare
-from solvent.training.inference import describe
+from solvent.training.data.dataset import prepare
+from solvent.training.data.inference import describe
 from solvent.training.pipeline import finish, fit_candidate
 from solvent.training.recipe import Recipe
 from solvent.training.sample import Sample

@@ -10,10 +10,10 @@ from fastapi.testclient import TestClient
 from solvent.api.application import create_app
 from solvent.errors import InputError
 from solvent.fields.frames import from_frame
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.training import train_and_register
+from solvent.lifecycle.registration import train_and_register
+from solvent.registry.catalogue import Catalogue
 from solvent.tables.reading import read_table
-from solvent.training.dataset import prepare
+from solvent.training.data.dataset import prepare
 from solvent.training.recipe import Recipe
 from solvent.values import parse
 from tests.support import public

@@ -126,7 +126,7 @@ def test_logs_are_json_with_the_request_s_id_and_no_borrower(
     with TestClient(app, base_url="http://127.0.0.1") as client:
         sent = [client.post(SCORE, json=record), client.get("/v1/decisions?borrower=secret")]
         sent.append(client.get("/secret"))
-        monkeypatch.setattr("solvent.operations.gathering.documents", fail)
+        monkeypatch.setattr("solvent.serving.microbatch.documents", fail)
         sent.append(client.post(SCORE, json=record))
     text = capfd.readouterr().err
     lines = [json.loads(line) for line in text.splitlines()]

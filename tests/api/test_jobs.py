@@ -5,12 +5,12 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
+from solvent.audit.decisions import Origin
+from solvent.batch import job_files
+from solvent.batch import jobs as runner
+from solvent.batch.parts import Order
 from solvent.errors import ConflictError
-from solvent.operations import job_files
-from solvent.operations import jobs as runner
-from solvent.operations.audit import Origin
 from solvent.samples import SAMPLES
-from solvent.scoring.parts import Order
 from solvent.scoring.results import score_frame
 from solvent.store import jobs
 from solvent.store.decisions import decisions

@@ -4,14 +4,14 @@ import pytest
 from mlflow import MlflowClient
 from sklearn import metrics
 
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.comparison import compare, register_best
+from solvent.lifecycle.comparison import compare, register_best
+from solvent.registry.catalogue import Catalogue
 from solvent.resources import resource
 from solvent.samples import SAMPLES
 from solvent.settings import Settings
 from solvent.stats.auc import delong
 from solvent.training.comparison import Plan
-from solvent.training.dataset import prepare
+from solvent.training.data.dataset import prepare
 from solvent.training.pipeline import fit_candidate
 from solvent.training.recipe import Recipe
 from solvent.values import parse

@@ -9,8 +9,8 @@ import httpx2
 import psutil
 import pytest
 
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.training import register
+from solvent.lifecycle.registration import register
+from solvent.registry.catalogue import Catalogue
 from solvent.registry.listing import ask
 from solvent.store.promotions import history
 from tests.conftest import NO_REPORT

@@ -17,8 +17,8 @@ import polars as pl
 from fastapi.testclient import TestClient
 
 from solvent.api.application import create_app
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.training import register
+from solvent.lifecycle.registration import register
+from solvent.registry.catalogue import Catalogue
 from solvent.samples import SAMPLES
 from tests.support import train_on
 

@@ -7,14 +7,14 @@ from sklearn.metrics import roc_auc_score
 
 from solvent.errors import NotFoundError
 from solvent.fields.frames import from_frame
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.monitoring import apart
-from solvent.operations.monitoring.cohorts import Tally
-from solvent.operations.monitoring.review import review
-from solvent.operations.monitoring.stored import Window, monitor_store
-from solvent.operations.training import register
+from solvent.lifecycle.registration import register
+from solvent.monitoring.cohorts import Tally
+from solvent.monitoring.review import review
+from solvent.monitoring.stored import Window, monitor_store
+from solvent.registry.catalogue import Catalogue
 from solvent.samples import SAMPLES
 from solvent.scoring.scorer import Scorer
+from solvent.serving import monitoring as apart
 from solvent.stats.auc import delong
 from solvent.stats.drift import Bins, stability
 from solvent.stats.grades import jeffreys

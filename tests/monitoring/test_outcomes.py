@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from solvent.errors import InputError
-from solvent.operations.monitoring.coding import read_outcomes
+from solvent.monitoring.coding import read_outcomes
 from solvent.store.outcomes import outcomes
 from solvent.store.purging import Purge, purge
 from tests.monitoring.trail import loans, store

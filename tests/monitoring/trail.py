@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import polars as pl
 
+from solvent.audit.decisions import Origin, decisions_of, records_of
 from solvent.fields.frames import from_frame
-from solvent.operations.audit import Origin, decisions_of, records_of
 from solvent.samples.mortgage import mortgage
 from solvent.scoring.results import documents
 from solvent.store.decisions import decisions, new_id

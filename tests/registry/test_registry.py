@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from solvent.errors import BundleError, ConflictError
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.training import register
+from solvent.lifecycle.registration import register
+from solvent.registry.catalogue import Catalogue
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
 from solvent.training.recipe import Recipe

@@ -10,15 +10,15 @@ from sklearn.metrics import roc_auc_score
 
 from solvent.api.application import create_app
 from solvent.fields.frames import from_frame
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.training import register
-from solvent.reports.validation import benchmark
-from solvent.reports.validation.evidence import gather
+from solvent.lifecycle.registration import register
+from solvent.registry.catalogue import Catalogue
 from solvent.reports.validation.page import Report
-from solvent.reports.validation.verdict import findings
 from solvent.samples.mortgage import mortgage as mortgages
 from solvent.training.learners import LEARNERS
 from solvent.training.pipeline import fit_candidate
+from solvent.validation import benchmark
+from solvent.validation.evidence import gather
+from solvent.validation.verdict import findings
 from tests.support import browser_page, dataset_of, public, train_on
 
 LOGISTIC = {"learners": ["logistic"]}

@@ -14,8 +14,8 @@ from solvent.samples import SAMPLES
 from solvent.scoring.boundary import Boundary
 from solvent.scoring.forms.additive import Additive
 from solvent.scoring.scorer import Scorer
-from solvent.scoring.stress.advice import advise
-from solvent.scoring.stress.limits import Limit
+from solvent.stress.advice import advise
+from solvent.stress.limits import Limit
 from tests.stress.models import history_model, rescored, with_history
 from tests.support import train_on
 

@@ -5,12 +5,12 @@ import pytest
 from solvent.errors import InputError
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
-from solvent.scoring.stress.entities import first_crossing
-from solvent.scoring.stress.plan import Plan
-from solvent.scoring.stress.portfolio import Portfolio
-from solvent.scoring.stress.results import document, table
-from solvent.scoring.stress.scenarios import StressTest
 from solvent.stats.auc import auc
+from solvent.stress.entities import first_crossing
+from solvent.stress.plan import Plan
+from solvent.stress.portfolio import Portfolio
+from solvent.stress.results import document, table
+from solvent.stress.scenarios import StressTest
 from solvent.tables.reading import read_table
 from solvent.training.pipeline import train
 from solvent.training.recipe import Recipe

@@ -1,7 +1,7 @@
 import pytest
 
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.systemic import publish
+from solvent.lifecycle.systemic import publish
+from solvent.registry.catalogue import Catalogue
 from solvent.settings import Settings
 from solvent.systemic.pipeline import analyse
 from tests.systemic.panels import quick_recipe, small_panel

@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.demo import command_for, sample_recipes
+from solvent.lifecycle.demo import command_for, sample_recipes
+from solvent.registry.catalogue import Catalogue
 from solvent.samples import SAMPLES
 from tests.support import public
 from tests.systemic.panels import long, small_sample

@@ -3,7 +3,7 @@
 import numpy as np
 
 from solvent.fields.schema import Field
-from solvent.training.inference import describe
+from solvent.training.data.inference import describe
 from solvent.training.learners import LEARNERS
 from solvent.training.sample import Sample
 

@@ -6,7 +6,7 @@ from solvent.errors import InputError
 from solvent.fields.history import Panel
 from solvent.samples import SAMPLES
 from solvent.stats.odds import logit, sigmoid
-from solvent.training.labels import forward_labels, read_target
+from solvent.training.data.labels import forward_labels, read_target
 from solvent.training.pipeline import fit_candidate
 from tests.support import dataset_of
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from solvent.operations.comparison import compare
+from solvent.lifecycle.comparison import compare
 from solvent.training.comparison import Plan
 from solvent.training.recipe import Recipe
 from solvent.values import parse

@@ -8,8 +8,9 @@ from sklearn.svm import LinearSVC
 
 from solvent.errors import InputError
 from solvent.fields.schema import Field
+from solvent.training.data.inference import describe
+from solvent.training.data.splits import make_folds
 from solvent.training.hyperplane import Design
-from solvent.training.inference import describe
 from solvent.training.linear import fit_linear, fit_sparse
 from solvent.training.members import check_names
 from solvent.training.pipeline import fit_candidate
@@ -18,7 +19,6 @@ from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
 from solvent.training.selectors.chi_squared import p_value
 from solvent.training.selectors.relief import relief_weights
-from solvent.training.splits import make_folds
 from tests.support import dataset_of
 
 every_selector = pytest.mark.parametrize("name", SELECTORS)

@@ -33,11 +33,11 @@ from solvent.api import (
 from solvent.api.access import Keyring
 from solvent.api.gate import Gate, doors
 from solvent.api.openapi import describe
-from solvent.operations.catalogue import Catalogue
-from solvent.operations.chores import repeating
-from solvent.operations.gathering import Gatherer
-from solvent.operations.live import LiveModels
-from solvent.operations.shadow import Shadow
+from solvent.registry.catalogue import Catalogue
+from solvent.serving.live import LiveModels
+from solvent.serving.microbatch import Gatherer
+from solvent.serving.periodic import repeating
+from solvent.serving.shadow import Shadow
 from solvent.settings import Settings
 from solvent.store.keys import REFRESH_SECONDS
 from solvent.store.recorder import Recorder

@@ -23,10 +23,10 @@ from solvent.api.files import (
 )
 from solvent.api.recording import announce, earlier_answer, origin_of, recorded
 from solvent.api.requests import database_of, file_of, scorer_for
+from solvent.batch.calls import Answer, Call, answer, answer_in_worker
+from solvent.batch.scored import Packed
+from solvent.batch.workers import Workers
 from solvent.errors import UnavailableError
-from solvent.operations.batch_calls import Answer, Call, answer, answer_in_worker
-from solvent.operations.step import Packed
-from solvent.operations.workers import Workers
 from solvent.scoring.scorer import Scorer
 from solvent.store.decisions import decisions, new_id, of_batch
 from solvent.tables.reading import is_plain

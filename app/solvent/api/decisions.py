@@ -7,11 +7,11 @@ from fastapi import APIRouter, Query, Request, Response
 from solvent.api.access import allow
 from solvent.api.documents import Purged, StoredDecision, StoredDecisions
 from solvent.api.requests import database_of, json_response
+from solvent.audit.trail import document
 from solvent.errors import NotFoundError
-from solvent.operations.times import moment
-from solvent.operations.trail import document
 from solvent.store.decisions import Selection, find
 from solvent.store.purging import Purge, purge
+from solvent.store.times import moment
 
 router = APIRouter(tags=["audit trail"])
 

@@ -8,7 +8,7 @@ from fastapi import HTTPException, Request
 from solvent import limits
 from solvent.api.openapi import BINARY, Json
 from solvent.api.requests import media_type, wants_explanation
-from solvent.scoring.parts import Order
+from solvent.batch.parts import Order
 from solvent.tables.flags import FLAGS
 from solvent.tables.options import ReadOptions
 from solvent.tables.writing import MEDIA_TYPES

@@ -16,9 +16,9 @@ from solvent.api.documents import Document, ModelVersion
 from solvent.api.files import CARRY, FORMATS, READING, TABLES, accepted, order_of
 from solvent.api.recording import earlier_answer, origin_of, recorded
 from solvent.api.requests import chunks_of, database_of, scorer_for
+from solvent.batch import job_files
+from solvent.batch.jobs import JobRunner
 from solvent.errors import ConflictError, NotFoundError, UnavailableError
-from solvent.operations import job_files
-from solvent.operations.jobs import JobRunner
 from solvent.store import jobs
 from solvent.store.jobs import Job, State
 from solvent.tables.writing import require_fits

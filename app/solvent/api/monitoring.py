@@ -14,12 +14,12 @@ from solvent.api.recording import origin_of
 from solvent.api.requests import database_of, file_of, live_models, parse_json, scorer_for
 from solvent.errors import Fault, InputError
 from solvent.fields.periods import Frequency
-from solvent.operations.monitoring.apart import monitor_live
-from solvent.operations.monitoring.outcomes import Receipt, from_file, from_json, record
-from solvent.operations.monitoring.results import Monitoring
-from solvent.operations.monitoring.stored import Window
+from solvent.monitoring.outcomes import Receipt, from_file, from_json, record
+from solvent.monitoring.results import Monitoring
+from solvent.monitoring.stored import Window
 from solvent.reports import PAGE_HEADERS
 from solvent.reports.monitoring import monitoring_page
+from solvent.serving.monitoring import monitor_live
 
 router = APIRouter(tags=["monitoring"])
 

@@ -10,8 +10,8 @@ from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from solvent.api.requests import database_of
+from solvent.audit.decisions import Origin
 from solvent.errors import ConflictError, Fault, InputError, UnavailableError
-from solvent.operations.audit import Origin
 from solvent.store import answers
 from solvent.store.database import Database, within
 from solvent.store.decisions import Decision, decisions, tally

@@ -14,8 +14,8 @@ from starlette.datastructures import UploadFile
 from solvent import limits
 from solvent.errors import Fault, InputError
 from solvent.fields.bodies import parse_json as parse_json
-from solvent.operations.live import LiveModels
 from solvent.scoring.scorer import Scorer
+from solvent.serving.live import LiveModels
 from solvent.store.database import Database
 
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}

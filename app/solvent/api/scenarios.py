@@ -13,15 +13,15 @@ from solvent.api.access import allow
 from solvent.api.documents import Document, ModelVersion
 from solvent.api.files import FORMATS, JSON, READING, accepted, holds_records, read_options
 from solvent.api.requests import file_of, json_response, media_type, parse_json, scorer_for
+from solvent.batch.calls import parse_records
 from solvent.errors import Fault, InputError
-from solvent.operations.batch_calls import parse_records
 from solvent.reports import PAGE_HEADERS
 from solvent.scoring.scorer import Scorer
-from solvent.scoring.stress import results
-from solvent.scoring.stress.entities import numbers_of
-from solvent.scoring.stress.plan import Plan, Scenario
-from solvent.scoring.stress.portfolio import Portfolio
-from solvent.scoring.stress.scenarios import StressTest
+from solvent.stress import results
+from solvent.stress.entities import numbers_of
+from solvent.stress.plan import Plan, Scenario
+from solvent.stress.portfolio import Portfolio
+from solvent.stress.scenarios import StressTest
 from solvent.tables.writing import table_bytes
 from solvent.values import parse
 

@@ -7,10 +7,10 @@ from solvent.api.access import allow
 from solvent.api.documents import Decision
 from solvent.api.recording import earlier_answer, origin_of, recorded
 from solvent.api.requests import parse_json, scorer_for, wants_explanation
+from solvent.audit.decisions import decision_of
 from solvent.errors import SolventError
-from solvent.operations.audit import decision_of
-from solvent.operations.gathering import Gatherer
 from solvent.scoring.scorer import Scorer
+from solvent.serving.microbatch import Gatherer
 from solvent.store.decisions import new_id
 
 router = APIRouter(tags=["any model"])

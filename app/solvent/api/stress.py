@@ -11,9 +11,9 @@ from solvent.api.access import allow
 from solvent.api.documents import Document, ModelVersion, Stress
 from solvent.api.requests import json_response, parse_json, scorer_for
 from solvent.scoring.scorer import Scorer
-from solvent.scoring.stress.advice import advise
-from solvent.scoring.stress.entities import numbers_of
-from solvent.scoring.stress.limits import Limit
+from solvent.stress.advice import advise
+from solvent.stress.entities import numbers_of
+from solvent.stress.limits import Limit
 from solvent.values import parse
 
 router = APIRouter(tags=["any model"])

@@ -15,7 +15,7 @@ from solvent.api.requests import live_models, parse_json, scorer_for
 from solvent.errors import NotFoundError, suggestion
 from solvent.fields.periods import Frequency
 from solvent.fields.schema import fold
-from solvent.operations.catalogue import Catalogue
+from solvent.registry.catalogue import Catalogue
 from solvent.scoring.scorer import Scorer
 from solvent.systemic import results as stored
 from solvent.systemic.forecasts import what_if

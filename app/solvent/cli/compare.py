@@ -5,8 +5,8 @@ import typer
 from typer import Option
 
 from solvent.cli import recipe_flags as flags
+from solvent.cli.leaderboard import print_labels, print_pairs, print_ranking
 from solvent.cli.reading import reads_files
-from solvent.cli.standings import print_labels, print_pairs, print_ranking
 from solvent.cli.terminal import progress
 from solvent.cli.train import point_to_mlflow
 
@@ -42,8 +42,8 @@ def compare(
 ) -> None:
     """Compare learners, selectors and balancing on the same folds. Registers no model."""
     from solvent.errors import InputError
-    from solvent.operations import comparison
-    from solvent.operations.catalogue import Catalogue
+    from solvent.lifecycle import comparison
+    from solvent.registry.catalogue import Catalogue
     from solvent.tables.writing import format_of, write_table
     from solvent.training.comparison import Plan
 

@@ -20,8 +20,8 @@ Before = Annotated[str | None, Option(help="Before this date or time; by default
 def selected(
     ids: Ids, model: Model, borrower: Borrower, since: Since, before: Before
 ) -> "Selection":
-    from solvent.operations.times import moment
     from solvent.store.decisions import Selection
+    from solvent.store.times import moment
 
     return Selection(
         ids or (), model, borrower, moment(since, "--since"), moment(before, "--before")
@@ -40,8 +40,8 @@ def export(
     ] = None,
 ) -> None:
     """Write decisions as JSON Lines, each with its input and output."""
-    from solvent.operations.catalogue import Catalogue
-    from solvent.operations.trail import export_to, lines
+    from solvent.audit.trail import export_to, lines
+    from solvent.registry.catalogue import Catalogue
 
     found = lines(Catalogue().database, selected(ids, model, borrower, since, before))
     if output is None:
@@ -57,11 +57,11 @@ def purge(
     yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Remove for good all that is kept about a borrower, or from before a date."""
-    from solvent.operations.times import moment
     from solvent.settings import Settings
     from solvent.store import purging
     from solvent.store.database import Database
     from solvent.store.decisions import count
+    from solvent.store.times import moment
 
     what, database = purging.Purge(borrower, moment(before, "--before")), Database(Settings())
     if not yes:

@@ -14,8 +14,8 @@ def demo(port: Annotated[int, Option(min=1, max=65535)] = 8000) -> None:
     """Train the simulated sample models, and serve them."""
     from solvent.api.openapi import example_record
     from solvent.cli import app
-    from solvent.operations.catalogue import Catalogue
-    from solvent.operations.demo import command_for, untrained_recipes, write_samples
+    from solvent.lifecycle.demo import command_for, untrained_recipes, write_samples
+    from solvent.registry.catalogue import Catalogue
 
     catalogue = Catalogue()
     for recipe in untrained_recipes(catalogue):

@@ -32,10 +32,10 @@ def create(
 @keys.command("list")
 def list_keys() -> None:
     """List the keys, revoked ones too."""
-    from solvent.operations.times import written
     from solvent.settings import Settings
     from solvent.store import keys as stored
     from solvent.store.database import Database
+    from solvent.store.times import written
 
     rows = [
         (key.name, ", ".join(sorted(key.scopes)), written(key.created), written(key.revoked))

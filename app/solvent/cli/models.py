@@ -7,7 +7,7 @@ from solvent.cli.terminal import print_table
 
 def models() -> None:
     """List the registered models and their versions."""
-    from solvent.operations.catalogue import Catalogue
+    from solvent.registry.catalogue import Catalogue
 
     registry = Catalogue().registry
     rows = [

@@ -8,7 +8,7 @@ from solvent.cli.reading import reads_files
 from solvent.cli.terminal import print_table
 
 if TYPE_CHECKING:
-    from solvent.operations.monitoring.results import Monitoring
+    from solvent.monitoring.results import Monitoring
     from solvent.tables.options import ReadOptions
 
 ALARM = 3
@@ -34,9 +34,9 @@ def monitor(
 ) -> None:
     """Check a model for drift, and against outcomes. Exits with 3 if something is red."""
     from solvent.errors import InputError
-    from solvent.operations.catalogue import Catalogue
-    from solvent.operations.monitoring.file import monitor_file
-    from solvent.operations.monitoring.stored import Window, monitor_store
+    from solvent.monitoring.file import monitor_file
+    from solvent.monitoring.stored import Window, monitor_store
+    from solvent.registry.catalogue import Catalogue
     from solvent.reports.monitoring import monitoring_page
 
     if output and output.suffix.lower() not in (".html", ".json"):

@@ -19,8 +19,8 @@ def outcomes(
 ) -> None:
     """Record which borrowers defaulted, for `solvent monitor`."""
     from solvent.errors import InputError
-    from solvent.operations.catalogue import Catalogue
-    from solvent.operations.monitoring.outcomes import from_file, record
+    from solvent.monitoring.outcomes import from_file, record
+    from solvent.registry.catalogue import Catalogue
     from solvent.store.keys import LOCAL
 
     catalogue = Catalogue()

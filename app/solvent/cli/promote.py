@@ -14,7 +14,7 @@ def promote(
     withdraw: Annotated[bool, Option("--withdraw", help="Stop it being the challenger.")] = False,
 ) -> None:
     """Make a version the champion, or roll back to one. Running services follow."""
-    from solvent.operations.catalogue import Catalogue
+    from solvent.registry.catalogue import Catalogue
     from solvent.registry.listing import CHALLENGER, CHAMPION
 
     alias = CHALLENGER if challenger or withdraw else CHAMPION

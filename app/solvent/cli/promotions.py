@@ -10,10 +10,10 @@ def promotions(
     name: Annotated[str | None, Argument(help="By default, all models.")] = None,
 ) -> None:
     """List who promoted what, and when."""
-    from solvent.operations.times import written
     from solvent.settings import Settings
     from solvent.store.database import Database
     from solvent.store.promotions import history
+    from solvent.store.times import written
 
     rows = [
         (written(p.time), p.model, p.alias, p.previous or "–", p.version or "–", p.actor)

@@ -9,7 +9,7 @@ def recipe(
     version: Annotated[int | None, Option(help="By default, the champion.")] = None,
 ) -> None:
     """Print the recipe that a model was trained from, to edit and train again."""
-    from solvent.operations.catalogue import Catalogue
+    from solvent.registry.catalogue import Catalogue
 
     catalogue = Catalogue()
     version = catalogue.load(name).version if version is None else version

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from solvent.operations.catalogue import Catalogue
-    from solvent.operations.training import Registered
+    from solvent.lifecycle.registration import Registered
+    from solvent.registry.catalogue import Catalogue
 
 
 def announce(catalogue: "Catalogue", registered: "Registered", promote: bool) -> None:

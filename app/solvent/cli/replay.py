@@ -13,9 +13,9 @@ def replay(
     before: Before = None,
 ) -> None:
     """Score stored decisions again, each with its own version. Exits with 1 if any differs."""
+    from solvent.audit import trail
     from solvent.errors import NotFoundError
-    from solvent.operations import trail
-    from solvent.operations.catalogue import Catalogue
+    from solvent.registry.catalogue import Catalogue
 
     total, failed, absent = 0, 0, set(ids or ())
     for replayed in trail.replay(Catalogue(), selected(ids, model, borrower, since, before)):

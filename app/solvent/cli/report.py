@@ -14,7 +14,7 @@ def report(
     ] = None,
 ) -> None:
     """Save a model's validation report, and open it in the browser."""
-    from solvent.operations.catalogue import Catalogue
+    from solvent.registry.catalogue import Catalogue
     from solvent.reports import REPORT
 
     catalogue = Catalogue()

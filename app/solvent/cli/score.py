@@ -25,11 +25,11 @@ def score(
     read: "ReadOptions",
 ) -> None:
     """Score a file."""
+    from solvent.batch.cluster import on_cluster
+    from solvent.batch.files import on_threads, score_file
+    from solvent.batch.parts import Order
     from solvent.errors import InputError
-    from solvent.operations.batch import on_threads, score_file
-    from solvent.operations.catalogue import Catalogue
-    from solvent.operations.cluster import on_cluster
-    from solvent.scoring.parts import Order
+    from solvent.registry.catalogue import Catalogue
 
     order = Order(explain=explain, carry=carry or (), read=read)
     run = partial(on_cluster, cluster) if cluster else on_threads

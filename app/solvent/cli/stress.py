@@ -38,11 +38,11 @@ def stress(
 ) -> None:
     """Rank a portfolio by stress, and shock it. --shift, --scale and --set make one scenario."""
     from solvent.errors import InputError
-    from solvent.operations.catalogue import Catalogue
-    from solvent.scoring.stress import results
-    from solvent.scoring.stress.plan import Plan
-    from solvent.scoring.stress.portfolio import Portfolio
-    from solvent.scoring.stress.scenarios import StressTest
+    from solvent.registry.catalogue import Catalogue
+    from solvent.stress import results
+    from solvent.stress.plan import Plan
+    from solvent.stress.portfolio import Portfolio
+    from solvent.stress.scenarios import StressTest
     from solvent.tables.writing import replacing, write_table
     from solvent.training.recipe import read_toml
     from solvent.values import parse

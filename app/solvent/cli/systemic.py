@@ -43,7 +43,7 @@ def index(
     read: "ReadOptions",
 ) -> None:
     """Build each economy's capital-weighted PD index from its firms."""
-    from solvent.operations.dating import write_indices
+    from solvent.systemic.outputs import write_indices
     from solvent.systemic.recipe import Firms
     from solvent.values import parse
 
@@ -76,7 +76,7 @@ def regimes(
 ) -> None:
     """Date episodes of distress."""
     from solvent.errors import InputError
-    from solvent.operations.dating import write_regimes
+    from solvent.systemic.outputs import write_regimes
 
     if not (economy or time):
         raise InputError("Give --economy and --time, or for a wide table the one that it has.")
@@ -186,8 +186,8 @@ def _recipe(
 
 
 def _run(recipe: "SystemicRecipe", promote: bool) -> None:
-    from solvent.operations.catalogue import Catalogue
-    from solvent.operations.systemic import publish
+    from solvent.lifecycle.systemic import publish
+    from solvent.registry.catalogue import Catalogue
     from solvent.systemic.pipeline import analyse
 
     catalogue = Catalogue()

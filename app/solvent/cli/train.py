@@ -5,14 +5,14 @@ import typer
 from typer import Option
 
 from solvent.cli import recipe_flags as flags
+from solvent.cli.leaderboard import print_ranking
 from solvent.cli.reading import reads_files
 from solvent.cli.registration import announce
-from solvent.cli.standings import print_ranking
 from solvent.cli.terminal import progress
 
 if TYPE_CHECKING:
-    from solvent.operations.catalogue import Catalogue
-    from solvent.operations.training import Registered
+    from solvent.lifecycle.registration import Registered
+    from solvent.registry.catalogue import Catalogue
     from solvent.tables.options import ReadOptions
 
 
@@ -40,9 +40,9 @@ def train(
     read: "ReadOptions",
 ) -> None:
     """Train a model and register it in MLflow."""
-    from solvent.operations.catalogue import Catalogue
-    from solvent.operations.comparison import register_best
-    from solvent.operations.training import train_and_register
+    from solvent.lifecycle.comparison import register_best
+    from solvent.lifecycle.registration import train_and_register
+    from solvent.registry.catalogue import Catalogue
     from solvent.training.comparison import Plan
 
     data: dict[str, object] = {"target": target, "positive": positive, "id": id, "time": time}
@@ -72,7 +72,7 @@ def point_to_mlflow(catalogue: "Catalogue") -> None:
 
 
 def summarise(registered: "Registered") -> None:
-    from solvent.reports.validation.verdict import VERDICTS
+    from solvent.validation.verdict import VERDICTS
 
     dataset, bundle = registered.trained.candidate.dataset, registered.trained.bundle
     name, version, result = dataset.recipe.name, registered.version, bundle.card.performance

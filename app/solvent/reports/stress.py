@@ -9,11 +9,11 @@ from markupsafe import Markup
 from solvent.reports import charts
 from solvent.reports.html import render
 from solvent.scoring.scorer import Scorer
-from solvent.scoring.stress.advice import shortest_move
-from solvent.scoring.stress.entities import Entities
-from solvent.scoring.stress.limits import Room
-from solvent.scoring.stress.results import document
-from solvent.scoring.stress.scenarios import StressTest
+from solvent.stress.advice import shortest_move
+from solvent.stress.entities import Entities
+from solvent.stress.limits import Room
+from solvent.stress.results import document
+from solvent.stress.scenarios import StressTest
 from solvent.values import Floats, Ints
 
 _MOST_POINTS, _MOST_ARROWS, _MOST_ROWS = 1500, 40, 500

@@ -14,7 +14,7 @@ from solvent.systemic.results import Validation
 from solvent.systemic.skill import probabilities, validation
 from solvent.systemic.study import Study
 from solvent.training.crossfit import Ensemble, Progress, fit_ensemble, prepare_rows, quiet
-from solvent.training.inference import describe
+from solvent.training.data.inference import describe
 from solvent.training.learners import LEARNERS
 from solvent.training.parallel import each
 from solvent.training.sample import Sample

@@ -11,7 +11,7 @@ from solvent.fields.history import Panel, derive
 from solvent.fields.periods import Frequency, period_label, periods_per_year, read_periods
 from solvent.fields.schema import Derivation, Field, fold
 from solvent.systemic.results import Series
-from solvent.training.inference import derived_fields
+from solvent.training.data.inference import derived_fields
 from solvent.training.recipe import History
 from solvent.values import Bools, Floats
 

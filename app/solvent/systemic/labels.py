@@ -8,8 +8,8 @@ from solvent.errors import InputError
 from solvent.systemic.grid import last_known
 from solvent.systemic.regimes import Dating
 from solvent.systemic.study import Study
-from solvent.training.labels import forward_labels
-from solvent.training.splits import FEWEST, Fold
+from solvent.training.data.labels import forward_labels
+from solvent.training.data.splits import FEWEST, Fold
 from solvent.values import Bools, Floats, Ints
 
 _FEWEST_IN_FOLD = 4

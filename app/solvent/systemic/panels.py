@@ -13,8 +13,8 @@ from solvent.fields.schema import Field, fold
 from solvent.systemic.cells import Cells, column_of, numbers, opened, texts
 from solvent.systemic.grid import Grid, listed
 from solvent.systemic.recipe import Dates, PanelTable
-from solvent.training import screening
-from solvent.training.inference import holds_numbers
+from solvent.training.data import screening
+from solvent.training.data.inference import holds_numbers
 from solvent.values import Floats
 
 

@@ -16,7 +16,7 @@ from solvent.systemic.results import ALL, Forecast, RiskIndex, Validation, in_wo
 from solvent.systemic.skill import probabilities, validation
 from solvent.systemic.study import Study
 from solvent.training.crossfit import Progress
-from solvent.training.dataset import prepare
+from solvent.training.data.dataset import prepare
 from solvent.training.pipeline import Trained, finish, fit_candidate
 from solvent.training.recipe import Data, FieldRule, Recipe, Split
 from solvent.values import Floats

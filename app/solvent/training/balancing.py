@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from solvent.training.data.splits import require_defaults
 from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.training.smote import synthesise
-from solvent.training.splits import require_defaults
 
 
 def within_fences(sample: Sample, width: float) -> Sample:

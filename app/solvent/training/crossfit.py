@@ -10,6 +10,7 @@ from solvent.scoring.forms.base import Form
 from solvent.scoring.forms.composite import combine
 from solvent.stats.odds import bounded, log_loss, sigmoid
 from solvent.training.balancing import balance, within_fences
+from solvent.training.data.splits import Fold
 from solvent.training.learners.contract import Fitted, Settings, Trial
 from solvent.training.members import Member, members_of
 from solvent.training.parallel import each
@@ -17,7 +18,6 @@ from solvent.training.pools import POOLS, LogOddsPool, Pool
 from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
-from solvent.training.splits import Fold
 from solvent.values import Floats, Ints
 
 Progress = Callable[[str], None]

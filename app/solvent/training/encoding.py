@@ -7,8 +7,8 @@ import numpy as np
 from solvent.fields.curves import Curve
 from solvent.fields.encoder import Encoder
 from solvent.fields.schema import Field
+from solvent.training.data.splits import fold_numbers
 from solvent.training.sample import Sample
-from solvent.training.splits import fold_numbers
 from solvent.values import Bools, Floats, Ints
 
 FENCE = 5.0

@@ -16,13 +16,13 @@ from solvent.stats.performance import Performance
 from solvent.stats.threshold import g_mean_threshold, least_cost_threshold
 from solvent.training.checks import Checks, run_checks
 from solvent.training.crossfit import Ensemble, Progress, fit_ensemble, quiet
-from solvent.training.dataset import Dataset, prepare
+from solvent.training.data.dataset import Dataset, prepare
+from solvent.training.data.splits import Fold, make_folds
 from solvent.training.hyperplane import fit_hyperplane
 from solvent.training.members import check_names
 from solvent.training.pools import LogOddsPool
 from solvent.training.recipe import Recipe, Threshold
 from solvent.training.sample import Sample
-from solvent.training.splits import Fold, make_folds
 from solvent.values import Floats, Ints
 
 _BASELINE_ROWS = 100_000

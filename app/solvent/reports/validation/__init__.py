@@ -1,1 +1,1 @@
-"""The validation report: `evidence` computes, `verdict` judges, and `figures` and `page` draw."""
+"""The validation report's page and charts."""

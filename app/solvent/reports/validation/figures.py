@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator, NullLocator
 
 from solvent.reports.charts import BLUE, GREEN, GREY, ORANGE, PERCENT, figure, short, svg
-from solvent.reports.validation.accuracy import Accuracy
-from solvent.reports.validation.effects import Dependence, Effects
-from solvent.reports.validation.evidence import Evidence
+from solvent.validation.accuracy import Accuracy
+from solvent.validation.effects import Dependence, Effects
+from solvent.validation.evidence import Evidence
 
 _MOST_SWARMS, _ACROSS = 12, 4
 _MARGINS = {"left": 0.15, "right": 0.95, "bottom": 0.14, "top": 0.97}

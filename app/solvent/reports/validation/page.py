@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 from importlib.metadata import version as installed
 
 from solvent.reports.html import render
-from solvent.reports.validation.evidence import gather
 from solvent.reports.validation.figures import draw
-from solvent.reports.validation.verdict import VERDICTS, findings
 from solvent.stats.lights import worst
 from solvent.training.pipeline import Trained
+from solvent.validation.evidence import gather
+from solvent.validation.verdict import VERDICTS, findings
 
 
 class Report:

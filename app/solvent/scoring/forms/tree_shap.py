@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from solvent.kernels import inlined, kernel
-from solvent.scoring.forms.lanes import LANES, add_row, take_lane, zeroed_sums
+from solvent.scoring.forms.simd import LANES, add_row, take_lane, zeroed_sums
 from solvent.scoring.forms.tree_walk import MAX_DEPTH, Ensemble, Nodes, goes_right
 from solvent.values import Bools, Floats, Ints, Singles
 

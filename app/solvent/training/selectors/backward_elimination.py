@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from solvent.training.data.splits import Fold, make_folds
 from solvent.training.hyperplane import Design
 from solvent.training.learners.contract import Settings
 from solvent.training.linear import curvature, fit_linear
 from solvent.training.sample import Sample
 from solvent.training.selectors.contract import Selector, batch_size
-from solvent.training.splits import Fold, make_folds
 from solvent.values import Floats
 
 _FOLDS = 3

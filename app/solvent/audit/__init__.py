@@ -1,0 +1,1 @@
+"""The audit trail: decisions as they are written, found and replayed."""

@@ -1,0 +1,118 @@
+"""Reading the audit trail: decisions as documents, and replayed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import islice
+from math import isclose
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import orjson
+from pydantic_core import from_json, to_json
+
+from solvent.errors import InputError, SolventError
+from solvent.fields.records import from_records
+from solvent.registry.catalogue import Catalogue
+from solvent.scoring.results import documents
+from solvent.scoring.scorer import Scorer
+from solvent.store.database import Database
+from solvent.store.decisions import Decision, Selection, find
+
+_TOLERANCE, _SHAP_TOLERANCE = 1e-9, 1e-6
+"""Another processor may round a logarithm the other way, and another release a table of SHAP."""
+_NOT_COMPARED = ("decision_id", "id", "warnings")
+"""Warnings name the keys that a record did not need, which a file's other columns are not."""
+
+
+@dataclass(frozen=True)
+class Replayed:
+    decision: Decision
+    differences: tuple[str, ...]
+
+
+def document(decision: Decision) -> dict[str, Any]:
+    """For `orjson`. The input is parsed, since a key that no model read may hold NaN."""
+    return {
+        "decision_id": decision.id,
+        "time": datetime.fromtimestamp(decision.time, UTC),
+        "model": {"name": decision.model, "version": decision.version},
+        "id": decision.borrower,
+        "caller": decision.caller,
+        "request_id": decision.request_id,
+        "input": orjson.Fragment(to_json(from_json(decision.input), inf_nan_mode="strings")),
+        "output": orjson.Fragment(decision.output),
+    }
+
+
+def lines(database: Database, selection: Selection) -> Iterator[bytes]:
+    for decision in find(database, selection):
+        yield orjson.dumps(document(decision), option=orjson.OPT_APPEND_NEWLINE)
+
+
+def export_to(path: Path, found: Iterator[bytes]) -> int:
+    """The file appears whole or not at all, and only its owner can read it."""
+    if path.suffix.lower() not in (".jsonl", ".ndjson"):
+        raise InputError("Decisions are exported as JSON Lines. Give an --output that ends .jsonl.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}. Make it, or give another --output.")
+    with TemporaryDirectory(dir=path.parent) as folder:
+        (fresh := Path(folder, path.name)).touch(0o600)
+        with fresh.open("wb") as file:
+            count = sum(file.write(line) > 0 for line in found)
+        fresh.replace(path)
+    return count
+
+
+def replay(catalogue: Catalogue, selection: Selection) -> Iterator[Replayed]:
+    """Score each decision's input again, with the very version that made it."""
+
+    @lru_cache(8)
+    def scorer_of(name: str, version: int, stamp: str) -> Scorer | str:
+        try:
+            return catalogue.load(name, version, stamp)
+        except SolventError as error:
+            return f"its model cannot be loaded: {error}"
+
+    stored = find(catalogue.database, selection)
+    while chunk := list(islice(stored, 2000)):
+        groups: dict[tuple[str, int, str, bool], list[tuple[Decision, Any]]] = {}
+        for decision in chunk:
+            output = orjson.loads(decision.output)
+            key = (decision.model, decision.version, decision.stamp, "shap" in output)
+            groups.setdefault(key, []).append((decision, output))
+        for (name, version, stamp, explain), group in groups.items():
+            if isinstance(scorer := scorer_of(name, version, stamp), str):
+                yield from (Replayed(decision, (scorer,)) for decision, _ in group)
+                continue
+            rows = from_records(scorer.schema, [from_json(d.input) for d, _ in group])
+            results = documents(scorer, scorer.score(rows, explain), [None] * len(group))
+            for (decision, output), result in zip(group, results, strict=True):
+                yield Replayed(decision, tuple(_compare(decision, output, result)))
+
+
+def _compare(decision: Decision, output: dict[str, Any], result: dict[str, Any]) -> Iterator[str]:
+    if "error" in result:
+        yield f"its input is refused: {result['error']}"
+        return
+    for key in sorted((output.keys() | result.keys()).difference(_NOT_COMPARED)):
+        yield from _differences(key, output.get(key), result.get(key))
+    for key in ("pd", "grade", "label"):  # monitoring reads these copies
+        yield from _differences(f"the column {key}", getattr(decision, key), result[key])
+
+
+def _differences(path: str, stored: Any, found: Any) -> Iterator[str]:
+    if stored == found:
+        return
+    tolerance = _SHAP_TOLERANCE if path.startswith("shap.") else _TOLERANCE
+    if isinstance(stored, dict) and isinstance(found, dict) and stored.keys() == found.keys():
+        for key in stored:
+            yield from _differences(f"{path}.{key}", stored[key], found[key])
+    elif not (
+        isinstance(stored, float)
+        and isinstance(found, float)
+        and isclose(stored, found, rel_tol=tolerance, abs_tol=tolerance)
+    ):
+        yield f"{path} was {stored}, and is now {found}"

@@ -1,0 +1,70 @@
+"""Scoring a file into a file, a part at a time."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from joblib import cpu_count
+
+from solvent.batch.parts import Order, Part, parts_of
+from solvent.batch.scored import Tally, encoded_part
+from solvent.errors import InputError
+from solvent.scoring.scorer import Scorer
+from solvent.tables.reading import Table
+from solvent.tables.writing import Format, assemble, format_of, replacing
+
+T = TypeVar("T")
+Pieces = Generator[tuple[bytes, Tally], None, None]
+Runner = Callable[[Scorer, Order, Format, Iterable[Part]], Pieces]
+"""Does `encoded_part` to each part somewhere, and gives the results in order."""
+
+
+def on_threads(scorer: Scorer, order: Order, kind: Format, parts: Iterable[Part]) -> Pieces:
+    cores = cpu_count()  # it honours a container's CPU limit
+    with ThreadPoolExecutor(cores) as pool:
+        started = (pool.submit(encoded_part, scorer, order, kind, part) for part in parts)
+        for future in ahead(started, cores + 2):
+            yield future.result()
+
+
+def ahead(items: Iterable[T], count: int) -> Iterator[T]:
+    """Each item, once that many more have been drawn: work stays in hand, and memory bounded."""
+    waiting: deque[T] = deque()
+    for item in items:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()
+
+
+def score_file(
+    scorer: Scorer,
+    source: Path,
+    output: Path,
+    order: Order | None = None,
+    run: Runner = on_threads,
+    advance: Callable[[int, int], None] = lambda done, expected: None,
+) -> tuple[Tally, list[str]]:
+    """The counts, and what the reader skipped or assumed."""
+    if source.resolve() in output.resolve().parents:
+        raise InputError("The output would lie among the input's files. Give another --output.")
+    if output.exists() and source.exists() and output.samefile(source):
+        raise InputError("The output would overwrite the input. Give another --output.")
+    order, kind, total = order or Order(), format_of(output), Tally()
+    table = Table(source, order.read, scorer.schema, inputs_only=True)
+
+    def counted(results: Pieces) -> Iterator[bytes]:
+        nonlocal total
+        for piece, tally in results:
+            total += tally
+            advance(total.rows, table.rows)
+            yield piece
+
+    parts = parts_of(table, scorer.schema, order.carry)
+    with replacing(output) as file, closing(run(scorer, order, kind, parts)) as results:
+        file.writelines(assemble(counted(results), kind))
+    return total, table.notes

@@ -1,0 +1,1 @@
+"""What happens to a model once it is fitted: it is compared, registered and promoted."""

@@ -1,0 +1,158 @@
+"""Monitoring of a file: it is scored here, and nothing is stored."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from solvent.errors import InputError
+from solvent.fields.frames import (
+    entity_numbers,
+    find_column,
+    from_frame,
+    ids_of,
+    require_columns,
+)
+from solvent.fields.history import Panel
+from solvent.fields.periods import Frequency, period_label, period_numbers, periods_per_year
+from solvent.fields.rows import NEW_CATEGORY
+from solvent.fields.schema import UNSEEN
+from solvent.monitoring.calendar import period_at, start_of
+from solvent.monitoring.coding import outcome_column, read_outcomes, training_data
+from solvent.monitoring.cohorts import Cohort, Tally
+from solvent.monitoring.results import Current, Monitoring
+from solvent.monitoring.review import review
+from solvent.monitoring.stored import Window
+from solvent.registry.catalogue import Catalogue
+from solvent.registry.listing import CHALLENGER
+from solvent.scoring.scorer import Scorer
+from solvent.stats.lights import gravest_first, light_of
+from solvent.tables.options import ReadOptions
+from solvent.tables.reading import Table
+from solvent.training.data.labels import forward_labels
+from solvent.training.recipe import Data
+from solvent.values import Floats, Ints
+
+_WHOLE = "the file"
+_OWN_FILE = (
+    "This is the training file. A model fits its own rows better than new ones, which flatters "
+    "the AUC and can raise false alarms on the score and the grades."
+)
+
+
+def monitor_file(
+    catalogue: Catalogue,
+    scorer: Scorer,
+    path: Path,
+    read: ReadOptions,
+    window: Window,
+    time: str | None = None,
+) -> Monitoring:
+    """`time` is the column of periods: by default the model's own, or one called `period`."""
+    schema, data = scorer.schema, training_data(catalogue, scorer)
+    table = Table(path, read, schema)
+    frame, notes = table.read(), list(table.notes)
+    if path.is_file():
+        with path.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() == scorer.bundle.card.data_sha256:
+                notes.append(_OWN_FILE)
+    rows = from_frame(schema, frame)
+    usable = np.ones(len(rows), bool)
+    usable[list(rows.faults)] = False
+    first = min(rows.faults, default=0)
+    example = f"row {first + 1}, {rows.faults[first][0]}" if rows.faults else "it has no rows"
+    if not usable.any():
+        raise InputError(f"No row of the file can be scored ({example}).")
+
+    if time:
+        (time,) = require_columns(frame, [time])
+    time = time or find_column(frame, data.time or "period") or find_column(frame, "period")
+    own, frequency = period_numbers(frame[time]) if time else (np.zeros(len(rows), int), None)
+    periods, by = _regrouped(own, frequency, window.by)
+    months = _regrouped(own, frequency, None)[0]
+    named = ids_of(schema, frame)
+    ids = pl.Series([None] * len(rows)) if named is None else named.str.strip_chars()
+    y = _outcomes(frame, data, ids, own if time else None, notes)
+    challenger, its_pd = _challenger(catalogue, scorer, frame, notes)
+    pd, cells = scorer.pd(rows.values), np.where(rows.states == NEW_CATEGORY, UNSEEN, rows.values)
+
+    def cohorts() -> Iterator[tuple[str, list[Cohort]]]:
+        for period in np.unique(periods[usable])[-window.last :].tolist():
+            at = np.flatnonzero(usable & (periods == period))
+            at = at[np.argsort(own[at], kind="stable")][::-1]
+            tally = Tally(scorer)
+            tally.add(
+                ids.gather(at).to_list(),
+                pd[at],
+                y[at],
+                challenger[at],
+                its_pd[at],
+                cells[at],
+                months[at],
+            )
+            yield period_label(period, by) if by else _WHOLE, [tally.cohort()]
+
+    found = review(scorer, cohorts(), notes)
+    if not rows.faults:
+        return found
+    share = len(rows.faults) / len(rows)
+    refused = Current(
+        topic="Refused rows",
+        period=_WHOLE,
+        light=light_of(True, share > 0.05),
+        text=f"{len(rows.faults):,} of {len(rows):,} cannot be scored, such as {example}.",
+    )
+    findings = gravest_first([refused, *found.findings])
+    return found.replace(findings=findings, light=findings[0].light)
+
+
+def _regrouped(
+    periods: Ints, frequency: Frequency | None, by: Frequency | None
+) -> tuple[Ints, Frequency | None]:
+    if frequency is None:
+        if by:
+            raise InputError(f"Monitoring a file by {by} needs its column of dates: give --time.")
+        return periods, None
+    by = by or ("month" if frequency == "day" else frequency)
+    if periods_per_year(by) > periods_per_year(frequency):
+        raise InputError(f"The file's periods go by {frequency}, so they cannot go by {by}.")
+    if by == frequency:
+        return periods, by
+    distinct, at = np.unique(periods, return_inverse=True)
+    return np.array([period_at(start_of(p, frequency), by) for p in distinct.tolist()])[at], by
+
+
+def _outcomes(
+    frame: pl.DataFrame, data: Data, ids: pl.Series, periods: Ints | None, notes: list[str]
+) -> Floats:
+    if (found := outcome_column(frame, data)) is None:
+        notes.append(f"The file has no column '{data.target}', so there are no back-tests.")
+        return np.full(frame.height, np.nan)
+    y = read_outcomes(*found)
+    y = np.where(y < 0, np.nan, y)
+    if not (data.target_is_status and found[1] is not None):
+        return y
+    if periods is None or ids.is_null().all():
+        raise InputError(f"'{data.target}' is a status, so the file needs its id and time columns.")
+    return forward_labels(y, Panel(entity_numbers(ids), periods), data.horizon)
+
+
+def _challenger(
+    catalogue: Catalogue, scorer: Scorer, frame: pl.DataFrame, notes: list[str]
+) -> tuple[Floats, Floats]:
+    """Its version and its PD for each row that it can score."""
+    version = catalogue.listing()[scorer.name].aliases.get(CHALLENGER)
+    nothing = np.full(frame.height, np.nan)
+    if version is None:
+        return nothing, nothing
+    other = catalogue.load(scorer.name, version)
+    try:
+        rows = from_frame(other.schema, frame)
+    except InputError as error:
+        notes.append(f"The challenger, version {version}, was not compared. {error}")
+        return nothing, nothing
+    versions = np.full(frame.height, float(version))
+    versions[list(rows.faults)] = np.nan
+    return versions, other.pd(rows.values)

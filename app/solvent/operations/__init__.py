@@ -1,1 +1,0 @@
-"""What both the command line and the service do."""

@@ -1,0 +1,129 @@
+"""The models that a running service holds, kept in step with the registry."""
+
+import logging
+import time
+from dataclasses import dataclass
+from functools import lru_cache
+
+from solvent.errors import NotFoundError, SolventError, UnavailableError, suggestion
+from solvent.registry.catalogue import Catalogue
+from solvent.registry.listing import CHALLENGER, CHAMPION, Listed, Listing
+from solvent.scoring.scorer import Scorer
+from solvent.store import promotions
+
+log = logging.getLogger(__name__)
+Held = dict[str, Scorer]
+
+
+@dataclass(frozen=True)
+class Refusal:
+    pause: float
+    until: float
+
+
+class LiveModels:
+    """A swap replaces a whole dict, so a request keeps the version that it began with."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        self.champions: Held = {}
+        self.challengers: Held = {}
+        self.refused: dict[str, Refusal] = {}
+        """By stamp, the versions that an alias points at and that could not be loaded."""
+        self.registry_up = True
+        self._load = lru_cache(4)(catalogue.load)
+        self._recorded: dict[tuple[str, str], int | None] = {}
+
+    def champion(self, name: str) -> Scorer:
+        if (scorer := self.champions.get(name)) is not None:
+            return scorer
+        listed = (self.catalogue.known or {}).get(name)
+        if (listed and CHAMPION in listed.aliases) or not (self.registry_up or self.champions):
+            raise UnavailableError(f"The model '{name}' is not loaded yet. The log says why.")
+        raise NotFoundError(f"No model '{name}' is served. {suggestion(name, self.champions)}")
+
+    def version(self, name: str, version: int) -> Scorer:
+        """Any version of a model. It may block, so call it off the event loop."""
+        stamp = self.catalogue.stamp(name, version)
+        return self._held(name, stamp) or self._load(name, version, stamp)
+
+    def refresh(self) -> None:
+        """Load, check and swap in each new version. One that fails leaves the old one serving."""
+        asked = time.time()
+        try:
+            listing = self.catalogue.listing()
+        except UnavailableError as error:
+            if self.registry_up:
+                log.error("Serving the models last seen. %s", error)
+            self.registry_up, listing = False, self.catalogue.known or {}
+        else:
+            if not self.registry_up:
+                log.info("MLflow answers again.")
+                self.registry_up, self.refused = True, {}
+            self._record(listing, asked)
+
+        wanted = {m.stamps[version] for m in listing.values() for version in m.aliases.values()}
+        self.refused = {stamp: r for stamp, r in self.refused.items() if stamp in wanted}
+        self.champions = {n: s for n, s in self.champions.items() if _has(listing, n, CHAMPION)}
+        for name, listed in listing.items():
+            scorer, held = self._follow(name, listed, CHAMPION), self.champions.get(name)
+            scorer = scorer or held or self._last_served(name, listed)
+            if scorer and scorer is not held:
+                self.champions = self.champions | {name: scorer}
+                self.catalogue.cache.keep_served(name, scorer.stamp)
+                log.info("Serving version %s of %s.", scorer.version, name)
+        self.challengers = {
+            name: scorer
+            for name in self.champions
+            if (scorer := self._follow(name, listing[name], CHALLENGER))
+        }
+
+    def _held(self, name: str, stamp: str) -> Scorer | None:
+        both = self.champions.get(name), self.challengers.get(name)
+        return next((held for held in both if held and held.stamp == stamp), None)
+
+    def _follow(self, name: str, listed: Listed, alias: str) -> Scorer | None:
+        version = listed.aliases.get(alias)
+        return None if version is None else self._try(name, version, listed.stamps[version])
+
+    def _last_served(self, name: str, listed: Listed) -> Scorer | None:
+        """After a restart, what was serving when the champion was refused."""
+        stamp = self.catalogue.cache.last_served(name) if CHAMPION in listed.aliases else None
+        versions = {known: version for version, known in listed.stamps.items()}
+        return self._try(name, versions[stamp], stamp) if stamp in versions else None
+
+    def _try(self, name: str, version: int, stamp: str) -> Scorer | None:
+        if held := self._held(name, stamp):
+            return held
+        earlier = self.refused.get(stamp)
+        if earlier and time.monotonic() < earlier.until:
+            return None
+        try:
+            if not (self.registry_up or self.catalogue.cache.folder(stamp).is_dir()):
+                raise UnavailableError("It is not in the cache, and MLflow does not answer.")
+            scorer = self.catalogue.load(name, version, stamp)
+        except Exception as error:  # whatever a bundle holds, the other models go on
+            cause = error if isinstance(error, SolventError | OSError) else type(error).__name__
+            log.error("Version %s of %s was refused. %s", version, name, cause)
+            pause = min(2 * earlier.pause, 300) if earlier else 5
+            self.refused[stamp] = Refusal(pause, time.monotonic() + pause)
+            return None
+        self.refused.pop(stamp, None)
+        return scorer
+
+    def _record(self, listing: Listing, asked: float) -> None:
+        """Moves that were made in MLflow itself belong in the record too."""
+        now: dict[tuple[str, str], int | None] = dict.fromkeys(self._recorded)
+        for name, listed in listing.items():
+            now |= {(name, a): v for a, v in listed.aliases.items() if a in (CHAMPION, CHALLENGER)}
+        for (name, alias), version in now.items():
+            if version != self._recorded.get((name, alias)):
+                try:
+                    promotions.observe(self.catalogue.database, name, alias, version, asked)
+                except UnavailableError:
+                    return
+                self._recorded[name, alias] = version
+
+
+def _has(listing: Listing, name: str, alias: str) -> bool:
+    return name in listing and alias in listing[name].aliases

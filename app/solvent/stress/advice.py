@@ -1,0 +1,97 @@
+"""One entity's way out of distress, or its headroom, in the user's own units."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from solvent.errors import InputError
+from solvent.fields.records import from_records, record_id
+from solvent.scoring.results import LABELS, documents
+from solvent.scoring.scorer import Scorer
+from solvent.stress.entities import Entities, Standing, first_crossing
+from solvent.stress.flips import label_flip
+from solvent.stress.limits import Limit, Room
+from solvent.values import Floats
+
+Json = dict[str, Any]
+
+_HAIR = 1e-8
+"""A move ends this far past the boundary in `f`, so that rounding never decides the side."""
+_EXTREME = "a value is too extreme to advise on; check its units"
+_OUT_OF_REACH = "no allowed move reaches the boundary"
+
+
+def advise(scorer: Scorer, record: Any, allowed: Mapping[str, Limit] | None = None) -> Json:
+    """`allowed` holds for the smallest change and the label flip; the recipe, for the rest."""
+    entity, rows = Entities.read(scorer, lambda schema: from_records(schema, [record]))
+    if rows.faults:
+        raise InputError.of(rows.faults[0])
+    (result,) = documents(scorer, scorer.score(rows, explain=False), [record_id(record)])
+    base, shares = scorer.bundle.boundary.shares(entity.x, scorer.schema.typical)
+    usual, asked = Room.of(entity), Room.of(entity, allowed)
+    smallest = shortest_move(entity, asked)
+    flip = None if entity.extreme else label_flip(entity, asked, smallest)
+    return result | {
+        "shares": {
+            "base": base,
+            "values": dict(zip(scorer.schema.names, shares[0].tolist(), strict=True)),
+        },
+        "critical_values": {
+            field.name: _move(entity, shortest_move(entity, usual.only(k)), _obstacle(entity, k))
+            for k, field in enumerate(entity.numbers)
+        },
+        "nearest_point": _move(entity, shortest_move(entity, usual), _OUT_OF_REACH),
+        "smallest_change": _move(entity, smallest, _OUT_OF_REACH),
+        "label_flip": _move(entity, flip, "no allowed move was found that changes the label"),
+    }
+
+
+def shortest_move(entity: Entities, room: Room) -> Floats | None:
+    """The inputs at the nearest point of the boundary within the room: `clip(z − λw)`."""
+    if entity.extreme:
+        return None
+    boundary = entity.scorer.bundle.boundary
+    distance = float(boundary.distance(entity.x)[0])
+    way = entity.descent[0] * (-1 if distance < 0 else 1)
+    reach = np.where(way > 0, room.high, room.low) - room.now
+    stops = np.divide(reach, way, out=np.zeros(len(way)), where=way != 0)
+    rates = np.abs(way * entity.slopes[0])
+    gap = np.array([abs(distance) + _HAIR / boundary.norm])
+    (along,) = first_crossing(gap, rates[None], stops[None])
+    if np.isnan(along):
+        return None
+    point = (room.now + along * way).clip(room.low, room.high)
+    for k in np.flatnonzero(point != room.now).tolist():
+        point[k] = entity.settled(k, point[k : k + 1])[0]
+    return np.asarray(point)
+
+
+def _obstacle(entity: Entities, k: int) -> str:
+    """Why an input has no critical value, should it have none."""
+    if not entity.numbers[k].movable:
+        return "the model's recipe does not let it move"
+    if np.isnan(entity.now[0, k]):
+        return "it is missing, or a special code"
+    if not entity.costs[0, k]:
+        return "this period's value does not count: the model uses only its history"
+    if not entity.slopes[0, k]:
+        return "it has no weight in the stress SVM"
+    return "no value within its bounds reaches the boundary"
+
+
+def _move(entity: Entities, point: Floats | None, reason: str) -> Json:
+    """A move, with the served model's verdict after it, or else the reason that there is none."""
+    if point is None:
+        return {"to": None, "reason": _EXTREME if entity.extreme else reason}
+    steps = point - np.nan_to_num(entity.now[0])
+    names = {k: entity.numbers[k].name for k in np.flatnonzero(steps).tolist()}
+    after = Standing.of(entity.scorer, entity.moved({k: point[k : k + 1] for k in names}))
+    return {
+        "to": {name: float(point[k]) for k, name in names.items()},
+        "by": {name: float(steps[k]) for k, name in names.items()},
+        "length": float(np.sqrt(steps**2 @ entity.costs[0])),
+        "distance": float(after.distance[0]),
+        "pd": float(after.pd[0]),
+        "label": LABELS[bool(after.default[0])],
+    }

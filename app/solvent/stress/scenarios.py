@@ -1,0 +1,126 @@
+"""Shocks to a portfolio: where each entity ends up, and how large a shock it could take."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from solvent import limits
+from solvent.stress.entities import Entities, Standing, first_crossing
+from solvent.stress.plan import Plan, Scenario, Shock
+from solvent.stress.portfolio import Portfolio
+from solvent.values import Floats, Ints
+
+_MOST_RESULTS = 20_000_000
+"""All of them are held in memory."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scenario: Scenario
+    to: dict[int, Floats]
+    """The shocked inputs."""
+    after: Standing
+    crosses_at: Floats
+    """The multiple of the shock that takes each entity across; NaN if across already, or never."""
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class StressTest:
+    portfolio: Portfolio
+    plan: Plan
+    before: Standing
+    outcomes: tuple[Outcome, ...]
+
+    @classmethod
+    def run(cls, portfolio: Portfolio, plan: Plan) -> "StressTest":
+        entities = portfolio.entities
+        limits.require(
+            len(entities) * len(plan.scenarios),
+            _MOST_RESULTS,
+            "Entities times scenarios come to more than {}",
+            "Run fewer scenarios at a time.",
+        )
+        shocks = [scenario.shocks(entities.scorer.schema) for scenario in plan.scenarios]
+        before = Standing.of(entities.scorer, entities.x)
+        outcomes = [
+            _uniform(entities, before, scenario, scenario.uniform)
+            if scenario.uniform is not None
+            else _shocked(entities, before, scenario, own)
+            for scenario, own in zip(plan.scenarios, shocks, strict=True)
+        ]
+        return cls(portfolio, plan, before, tuple(outcomes))
+
+    @cached_property
+    def ranking(self) -> Ints:
+        """The most stressed first."""
+        return np.argsort(self.before.distance, kind="stable")
+
+    @property
+    def agreement(self) -> float:
+        """The share of entities whose side of the boundary matches their served label."""
+        return float(np.mean((self.before.distance < 0) == self.before.default))
+
+
+def _shocked(
+    entities: Entities, before: Standing, scenario: Scenario, shocks: list[Shock]
+) -> Outcome:
+    to, notes = {}, []
+    rates, stops = np.zeros((2, len(shocks), len(entities)))
+    for shock, rate, stop in zip(shocks, rates, stops, strict=True):
+        k = shock.position
+        now, (low, high) = entities.now[:, k], entities.numbers[k].valid
+        target = shock.target(now)
+        to[k], step = entities.settled(k, target), np.nan_to_num(target - now)
+        rate[:] = -step * entities.slopes[:, k]
+        np.divide(np.where(step > 0, high, low) - now, step, out=stop, where=step != 0)
+        if shock.operation == "scale" and shock.size < 1:
+            stop.clip(max=1 / (1 - shock.size), out=stop)  # a cut ends at nothing
+        notes += _notes(entities, shock, target)
+    after = Standing.of(entities.scorer, entities.moved(to))
+    if safer := int((after.distance > before.distance + 1e-9).sum()):
+        notes.append(f"Entities that the scenario moves toward safety: {safer:,}.")
+    crosses_at = first_crossing(before.distance, rates.T, stops.T)
+    crosses_at[before.distance < 0] = np.nan
+    return Outcome(scenario, to, after, crosses_at, tuple(notes))
+
+
+def _notes(entities: Entities, shock: Shock, target: Floats) -> list[str]:
+    """Whatever makes a shock do less, or other, than it seems to say."""
+    k, name = shock.position, shock.field
+    field, now = entities.numbers[k], entities.now[:, k]
+    notes = []
+    if not entities.costs[:, k].any() and not np.isnan(now).all():
+        notes.append(f"The model uses only the history of {name}, so the shock to it does nothing.")
+    elif not entities.slopes[:, k].any() and not np.isnan(now).all():
+        notes.append(f"{name} has no weight in the stress SVM, so it moves no distance.")
+    cut = (target < field.valid[0]) | (target > field.valid[1])
+    for rows, what in (
+        (np.isnan(now), "is missing or a special code, and is not shocked"),
+        (
+            (now < 0) & (shock.operation == "scale"),
+            "is negative, so scaling moves it the other way",
+        ),
+        (cut, "stops at the end of its valid range"),
+        (
+            ~cut & ((target < field.seen[0]) | (target > field.seen[1])),
+            "ends outside the range seen in training",
+        ),
+    ):
+        if count := int(rows.sum()):
+            notes.append(f"Entities whose {name} {what}: {count:,}.")
+    return notes
+
+
+def _uniform(entities: Entities, before: Standing, scenario: Scenario, size: float) -> Outcome:
+    """Each entity takes the shortest move that lowers its distance by `size`, with no bounds."""
+    rate = -(entities.descent * entities.slopes).sum(axis=1)
+    along = np.divide(size, rate, out=np.zeros(len(rate)), where=rate > 0)
+    weighted = np.flatnonzero(entities.slopes.any(axis=0)).tolist()
+    to = {k: entities.now[:, k] + along * entities.descent[:, k] for k in weighted}
+    after = Standing.of(entities.scorer, entities.moved(to))
+    crosses_at = np.where((rate > 0) & (before.distance >= 0), before.distance / size, np.nan)
+    stuck = int((rate == 0).sum())
+    notes = (f"Entities with no weighted number to move, which stay put: {stuck:,}.",) * bool(stuck)
+    return Outcome(scenario, to, after, crosses_at, notes)

@@ -1,0 +1,129 @@
+"""The schema that a file implies, under the rules of a recipe."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from solvent.errors import InputError
+from solvent.fields.numbers import to_numbers
+from solvent.fields.schema import Derivation, Field, fold
+from solvent.training.data import names
+from solvent.training.recipe import FieldRule, History
+from solvent.values import Floats
+
+_DIRECTIONS = {"increasing": 1, "decreasing": -1, None: 0}
+
+
+def declare(column: pl.Series, rule: FieldRule) -> Field:
+    """A field's kind and rules. What training sees of its values is added by `describe`."""
+    measured = rule.special_codes or rule.valid or rule.direction or rule.bounds
+    numbers = holds_numbers(column) and (measured or not _holds_codes(column))
+    kind = rule.type or ("number" if numbers else "category")
+    if kind == "category" and measured:
+        raise InputError(
+            f"'{column.name}' is a category, so it takes no special codes, range or direction."
+        )
+    return Field.model_validate(
+        rule.model_dump(exclude={"type", "direction"}, exclude_none=True)
+        | {
+            "name": column.name,
+            "kind": kind,
+            "direction": _DIRECTIONS[rule.direction],
+            "categories": _categories(column) if kind == "category" else (),
+        }
+    )
+
+
+def holds_numbers(column: pl.Series) -> bool:
+    """Whether a column is numbers, perhaps with a few bad cells or words, or else categories."""
+    values, bad = to_numbers(column)
+    known = values[~np.isnan(values)]
+    if bad.sum() <= 0.1 * (bad.sum() + len(known)):
+        return True
+    return len(np.unique(known)) > max(20, 10 * column.filter(bad).n_unique())
+
+
+def _holds_codes(column: pl.Series) -> bool:
+    """Whether a column's numbers are labels that recur, such as postcodes."""
+    coded = names.is_code(column.name) and column.n_unique() <= len(column) / 2
+    return coded and are_whole(to_numbers(column)[0])
+
+
+def are_whole(values: Floats) -> bool:
+    return not (np.floor(values) < values).any()
+
+
+def _categories(column: pl.Series) -> tuple[str, ...]:
+    """Each category in its commonest spelling."""
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    counts = column.cast(pl.String).drop_nulls().rename("text").value_counts()
+    spellings: dict[str, str] = {}
+    for text in counts.sort(["count", "text"], descending=[True, False])["text"]:
+        spellings.setdefault(fold(text), " ".join(text.split()))
+    return tuple(text for key, text in sorted(spellings.items()) if key)
+
+
+def derived_fields(inputs: Sequence[Field], history: History) -> list[Field]:
+    """Each input, followed by what the recipe derives from it."""
+    operations = [
+        *(("lag", periods) for periods in range(1, history.lags + 1)),
+        *(("change", periods) for periods in history.changes),
+        *(("mean", periods) for periods in history.means),
+    ]
+    chosen = {fold(name) for name in history.fields}
+    fields = []
+    for field in inputs:
+        fields.append(field)
+        if field.kind == "category" or (chosen and fold(field.name) not in chosen):
+            continue
+        for operation, periods in operations:
+            rule = Derivation.model_validate(
+                {"source": field.name, "operation": operation, "periods": periods}
+            )
+            words = {"lag": "{} period{} earlier", "change": "change over {} period{}"}.get(
+                operation, "mean of {} period{}"
+            )
+            about = words.format(periods, "s" * (periods > 1))
+            fields.append(
+                field.replace(
+                    name=rule.name,
+                    derived=rule,
+                    description=f"{field.description or field.name} ({about})",
+                    movable=False,
+                    valid=(-np.inf, np.inf),
+                    special_codes=field.special_codes if operation == "lag" else (),
+                    reason=None if operation == "change" else field.reason,
+                )
+            )
+    if twice := [name for name, n in Counter(f.name for f in fields).items() if n > 1]:
+        raise InputError(f"The file already has a column '{twice[0]}', which history would make.")
+    return fields
+
+
+def describe(field: Field, column: Floats) -> Field:
+    """The field with what these training values show. Categories that they lack are dropped."""
+    known = column[field.ordinary(column)]
+    field = field.replace(missing_seen=bool(np.isnan(column).any()))
+    if not len(known):
+        return field
+    if field.kind == "category":
+        present, counts = np.unique(known.astype(int), return_counts=True)
+        categories = tuple(field.categories[k] for k in present)
+        return field.replace(categories=categories, typical=float(counts.argmax()))
+    return field.replace(
+        seen=(float(known.min()), float(known.max())),
+        typical=float(np.quantile(known, 0.5, method="lower")),
+        whole=are_whole(known),
+    )
+
+
+def recode(before: Field, after: Field, column: Floats) -> Floats:
+    """A column as scoring will see it, once `describe` has dropped some categories."""
+    if before.categories == after.categories:
+        return column
+    codes = np.array([*(after.code(category) for category in before.categories), np.nan])
+    codes[codes < 0] = after.typical
+    return codes.take(np.nan_to_num(column, nan=-1).astype(np.int64))

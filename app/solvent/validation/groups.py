@@ -1,0 +1,99 @@
+"""Figures for each segment, and adverse impact on each protected group."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from solvent.fields.numbers import to_numbers
+from solvent.fields.schema import fold
+from solvent.stats.auc import Auc, NotEvaluableError, auc, or_reason
+from solvent.stats.fairness import ImpactRatio, adverse_impact
+from solvent.stats.grades import GradeTest, group_test
+from solvent.stats.proportions import Proportion
+from solvent.training.data.inference import holds_numbers
+from solvent.training.pipeline import Trained
+from solvent.validation.profile import FEWEST
+from solvent.values import Bools
+
+_MOST_GROUPS, _MOST_VALUES = 30, 10
+_REST, _MISSING = "(all others)", "(missing)"
+_FEWEST_AS_REFERENCE, _FEWEST_OF_A_CLASS = 30, 5
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    calibration: GradeTest
+    auc: Auc | str
+    approved: int
+    """Rows that are labelled non-default."""
+    approval: Proportion
+    impact: ImpactRatio | str | None = None
+    """None for the reference group."""
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    column: str
+    groups: list[Group]
+
+
+def breakdown(trained: Trained, column: str) -> Breakdown:
+    judged, threshold = trained.candidate.evaluation, trained.bundle.threshold
+
+    def group(name: str, at: Bools) -> Group:
+        y, pd, weight = judged.sample.y[at], judged.pd[at], judged.weight[at]
+        approved = (pd <= threshold).astype(float)
+
+        def area() -> Auc:
+            if min(y.sum(), len(y) - y.sum()) < _FEWEST_OF_A_CLASS:
+                raise NotEvaluableError(f"under {_FEWEST_OF_A_CLASS} defaults or non-defaults")
+            return auc(y, pd, weight)
+
+        test, share = group_test(y, pd, weight, len(members)), Proportion.of(approved, weight)
+        return Group(name, test, or_reason(area), int(approved.sum()), share)
+
+    members = segment_rows(judged.context[column])
+    return Breakdown(column, [group(name, at) for name, at in members.items()])
+
+
+def with_impact(found: Breakdown) -> Breakdown:
+    """Against the most approved group, of those that are named and not tiny."""
+    rows = sum(group.calibration.rows for group in found.groups)
+    named = [group for group in found.groups if group.name not in (_REST, _MISSING)]
+    large = [g for g in named if g.calibration.rows >= max(_FEWEST_AS_REFERENCE, 0.02 * rows)]
+    best = max(large or named, key=lambda group: group.approval.rate, default=None)
+
+    def impact(group: Group) -> ImpactRatio | str | None:
+        if best is None or len(found.groups) < 2:
+            return f"it needs two groups of {FEWEST} rows or more"
+        if group is best:
+            return None
+        return or_reason(lambda: adverse_impact(group.approval, best.approval))
+
+    return replace(found, groups=[replace(group, impact=impact(group)) for group in found.groups])
+
+
+def segment_rows(column: pl.Series) -> dict[str, Bools]:
+    """Each group's rows. A number with many values, such as an age, is cut at its quintiles."""
+    if holds_numbers(column) and len(np.unique(numbers := to_numbers(column)[0])) > _MOST_VALUES:
+        known = ~np.isnan(numbers)
+        edges = np.unique(np.quantile(numbers[known], [0.2, 0.4, 0.6, 0.8], method="lower"))
+        names = [f"over {a:g}, up to {b:g}" for a, b in pairwise(edges)]
+        names = [f"up to {edges[0]:g}", *names, f"over {edges[-1]:g}", _MISSING]
+        at = np.where(known, edges.searchsorted(numbers), len(names) - 1)
+    else:
+        texts = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
+        texts = texts.fill_null("")
+        keys = {text: fold(text) for text in texts.unique().sort()}
+        spelled = {key: text.strip() or _MISSING for text, key in keys.items()}
+        places = {key: k for k, key in enumerate(sorted(spelled))}
+        names = [spelled[key] for key in places]
+        at = texts.replace_strict({text: places[key] for text, key in keys.items()}).to_numpy()
+    counts = np.bincount(at)
+    shown = [k for k in np.argsort(-counts, kind="stable")[:_MOST_GROUPS] if counts[k] >= FEWEST]
+    members = {names[k]: at == k for k in sorted(shown)}
+    rest = ~np.isin(at, shown)
+    return members | ({_REST: rest} if rest.sum() >= FEWEST else {})

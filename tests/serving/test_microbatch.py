@@ -1,0 +1,41 @@
+import asyncio
+
+import pytest
+
+from solvent.errors import InputError
+from solvent.samples import SAMPLES
+from solvent.serving.microbatch import Gatherer
+
+
+def test_a_group_stays_open_while_calls_keep_coming_but_not_for_ever(bank):
+    async def run():
+        gatherer, calls = Gatherer(), []
+        for _ in range(100):
+            calls.append(
+                gatherer.score(bank.scorer, {"features": bank.scorer.schema.example}, True)
+            )
+            await asyncio.sleep(0)
+        return await asyncio.gather(*calls)
+
+    assert 32 < len(asyncio.run(run())[0].scores.rows) < 100
+
+
+@pytest.mark.parametrize("count", [3, 7, 40])
+def test_calls_scored_together_get_what_they_get_alone(mortgage, bank, count):
+    loans = SAMPLES["mortgage"](rows=count, seed=3).frame.to_dicts()
+    loans[1]["ltv"], loans[2]["region"] = "abc", "atlantis"
+    calls = [(mortgage.scorer, {"id": k, "features": row}, True) for k, row in enumerate(loans)]
+    calls.append((mortgage.scorer, {"features": loans[0]}, False))
+    calls.append((bank.scorer, {"features": bank.scorer.schema.example}, True))
+
+    async def run(some):
+        gatherer = Gatherer()
+        return await asyncio.gather(*(gatherer.score(*c) for c in some), return_exceptions=True)
+
+    together = asyncio.run(run(calls))
+    assert len(together[0].scores.rows) == count
+    refused = together.pop(1)
+    assert isinstance(refused, InputError)
+    assert [fault.field for fault in refused.faults] == ["ltv"]
+    alone = [asyncio.run(run([call]))[0].document for call in calls[:1] + calls[2:]]
+    assert [scored.document for scored in together] == alone
