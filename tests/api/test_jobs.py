@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from solvent.audit.decisions import Origin
 from solvent.batch import job_files
 from solvent.batch import jobs as runner
-from solvent.batch.parts import Order
+from solvent.batch.parts import ScoreOptions
 from solvent.errors import ConflictError
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
@@ -76,7 +76,7 @@ def queued(database, mortgage, loans, monkeypatch):
     """A job of three parts, whose file is stored in several chunks."""
     monkeypatch.setattr(runner, "AUDITED_ROWS", 100)
     monkeypatch.setattr(job_files, "CHUNK", 5_000)
-    upload = job_files.Upload(database, mortgage.scorer, Order(), Origin("local", "r"))
+    upload = job_files.Upload(database, mortgage.scorer, ScoreOptions(), Origin("local", "r"))
     upload.write(loans.write_csv().encode())
     upload.finish()
     upload.queue()

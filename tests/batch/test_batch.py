@@ -9,7 +9,7 @@ import pytest
 from solvent.audit.decisions import Origin
 from solvent.batch import parts
 from solvent.batch.files import score_file
-from solvent.batch.parts import Order
+from solvent.batch.parts import ScoreOptions
 from solvent.batch.scored import audited_part
 from solvent.errors import InputError
 from solvent.fields.records import from_records
@@ -65,7 +65,7 @@ def test_rows_are_numbered_across_the_files_of_a_folder(mortgage, loans, tmp_pat
     (folder := tmp_path / "in").mkdir()
     loans.drop("loan_id").head(300).write_parquet(folder / "part.2.parquet")
     loans.drop("loan_id").tail(200).write_csv(folder / "part.10.csv")
-    score_file(mortgage.scorer, folder, tmp_path / "out.parquet", Order(explain=False))
+    score_file(mortgage.scorer, folder, tmp_path / "out.parquet", ScoreOptions(explain=False))
     out = pl.read_parquet(tmp_path / "out.parquet")
     assert out["row"].to_list() == list(range(1, 501))
     assert out["pd"].equals(score_frame(mortgage.scorer, loans, explain=False)["pd"])
@@ -86,7 +86,7 @@ def lagged():
 def test_a_decision_holds_the_history_from_other_parts(lagged):
     panel, scorer = SAMPLES["bank"](seed=3).frame.head(12), lagged.scorer
     *_, last = parts.parts_of(Table(panel.write_csv().encode()), scorer.schema, most=5)
-    _, made = audited_part(scorer, Order(), last, Origin("local", "r"), "b")
+    _, made = audited_part(scorer, ScoreOptions(), last, Origin("local", "r"), "b")
     record = json.loads(made[0].input)
     assert len(record["history"]) == 3
     assert scorer.score(from_records(scorer.schema, [record])).pd[0] == made[0].pd

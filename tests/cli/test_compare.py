@@ -10,7 +10,7 @@ from solvent.resources import resource
 from solvent.samples import SAMPLES
 from solvent.settings import Settings
 from solvent.stats.auc import delong
-from solvent.training.comparison import Plan
+from solvent.training.comparison import Variations
 from solvent.training.data.dataset import prepare
 from solvent.training.pipeline import fit_candidate
 from solvent.training.recipe import Recipe
@@ -60,7 +60,9 @@ def test_every_combination_is_printed_saved_and_logged(home, solvent, file, tmp_
 
 def test_the_figures_are_those_of_each_candidate_trained_alone(file):
     recipe = recipe_of(file)
-    rows = compare(recipe, Plan(["logistic", "tree"])).table.rows_by_key("learner", named=True)
+    rows = compare(recipe, Variations(["logistic", "tree"])).table.rows_by_key(
+        "learner", named=True
+    )
     alone = {
         name: fit_candidate(prepare(recipe.updated({"model": {"learners": [name]}})))
         for name in rows
@@ -87,8 +89,8 @@ def test_the_figures_are_those_of_each_candidate_trained_alone(file):
 
 def test_segments_are_refitted_and_set_beside_the_overall_model(file):
     recipe = recipe_of(file, population_default_rate=0.02)
-    found = compare(recipe, Plan(["logistic"], segments=["Region"]))
-    overall, centre, north, south = found.standings
+    found = compare(recipe, Variations(["logistic"], segments=["Region"]))
+    overall, centre, north, south = found.leaderboard
     assert south.segment.casefold() == "region = south"
     assert any("Skipped region = island" in note for note in found.notes)
     assert "out of fold" in centre.judged_on
@@ -122,9 +124,9 @@ def test_the_test_set_has_no_say_in_the_choice(home, tmp_path):
         tmp_path / "in.csv"
     )
     recipe = recipe_of(tmp_path / "in.csv", time="year")
-    models = Plan(["tree", "logistic"]).models(recipe)
-    standings, registered = register_best(Catalogue(), recipe, models)
-    first, second = standings.entries
+    models = Variations(["tree", "logistic"]).models(recipe)
+    leaderboard, registered = register_best(Catalogue(), recipe, models)
+    first, second = leaderboard.entries
     assert first.performance.auc < second.performance.auc
     assert [*registered.trained.bundle.card.learners] == [first.name] == ["logistic"]
 

@@ -8,13 +8,13 @@ from sklearn.metrics import roc_auc_score
 from solvent.errors import NotFoundError
 from solvent.fields.frames import from_frame
 from solvent.lifecycle.registration import register
-from solvent.monitoring.cohorts import Tally
+from solvent.monitoring.cohorts import CohortBuilder
 from solvent.monitoring.review import review
 from solvent.monitoring.stored import Window, monitor_store
 from solvent.registry.catalogue import Catalogue
 from solvent.samples import SAMPLES
 from solvent.scoring.scorer import Scorer
-from solvent.serving import monitoring as apart
+from solvent.serving import monitoring as served
 from solvent.stats.auc import delong
 from solvent.stats.drift import Bins, stability
 from solvent.stats.grades import jeffreys
@@ -40,7 +40,7 @@ def reviewed(scorer, *frames):
     """A period for each table, whose `default` is the outcome."""
 
     def cohort(frame):
-        tally, x = Tally(scorer), from_frame(scorer.schema, frame).values
+        tally, x = CohortBuilder(scorer), from_frame(scorer.schema, frame).values
         nothing = [None] * len(frame)
         tally.add(frame["loan_id"].to_list(), scorer.pd(x), frame["default"], nothing, nothing, x)
         return tally.cohort()
@@ -250,7 +250,7 @@ def test_the_service_and_the_command_agree(service, solvent, tmp_path, monkeypat
     assert (ran.status, "gdp_growth (PSI" in ran.out) == (3, True)
     found = service.get(URL).json()
     assert found == json.loads((tmp_path / "found.json").read_text())
-    monkeypatch.setattr(apart, "MOST_IN_WORKER", 100)
+    monkeypatch.setattr(served, "MOST_IN_WORKER", 100)
     assert service.get(URL).json() == found
     monkeypatch.undo()
 

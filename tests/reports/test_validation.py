@@ -55,7 +55,7 @@ def test_each_version_keeps_its_report_for_the_command_and_the_service(
     assert "mortgage-v1-report.html" in solvent("report", "mortgage").out
     page = (tmp_path / "mortgage-v1-report.html").read_bytes()
     assert b"Validation report: mortgage, version 1" in page
-    manifest = catalogue.cache.folder(catalogue.load("mortgage", 1).stamp) / "bundle/manifest.json"
+    manifest = catalogue.cache.folder(catalogue.load("mortgage", 1).uid) / "bundle/manifest.json"
     assert hashlib.sha256(manifest.read_bytes()).hexdigest().encode() in page
 
     assert solvent("report", "mortgage", "--version", 2, "-o", "own.html").status == 0

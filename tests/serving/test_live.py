@@ -26,7 +26,7 @@ def test_the_quick_listing_equals_mlflow_s_own(versions):
     catalogue = versions()
     assert ask(catalogue.settings) == catalogue.registry.listing()
     catalogue.registry._client.delete_model_version("test", "2")
-    assert list(ask(catalogue.settings)["test"].stamps) == [1]
+    assert list(ask(catalogue.settings)["test"].uids) == [1]
 
 
 def test_a_start_follows_the_registry_without_importing_mlflow(versions):
@@ -49,7 +49,7 @@ def test_a_worker_does_not_take_a_thread_for_each_of_the_host_s_cores(home):
 
 
 def test_a_damaged_cache_is_fetched_again(versions):
-    file = versions().cache.folder(versions().load("test").stamp) / "bundle" / "model.json"
+    file = versions().cache.folder(versions().load("test").uid) / "bundle" / "model.json"
     file.write_bytes((good := file.read_bytes()).replace(b"0.", b"1.", 1))
     assert live().champion("test").version == 1
     assert file.read_bytes() == good

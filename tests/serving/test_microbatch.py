@@ -4,16 +4,14 @@ import pytest
 
 from solvent.errors import InputError
 from solvent.samples import SAMPLES
-from solvent.serving.microbatch import Gatherer
+from solvent.serving.microbatch import MicroBatcher
 
 
 def test_a_group_stays_open_while_calls_keep_coming_but_not_for_ever(bank):
     async def run():
-        gatherer, calls = Gatherer(), []
+        batcher, calls = MicroBatcher(), []
         for _ in range(100):
-            calls.append(
-                gatherer.score(bank.scorer, {"features": bank.scorer.schema.example}, True)
-            )
+            calls.append(batcher.score(bank.scorer, {"features": bank.scorer.schema.example}, True))
             await asyncio.sleep(0)
         return await asyncio.gather(*calls)
 
@@ -29,8 +27,8 @@ def test_calls_scored_together_get_what_they_get_alone(mortgage, bank, count):
     calls.append((bank.scorer, {"features": bank.scorer.schema.example}, True))
 
     async def run(some):
-        gatherer = Gatherer()
-        return await asyncio.gather(*(gatherer.score(*c) for c in some), return_exceptions=True)
+        batcher = MicroBatcher()
+        return await asyncio.gather(*(batcher.score(*c) for c in some), return_exceptions=True)
 
     together = asyncio.run(run(calls))
     assert len(together[0].scores.rows) == count

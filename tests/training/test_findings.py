@@ -3,7 +3,7 @@
 import pytest
 
 from solvent.lifecycle.comparison import compare
-from solvent.training.comparison import Plan
+from solvent.training.comparison import Variations
 from solvent.training.recipe import Recipe
 from solvent.values import parse
 from tests.support import public
@@ -28,13 +28,15 @@ def results(file, plan, model=None, **data):
     ],
 )
 def test_the_g_mean_threshold_is_near_the_default_rate_and_raises_sensitivity(file, data):
-    row = results(file, Plan(["logistic"]), **data)["logistic"]
+    row = results(file, Variations(["logistic"]), **data)["logistic"]
     assert row["g_mean_threshold"] == pytest.approx(row["default_rate"], rel=0.25)
     assert row["sensitivity_at_g_mean"] > row["sensitivity_at_half"] + 0.1
 
 
 def test_forest_and_xgboost_beat_logistic_on_hmeq_with_weights_and_with_smote():
-    plan = Plan(["logistic", "forest", "xgboost"], balancings=["weights", "smote"], holdouts=[0.3])
+    plan = Variations(
+        ["logistic", "forest", "xgboost"], balancings=["weights", "smote"], holdouts=[0.3]
+    )
     rows = results("hmeq.csv", plan, target="Default")
     for balancing in plan.balancings:
         for learner in ("forest", "xgboost"):
@@ -48,7 +50,7 @@ def test_wangs_network_beats_the_other_models_but_not_logistic():
     others = ["linear_svm", "autoencoder_svm", "autoencoder_tree"]
     rows = results(
         "qualitative_bankruptcy.txt",
-        Plan(["network", "logistic", *others], holdouts=[0]),
+        Variations(["network", "logistic", *others], holdouts=[0]),
         {"settings": {"network": {"layers": [64, 64, 64], "dropout": 0.5}}},
         target="column_7",
         positive="B",

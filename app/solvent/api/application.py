@@ -31,12 +31,12 @@ from solvent.api import (
     systemic,
 )
 from solvent.api.access import Keyring
-from solvent.api.gate import Gate, doors
+from solvent.api.gate import Gate, guarded_routes
 from solvent.api.openapi import describe
 from solvent.registry.catalogue import Catalogue
 from solvent.serving.live import LiveModels
-from solvent.serving.microbatch import Gatherer
-from solvent.serving.periodic import repeating
+from solvent.serving.microbatch import MicroBatcher
+from solvent.serving.periodic import periodically
 from solvent.serving.shadow import Shadow
 from solvent.settings import Settings
 from solvent.store.keys import REFRESH_SECONDS
@@ -80,7 +80,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     problems.install(app)
     routes = [route for resource in RESOURCES for route in resource.router.routes]
     describe(app, routes, score.BODIES | batch.BODIES | stress.BODIES | scenarios.BODIES)
-    app.middleware_stack = Gate(app.build_middleware_stack(), doors(routes, direct=score.score))
+    app.middleware_stack = Gate(
+        app.build_middleware_stack(), guarded_routes(routes, direct=score.score)
+    )
     return app
 
 
@@ -93,17 +95,17 @@ def _start(app: FastAPI, settings: Settings, stack: ExitStack) -> None:
     if (host := _uvicorn_host()) is not None:
         state.keyring.check_address(host)
     state.recorder = enter(closing(Recorder(state.database)))
-    state.gatherer = Gatherer()
+    state.batcher = MicroBatcher()
     state.models = LiveModels(catalogue)
     state.models.refresh()
     state.shadow, state.metrics = Shadow(state.models), metrics.Metrics(state)
     state.access_log = logs.AccessLog(settings.access_log)
 
-    enter(repeating(state.access_log.flush, 0.2, last=True))
-    enter(repeating(state.metrics.flush, 0.5, last=True))
-    enter(repeating(state.shadow.catch_up, 0.5, last=True))
-    enter(repeating(state.keyring.refresh, REFRESH_SECONDS))
-    enter(repeating(state.models.refresh, settings.poll_seconds))
+    enter(periodically(state.access_log.flush, 0.2, last=True))
+    enter(periodically(state.metrics.flush, 0.5, last=True))
+    enter(periodically(state.shadow.catch_up, 0.5, last=True))
+    enter(periodically(state.keyring.refresh, REFRESH_SECONDS))
+    enter(periodically(state.models.refresh, settings.poll_seconds))
     # BLAS counts the host's cores, not a container's share of them. Workers use the cores.
     enter(threadpool_limits(1, "blas"))
     enter(batch.running(app))

@@ -19,11 +19,11 @@ from solvent.api.files import (
     TABLES,
     accepted,
     holds_records,
-    order_of,
+    options_of,
 )
 from solvent.api.recording import announce, earlier_answer, origin_of, recorded
 from solvent.api.requests import database_of, file_of, scorer_for
-from solvent.batch.calls import Answer, Call, answer, answer_in_worker
+from solvent.batch.calls import BatchResult, Call, answer, answer_in_worker
 from solvent.batch.scored import Packed
 from solvent.batch.workers import Workers
 from solvent.errors import UnavailableError
@@ -75,7 +75,7 @@ async def batch(request: Request) -> Response:
     is_json = holds_records(request, body)
     kind = accepted(request, [JSON, *FORMATS] if is_json else [*FORMATS, JSON])
     answer_in = FORMATS.get(kind)
-    call = Call(new_id(), origin_of(request), body, is_json, order_of(request), answer_in)
+    call = Call(new_id(), origin_of(request), body, is_json, options_of(request), answer_in)
     small = len(body) < (_FEW_JSON_BYTES if is_json else _FEW_TEXT_BYTES) and is_plain(body)
     if small and body.count(b"{" if is_json else b"\n") < 1_000:
         made = await run_in_threadpool(answer, scorer, call)
@@ -99,6 +99,6 @@ async def batch(request: Request) -> Response:
                 )
 
 
-def _response(made: Answer, kind: str) -> Response:
+def _response(made: BatchResult, kind: str) -> Response:
     notes = {"solvent-notes": quote(" ".join(made.notes), " ,.'")} if made.notes else {}
     return Response(made.body, headers=notes, media_type=kind)

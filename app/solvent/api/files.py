@@ -8,7 +8,7 @@ from fastapi import HTTPException, Request
 from solvent import limits
 from solvent.api.openapi import BINARY, Json
 from solvent.api.requests import media_type, wants_explanation
-from solvent.batch.parts import Order
+from solvent.batch.parts import ScoreOptions
 from solvent.tables.flags import FLAGS
 from solvent.tables.options import ReadOptions
 from solvent.tables.writing import MEDIA_TYPES
@@ -45,9 +45,9 @@ def read_options(request: Request) -> ReadOptions:
     return ReadOptions.of(request.query_params)
 
 
-def order_of(request: Request) -> Order:
+def options_of(request: Request) -> ScoreOptions:
     carry = tuple(request.query_params.getlist("carry"))
-    return Order(explain=wants_explanation(request), carry=carry, read=read_options(request))
+    return ScoreOptions(explain=wants_explanation(request), carry=carry, read=read_options(request))
 
 
 def accepted(request: Request, offered: Sequence[str]) -> str:

@@ -34,7 +34,7 @@ class StalledError(SolventError):
 
 
 @dataclass(frozen=True)
-class Door:
+class GuardedRoute:
     """A route, as the gate sees it."""
 
     path: str
@@ -45,13 +45,13 @@ class Door:
     """The endpoint, if it takes only the request and needs nothing from FastAPI."""
 
 
-_UNKNOWN = Door("unknown", re.compile(""), frozenset(), Rule(frozenset({"score", "read"})))
+_UNKNOWN = GuardedRoute("unknown", re.compile(""), frozenset(), Rule(frozenset({"score", "read"})))
 
 
-def doors(routes: Iterable[Any], direct: object) -> list[Door]:
+def guarded_routes(routes: Iterable[Any], direct: object) -> list[GuardedRoute]:
     """In the router's order, which decides between two routes that match."""
     found = [
-        Door(
+        GuardedRoute(
             route.path,
             route.path_regex,
             frozenset(route.methods | ({"HEAD"} if "GET" in route.methods else set())),
@@ -60,13 +60,15 @@ def doors(routes: Iterable[Any], direct: object) -> list[Door]:
         )
         for route in routes
     ]
-    docs = [Door(path, compile_path(path)[0], frozenset({"GET"}), _PUBLIC) for path in _DOCS]
+    docs = [
+        GuardedRoute(path, compile_path(path)[0], frozenset({"GET"}), _PUBLIC) for path in _DOCS
+    ]
     return found + docs
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, doors: list[Door]) -> None:
-        self._app, self._doors = app, doors
+    def __init__(self, app: ASGIApp, routes: list[GuardedRoute]) -> None:
+        self._app, self._routes = app, routes
         self._requests = self._uploads = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -87,9 +89,9 @@ class Gate:
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
             await send(message)
 
-        door = self._door(scope)
+        route = self._route(scope)
         try:
-            await self._admit(door, headers, scope, receive, answer)
+            await self._admit(route, headers, scope, receive, answer)
         except ClientDisconnect:
             status = status or 499
         except Exception as error:
@@ -99,26 +101,31 @@ class Gate:
                 await problem_of(Request(scope), error)(scope, receive, answer)
         finally:
             state, seconds = scope["app"].state, time.perf_counter() - start
-            method = "" if door is _UNKNOWN else scope["method"]
-            state.metrics.answered(method, door.path, status, seconds)
-            if status != 200 or not door.rule.public:
-                state.access_log.add(scope, door.path, status, seconds)
+            method = "" if route is _UNKNOWN else scope["method"]
+            state.metrics.answered(method, route.path, status, seconds)
+            if status != 200 or not route.rule.public:
+                state.access_log.add(scope, route.path, status, seconds)
 
-    def _door(self, scope: Scope) -> Door:
+    def _route(self, scope: Scope) -> GuardedRoute:
         path, method = scope["path"], scope["method"]
         if (root := scope.get("root_path")) and path.startswith(f"{root}/"):
             path = path[len(root) :]
-        for door in self._doors:
-            if method in door.methods and (match := door.pattern.match(path)):
+        for route in self._routes:
+            if method in route.methods and (match := route.pattern.match(path)):
                 scope["path_params"] = match.groupdict()
-                return door
+                return route
         return _UNKNOWN
 
     async def _admit(
-        self, door: Door, headers: Mapping[bytes, bytes], scope: Scope, receive: Receive, send: Send
+        self,
+        route: GuardedRoute,
+        headers: Mapping[bytes, bytes],
+        scope: Scope,
+        receive: Receive,
+        send: Send,
     ) -> None:
-        state, limit = scope["app"].state, door.rule.body
-        scope["caller"] = state.keyring.caller(scope, headers, door.rule)
+        state, limit = scope["app"].state, route.rule.body
+        scope["caller"] = state.keyring.caller(scope, headers, route.rule)
         size = int(headers.get(b"content-length", 0))
         if size > limit:
             raise _too_large(limit)
@@ -127,14 +134,14 @@ class Gate:
         upload, settings = size > RECORD_BYTES, state.settings
         if size:
             receive = _limited(receive, limit, settings.read_timeout)
-        full = self._requests >= settings.max_requests and not door.rule.public
+        full = self._requests >= settings.max_requests and not route.rule.public
         if full or (upload and self._uploads >= settings.max_uploads):
             raise UnavailableError("The service is overloaded. Try again shortly.")
         self._requests += 1
         self._uploads += upload
         try:
-            if door.direct:
-                response: Response = await door.direct(Request(scope, receive))
+            if route.direct:
+                response: Response = await route.direct(Request(scope, receive))
                 await response(scope, receive, send)
             else:
                 await self._app(scope, receive, send)

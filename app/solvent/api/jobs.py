@@ -13,7 +13,7 @@ from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.documents import Document, ModelVersion
-from solvent.api.files import CARRY, FORMATS, READING, TABLES, accepted, order_of
+from solvent.api.files import CARRY, FORMATS, READING, TABLES, accepted, options_of
 from solvent.api.recording import earlier_answer, origin_of, recorded
 from solvent.api.requests import chunks_of, database_of, scorer_for
 from solvent.batch import job_files
@@ -61,8 +61,10 @@ def running(app: FastAPI) -> Iterator[None]:
 @allow("score", body=limits.JOB_BYTES)
 async def submit(request: Request) -> Response:
     """Once this is answered, the job survives a crash. `Location` says where to watch it."""
-    scorer, order, database = await scorer_for(request), order_of(request), database_of(request)
-    upload = await run_in_threadpool(job_files.Upload, database, scorer, order, origin_of(request))
+    scorer, options, database = await scorer_for(request), options_of(request), database_of(request)
+    upload = await run_in_threadpool(
+        job_files.Upload, database, scorer, options, origin_of(request)
+    )
     taken = False
     try:
         async for chunk in chunks_of(request):

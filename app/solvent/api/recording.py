@@ -14,7 +14,7 @@ from solvent.audit.decisions import Origin
 from solvent.errors import ConflictError, Fault, InputError, UnavailableError
 from solvent.store import answers
 from solvent.store.database import Database, within
-from solvent.store.decisions import Decision, decisions, tally
+from solvent.store.decisions import DecisionRow, decisions, tally
 
 _FEW = 16
 """More decisions than this would hold up the group that they joined."""
@@ -40,7 +40,7 @@ async def recorded(
     request: Request,
     body: bytes,
     response: Response,
-    made: Sequence[Decision],
+    made: Sequence[DecisionRow],
     refused: Iterable[str | None] = (),
 ) -> Response:
     """Store the decisions, then give the response, or the first one if this was a retry.
@@ -82,7 +82,7 @@ async def announce(request: Request, batch: str) -> None:
 
 
 def _record_many(
-    database: Database, made: Sequence[Decision], answer: answers.Answer | None
+    database: Database, made: Sequence[DecisionRow], answer: answers.Answer | None
 ) -> bool:
     """The answer goes in last, so one that is found has all its decisions."""
     try:
@@ -101,7 +101,7 @@ def _record_many(
     return first
 
 
-def _withdraw(database: Database, made: Sequence[Decision]) -> None:
+def _withdraw(database: Database, made: Sequence[DecisionRow]) -> None:
     """Take back a batch that nobody will receive. Its ids rise with its rows."""
     if made:
         database.delete_many(decisions, within(decisions.c.id, made[0].id, made[-1].id))

@@ -10,7 +10,7 @@ from solvent.api.requests import parse_json, scorer_for, wants_explanation
 from solvent.audit.decisions import decision_of
 from solvent.errors import SolventError
 from solvent.scoring.scorer import Scorer
-from solvent.serving.microbatch import Gatherer
+from solvent.serving.microbatch import MicroBatcher
 from solvent.store.decisions import new_id
 
 router = APIRouter(tags=["any model"])
@@ -34,8 +34,8 @@ async def score(request: Request) -> Response:
     body = await request.body()
     try:
         scorer, record = await scorer_for(request), parse_json(body)
-        gatherer: Gatherer = request.app.state.gatherer
-        scores, row, document = await gatherer.score(scorer, record, wants_explanation(request))
+        batcher: MicroBatcher = request.app.state.batcher
+        scores, row, document = await batcher.score(scorer, record, wants_explanation(request))
     except SolventError:
         # A retry gets its first answer even if the model has changed since, and would refuse it.
         if first := await earlier_answer(request, body):

@@ -19,7 +19,7 @@ from solvent.values import parse
 router = APIRouter(tags=["any model"])
 
 
-class Question(Document):
+class AdviceRequest(Document):
     """A record, with the fields that may move. A misspelt `move` must not pass for no limits."""
 
     id: Any = None
@@ -102,6 +102,6 @@ BODIES = {"stress": _body}
 async def stress(request: Request) -> Response:
     """This is analysis, not a decision, so it is not kept in the audit trail."""
     scorer, record = await scorer_for(request), parse_json(await request.body())
-    question = parse(Question, record)
+    question = parse(AdviceRequest, record)
     record.pop("move", None)
     return json_response(await run_in_threadpool(advise, scorer, record, question.move))

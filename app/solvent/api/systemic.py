@@ -27,16 +27,16 @@ _ECONOMY = {"name": "economy", "in": "query", "schema": {"type": "string"}}
 _EXAMPLE = {"economy": "E01", "predictors": {"world_interest_rate": 5, "credit_gap": 10}}
 
 
-class Question(Document):
+class WhatIfRequest(Document):
     economy: str
     predictors: dict[str, SkipValidation[float | None]] = Field(description="The new values.")
 
 
-class Answer(Document):
+class SystemicResult(Document):
     model: ModelVersion
 
 
-class Overview(Answer):
+class Overview(SystemicResult):
     description: str
     simulated: bool
     frequency: Frequency
@@ -45,19 +45,19 @@ class Overview(Answer):
     notes: list[str]
 
 
-class IndexSeries(stored.Indices, Answer):
+class IndexSeries(stored.Indices, SystemicResult):
     periods: list[str]
 
 
-class RegimeSeries(stored.Regimes, Answer):
+class RegimeSeries(stored.Regimes, SystemicResult):
     periods: list[str]
 
 
-class Episodes(Answer):
+class Episodes(SystemicResult):
     episodes: list[stored.Episode]
 
 
-class Outlook(Answer):
+class Outlook(SystemicResult):
     horizon: int = Field(description="In periods.")
     caution: str | None = Field(description="Given if the model failed its tests.")
 
@@ -66,17 +66,17 @@ class Forecasts(Outlook):
     forecasts: list[stored.Forecast]
 
 
-class Risk(Answer):
+class Risk(SystemicResult):
     groups: dict[str, stored.RiskIndex]
 
 
-class Tests(Answer):
+class Tests(SystemicResult):
     periods: list[str]
     validation: stored.Validation
     backtest: stored.Validation | None
 
 
-class Effects(Answer):
+class Impact(SystemicResult):
     effects: list[stored.Effect]
 
 
@@ -195,9 +195,9 @@ async def backtest(request: Request) -> Tests:
 
 @router.get("/impact", **_route("impact", "How outcomes differ during distress"))
 @allow("read")
-async def impact(request: Request) -> Effects:
+async def impact(request: Request) -> Impact:
     _, model, results = await _served(request)
-    return Effects(model=model, effects=results.impact)
+    return Impact(model=model, effects=results.impact)
 
 
 @router.post(
@@ -206,13 +206,15 @@ async def impact(request: Request) -> Effects:
     operation_id="systemic_what_if",
     openapi_extra=openapi.operation(
         openapi.VERSION,
-        content={"application/json": {"schema": Question.model_json_schema(), "example": _EXAMPLE}},
+        content={
+            "application/json": {"schema": WhatIfRequest.model_json_schema(), "example": _EXAMPLE}
+        },
     ),
 )
 @allow("read")
 async def changed(request: Request) -> WhatIf:
     scorer, model, results = await _served(request)
-    asked = parse(Question, parse_json(await request.body()))
+    asked = parse(WhatIfRequest, parse_json(await request.body()))
     (before,) = _forecasts(asked.economy, results)
     after = await run_in_threadpool(what_if, scorer, before, results.derived, asked.predictors)
     outlook = Outlook(model=model, horizon=results.horizon, caution=results.caution)

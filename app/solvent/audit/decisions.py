@@ -15,7 +15,7 @@ from solvent.fields.records import record_id
 from solvent.fields.rows import NEW_CATEGORY
 from solvent.fields.schema import UNSEEN, Schema
 from solvent.scoring.scorer import Scorer, Scores
-from solvent.store.decisions import Decision, borrower_key
+from solvent.store.decisions import DecisionRow, borrower_key
 
 
 class Origin(NamedTuple):
@@ -32,18 +32,18 @@ def decision_of(
     result: dict[str, Any],
     origin: Origin,
     sent: str | None = None,
-) -> Decision:
+) -> DecisionRow:
     """`result` holds its `decision_id`. `sent` is the record's own text, where there is one."""
     cells = scores.rows.values[row]
     if row in scores.rows.warnings:
         cells = np.where(scores.rows.states[row] == NEW_CATEGORY, UNSEEN, cells)
     borrower = borrower_of(scorer.schema, record)
-    return Decision(
+    return DecisionRow(
         result["decision_id"],
         time.time(),
         scorer.name,
         scorer.version,
-        scorer.stamp,
+        scorer.uid,
         None if borrower is None else borrower_key(borrower),
         *origin,
         result["pd"],
@@ -63,7 +63,7 @@ def decisions_of(
     origin: Origin,
     batch: str,
     first_row: int = 1,
-) -> list[Decision]:
+) -> list[DecisionRow]:
     """A decision per scored row, whose result gains its `decision_id`.
 
     The same batch and row give the same id, so a part of a job can be stored twice.

@@ -19,7 +19,7 @@ from solvent.registry.catalogue import Catalogue
 from solvent.scoring.results import documents
 from solvent.scoring.scorer import Scorer
 from solvent.store.database import Database
-from solvent.store.decisions import Decision, Selection, find
+from solvent.store.decisions import DecisionRow, Selection, find
 
 _TOLERANCE, _SHAP_TOLERANCE = 1e-9, 1e-6
 """Another processor may round a logarithm the other way, and another release a table of SHAP."""
@@ -29,11 +29,11 @@ _NOT_COMPARED = ("decision_id", "id", "warnings")
 
 @dataclass(frozen=True)
 class Replayed:
-    decision: Decision
+    decision: DecisionRow
     differences: tuple[str, ...]
 
 
-def document(decision: Decision) -> dict[str, Any]:
+def document(decision: DecisionRow) -> dict[str, Any]:
     """For `orjson`. The input is parsed, since a key that no model read may hold NaN."""
     return {
         "decision_id": decision.id,
@@ -70,21 +70,21 @@ def replay(catalogue: Catalogue, selection: Selection) -> Iterator[Replayed]:
     """Score each decision's input again, with the very version that made it."""
 
     @lru_cache(8)
-    def scorer_of(name: str, version: int, stamp: str) -> Scorer | str:
+    def scorer_of(name: str, version: int, uid: str) -> Scorer | str:
         try:
-            return catalogue.load(name, version, stamp)
+            return catalogue.load(name, version, uid)
         except SolventError as error:
             return f"its model cannot be loaded: {error}"
 
     stored = find(catalogue.database, selection)
     while chunk := list(islice(stored, 2000)):
-        groups: dict[tuple[str, int, str, bool], list[tuple[Decision, Any]]] = {}
+        groups: dict[tuple[str, int, str, bool], list[tuple[DecisionRow, Any]]] = {}
         for decision in chunk:
             output = orjson.loads(decision.output)
-            key = (decision.model, decision.version, decision.stamp, "shap" in output)
+            key = (decision.model, decision.version, decision.uid, "shap" in output)
             groups.setdefault(key, []).append((decision, output))
-        for (name, version, stamp, explain), group in groups.items():
-            if isinstance(scorer := scorer_of(name, version, stamp), str):
+        for (name, version, uid, explain), group in groups.items():
+            if isinstance(scorer := scorer_of(name, version, uid), str):
                 yield from (Replayed(decision, (scorer,)) for decision, _ in group)
                 continue
             rows = from_records(scorer.schema, [from_json(d.input) for d, _ in group])
@@ -93,7 +93,9 @@ def replay(catalogue: Catalogue, selection: Selection) -> Iterator[Replayed]:
                 yield Replayed(decision, tuple(_compare(decision, output, result)))
 
 
-def _compare(decision: Decision, output: dict[str, Any], result: dict[str, Any]) -> Iterator[str]:
+def _compare(
+    decision: DecisionRow, output: dict[str, Any], result: dict[str, Any]
+) -> Iterator[str]:
     if "error" in result:
         yield f"its input is refused: {result['error']}"
         return

@@ -10,19 +10,19 @@ import polars as pl
 
 from solvent import limits
 from solvent.audit.decisions import Origin
-from solvent.batch.parts import Order, parts_of
-from solvent.batch.scored import AUDITED_ROWS, Packed, Scored, audited_part
+from solvent.batch.parts import ScoreOptions, parts_of
+from solvent.batch.scored import AUDITED_ROWS, Packed, ScoredPart, audited_part
 from solvent.errors import Fault, InputError
 from solvent.fields.bodies import parse_json
 from solvent.fields.records import from_records, record_id
 from solvent.scoring.scorer import Scorer
 from solvent.store.database import Database
-from solvent.store.decisions import Decision, decisions
+from solvent.store.decisions import DecisionRow, decisions
 from solvent.tables.reading import Table
 from solvent.tables.writing import Format, assemble, encode
 
 _TOO_MANY = "The batch has more than {} rows", "Send it as a file; to score it, as a job."
-Parts = Iterator[tuple[Scored, list[Decision]]]
+Parts = Iterator[tuple[ScoredPart, list[DecisionRow]]]
 
 
 @dataclass(frozen=True)
@@ -31,23 +31,23 @@ class Call:
     origin: Origin
     body: bytes
     is_json: bool
-    order: Order
+    options: ScoreOptions
     answer_in: Format | None
     """None for JSON documents."""
 
 
 @dataclass(frozen=True)
-class Answer:
+class BatchResult:
     body: bytes
     notes: list[str]
-    unstored: list[Decision]
+    unstored: list[DecisionRow]
     others: list[str | None]
     """The borrowers who have no decision among `unstored`."""
 
 
-def answer(scorer: Scorer, call: Call, database: Database | None = None) -> Answer:
+def answer(scorer: Scorer, call: Call, database: Database | None = None) -> BatchResult:
     """Given a database, decisions are stored as they are made, and not returned."""
-    table = Table(call.body, call.order.read, scorer.schema, inputs_only=True)
+    table = Table(call.body, call.options.read, scorer.schema, inputs_only=True)
     pieces: list[bytes] = []
     unstored, others = [], []
     parts = _records(scorer, call) if call.is_json else _file(scorer, call, table)
@@ -65,10 +65,10 @@ def answer(scorer: Scorer, call: Call, database: Database | None = None) -> Answ
         body = b'{"results":[%s]}' % b",".join(pieces)
     else:
         body = b"".join(assemble(pieces, call.answer_in))
-    return Answer(body, table.notes, unstored, others)
+    return BatchResult(body, table.notes, unstored, others)
 
 
-def answer_in_worker(database: Database, packed: Packed, call: Call) -> Answer:
+def answer_in_worker(database: Database, packed: Packed, call: Call) -> BatchResult:
     return answer(packed.scorer(), call, database)
 
 
@@ -99,16 +99,16 @@ def _file(scorer: Scorer, call: Call, table: Table) -> Parts:
     for part in parts_of(table, scorer.schema, most=AUDITED_ROWS):
         limits.require(part.first_row + part.frame.height - 1, limits.BATCH_ROWS, *_TOO_MANY)
         parts.append(part)
-    return (audited_part(scorer, call.order, part, call.origin, call.id) for part in parts)
+    return (audited_part(scorer, call.options, part, call.origin, call.id) for part in parts)
 
 
 def _records(scorer: Scorer, call: Call) -> Parts:
-    if call.order.carry:
+    if call.options.carry:
         raise InputError.of([Fault("carry", "is for files; JSON records come back with their id")])
     records, _ = parse_records(call.body)
     for start in range(0, max(len(records), 1), AUDITED_ROWS):
         some = records[start : start + AUDITED_ROWS]
-        scores = scorer.score(from_records(scorer.schema, some), call.order.explain)
+        scores = scorer.score(from_records(scorer.schema, some), call.options.explain)
         ids = pl.Series("id", [record_id(record) for record in some], dtype=pl.String)
-        scored = Scored(scorer, scores, start + 1, ids)
+        scored = ScoredPart(scorer, scores, start + 1, ids)
         yield scored, scored.decisions(some, call.origin, call.id)

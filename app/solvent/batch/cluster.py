@@ -5,8 +5,8 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from solvent.batch.files import Pieces, ahead
-from solvent.batch.parts import Order, Part
-from solvent.batch.scored import Packed, Tally, encoded_part
+from solvent.batch.parts import Part, ScoreOptions
+from solvent.batch.scored import Packed, RowCounts, encoded_part
 from solvent.errors import InputError, UnavailableError
 from solvent.scoring.scorer import Scorer
 from solvent.tables.writing import Format
@@ -16,7 +16,7 @@ PATIENCE = 60
 
 
 def on_cluster(
-    address: str, scorer: Scorer, order: Order, kind: Format, parts: Iterable[Part]
+    address: str, scorer: Scorer, options: ScoreOptions, kind: Format, parts: Iterable[Part]
 ) -> Pieces:
     try:
         from distributed import Client, KilledWorker
@@ -29,7 +29,7 @@ def on_cluster(
             client.wait_for_workers(1, PATIENCE)
             # A task, not scattered data, so that the scheduler can make it again for a lost worker.
             model = client.submit(_held, Packed.of(scorer), pure=False)
-            started = (client.submit(_step, model, order, kind, p, pure=False) for p in parts)
+            started = (client.submit(_step, model, options, kind, p, pure=False) for p in parts)
             for future in ahead(started, 2 * sum(client.nthreads().values()) + 2):
                 yield _result(client, future)
     except (OSError, ValueError, ImportError, CancelledError, KilledWorker) as error:
@@ -37,10 +37,10 @@ def on_cluster(
         raise UnavailableError(f"The cluster at {address} failed: {cause}") from error
 
 
-def _result(client: Any, future: Any) -> tuple[bytes, Tally]:
+def _result(client: Any, future: Any) -> tuple[bytes, RowCounts]:
     while True:
         try:
-            result: tuple[bytes, Tally] = future.result(timeout=5)
+            result: tuple[bytes, RowCounts] = future.result(timeout=5)
         except TimeoutError:
             client.wait_for_workers(1, PATIENCE)
         else:
@@ -51,5 +51,7 @@ def _held(packed: Packed) -> Packed:
     return packed
 
 
-def _step(packed: Packed, order: Order, kind: Format, part: Part) -> tuple[bytes, Tally]:
-    return encoded_part(packed.scorer(), order, kind, part)
+def _step(
+    packed: Packed, options: ScoreOptions, kind: Format, part: Part
+) -> tuple[bytes, RowCounts]:
+    return encoded_part(packed.scorer(), options, kind, part)

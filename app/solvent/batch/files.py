@@ -9,23 +9,25 @@ from typing import TypeVar
 
 from joblib import cpu_count
 
-from solvent.batch.parts import Order, Part, parts_of
-from solvent.batch.scored import Tally, encoded_part
+from solvent.batch.parts import Part, ScoreOptions, parts_of
+from solvent.batch.scored import RowCounts, encoded_part
 from solvent.errors import InputError
 from solvent.scoring.scorer import Scorer
 from solvent.tables.reading import Table
 from solvent.tables.writing import Format, assemble, format_of, replacing
 
 T = TypeVar("T")
-Pieces = Generator[tuple[bytes, Tally], None, None]
-Runner = Callable[[Scorer, Order, Format, Iterable[Part]], Pieces]
+Pieces = Generator[tuple[bytes, RowCounts], None, None]
+Runner = Callable[[Scorer, ScoreOptions, Format, Iterable[Part]], Pieces]
 """Does `encoded_part` to each part somewhere, and gives the results in order."""
 
 
-def on_threads(scorer: Scorer, order: Order, kind: Format, parts: Iterable[Part]) -> Pieces:
+def on_threads(
+    scorer: Scorer, options: ScoreOptions, kind: Format, parts: Iterable[Part]
+) -> Pieces:
     cores = cpu_count()  # it honours a container's CPU limit
     with ThreadPoolExecutor(cores) as pool:
-        started = (pool.submit(encoded_part, scorer, order, kind, part) for part in parts)
+        started = (pool.submit(encoded_part, scorer, options, kind, part) for part in parts)
         for future in ahead(started, cores + 2):
             yield future.result()
 
@@ -45,26 +47,26 @@ def score_file(
     scorer: Scorer,
     source: Path,
     output: Path,
-    order: Order | None = None,
+    options: ScoreOptions | None = None,
     run: Runner = on_threads,
     advance: Callable[[int, int], None] = lambda done, expected: None,
-) -> tuple[Tally, list[str]]:
+) -> tuple[RowCounts, list[str]]:
     """The counts, and what the reader skipped or assumed."""
     if source.resolve() in output.resolve().parents:
         raise InputError("The output would lie among the input's files. Give another --output.")
     if output.exists() and source.exists() and output.samefile(source):
         raise InputError("The output would overwrite the input. Give another --output.")
-    order, kind, total = order or Order(), format_of(output), Tally()
-    table = Table(source, order.read, scorer.schema, inputs_only=True)
+    options, kind, total = options or ScoreOptions(), format_of(output), RowCounts()
+    table = Table(source, options.read, scorer.schema, inputs_only=True)
 
     def counted(results: Pieces) -> Iterator[bytes]:
         nonlocal total
-        for piece, tally in results:
-            total += tally
+        for piece, counts in results:
+            total += counts
             advance(total.rows, table.rows)
             yield piece
 
-    parts = parts_of(table, scorer.schema, order.carry)
-    with replacing(output) as file, closing(run(scorer, order, kind, parts)) as results:
+    parts = parts_of(table, scorer.schema, options.carry)
+    with replacing(output) as file, closing(run(scorer, options, kind, parts)) as results:
         file.writelines(assemble(counted(results), kind))
     return total, table.notes

@@ -10,7 +10,7 @@ import polars as pl
 
 from solvent import limits
 from solvent.audit.decisions import Origin
-from solvent.batch.parts import Order
+from solvent.batch.parts import ScoreOptions
 from solvent.batch.scored import Packed
 from solvent.errors import ConflictError, InputError
 from solvent.scoring.scorer import Scorer
@@ -29,12 +29,14 @@ _SILENCE = 600
 class Upload:
     """A job on its way in. Its model is stored with it, so it keeps that version come what may."""
 
-    def __init__(self, database: Database, scorer: Scorer, order: Order, origin: Origin) -> None:
+    def __init__(
+        self, database: Database, scorer: Scorer, options: ScoreOptions, origin: Origin
+    ) -> None:
         self._database, self._digest, self._rest = database, hashlib.sha256(), b""
         packed, now = Packed.of(scorer), time.time()
-        model = packed.name, packed.version, packed.stamp
+        model = packed.name, packed.version, packed.uid
         self.job = Job(
-            new_id(), now, *model, *origin, order.model_dump_json(), lease=now + _SILENCE
+            new_id(), now, *model, *origin, options.model_dump_json(), lease=now + _SILENCE
         )
         jobs.add(database, self.job)
         for name, content in packed.files:
@@ -102,7 +104,7 @@ def source_of(database: Database, job: Job) -> Source:
 
 def scorer_of(database: Database, job: Job) -> Scorer:
     files = tuple(jobs.pieces_of(database, job.id, "model"))
-    return Packed(files, job.model, job.version, job.stamp).scorer()
+    return Packed(files, job.model, job.version, job.uid).scorer()
 
 
 def result_piece(first_row: int, table: pl.DataFrame, borrowers: list[str | None]) -> Piece:

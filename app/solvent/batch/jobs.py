@@ -8,7 +8,7 @@ from contextlib import suppress
 from solvent import limits
 from solvent.audit.decisions import Origin
 from solvent.batch import job_files
-from solvent.batch.parts import Order, parts_of
+from solvent.batch.parts import ScoreOptions, parts_of
 from solvent.batch.scored import AUDITED_ROWS, audited_part
 from solvent.batch.workers import Workers
 from solvent.errors import SolventError, UnavailableError
@@ -95,8 +95,11 @@ def work(database: Database, job: Job) -> None:
 
 
 def _score(database: Database, job: Job) -> None:
-    scorer, order = job_files.scorer_of(database, job), Order.model_validate_json(job.options)
-    table = Table(job_files.source_of(database, job), order.read, scorer.schema, inputs_only=True)
+    scorer, options = (
+        job_files.scorer_of(database, job),
+        ScoreOptions.model_validate_json(job.options),
+    )
+    table = Table(job_files.source_of(database, job), options.read, scorer.schema, inputs_only=True)
     origin = Origin(job.caller, job.request_id)
     for part in parts_of(table, scorer.schema, most=AUDITED_ROWS):
         done, last = job.scored + job.failed, part.first_row + part.frame.height - 1
@@ -107,18 +110,18 @@ def _score(database: Database, job: Job) -> None:
             continue
         if part.first_row != done + 1:
             raise SolventError("Solvent was upgraded in the middle of this job. Send it again.")
-        scored, made = audited_part(scorer, order, part, origin, job.id)
+        scored, made = audited_part(scorer, options, part, origin, job.id)
         database.insert_many(decisions, made)
-        tally = scored.tally
+        counts = scored.counts
         advanced = jobs.change(
             database,
             job,
             job_files.result_piece(part.first_row, scored.table(audited=True), scored.borrowers),
             attempts=1,
             expected=max(table.rows, last),
-            scored=job.scored + tally.scored,
-            warned=job.warned + tally.warned,
-            failed=job.failed + tally.failed,
+            scored=job.scored + counts.scored,
+            warned=job.warned + counts.warned,
+            failed=job.failed + counts.failed,
         )
         if advanced is None:
             return

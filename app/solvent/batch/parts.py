@@ -20,7 +20,7 @@ _ROWS, _CELLS = 50_000, 400_000
 """Of a part: enough to make its overhead small, and few enough to keep the memory small."""
 
 
-class Order(Frozen):
+class ScoreOptions(Frozen):
     """What a caller can choose about scoring a file."""
 
     explain: bool = True

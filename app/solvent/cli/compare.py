@@ -45,7 +45,7 @@ def compare(
     from solvent.lifecycle import comparison
     from solvent.registry.catalogue import Catalogue
     from solvent.tables.writing import format_of, write_table
-    from solvent.training.comparison import Plan
+    from solvent.training.comparison import Variations
 
     title = name or f"compare {file.name}"
     if not flags.is_recipe(file):
@@ -53,7 +53,7 @@ def compare(
     data: dict[str, object] = {"target": target, "positive": positive, "id": id, "time": time}
     data |= {"ignore": ignore, "keep": keep, "protected": protected}
     recipe = flags.recipe_from(file, "comparison", read, data=data, split={"test_from": test_from})
-    plan = Plan(learner or (), selector or (), balancing or (), segment or (), holdout or ())
+    plan = Variations(learner or (), selector or (), balancing or (), segment or (), holdout or ())
     if output and output.resolve() in (file.resolve(), recipe.data.file):
         raise InputError("The output would overwrite the input. Give another --output.")
     if output:
@@ -63,10 +63,10 @@ def compare(
     with progress() as step:
         found = comparison.compare(recipe, plan, step)
     typer.echo("\n".join(found.notes))
-    for standings in found.standings:
+    for leaderboard in found.leaderboard:
         typer.echo()
         for show in (print_ranking, print_labels, print_pairs):
-            show(standings)
+            show(leaderboard)
     typer.echo()
     if output:
         write_table(found.table, output)

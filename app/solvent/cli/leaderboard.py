@@ -8,16 +8,17 @@ import typer
 from solvent.cli.terminal import print_table
 
 if TYPE_CHECKING:
-    from solvent.lifecycle.leaderboard import Standings
+    from solvent.lifecycle.leaderboard import Leaderboard
 
 _HEADINGS = ("Accuracy", "Sensitivity", "Specificity", "Precision", "F1", "G-mean")
 _MOST_IN_MATRIX = 10
 
 
-def print_ranking(standings: "Standings") -> None:
-    entries, result = standings.entries, standings.entries[0].performance
+def print_ranking(leaderboard: "Leaderboard") -> None:
+    entries, result = leaderboard.entries, leaderboard.entries[0].performance
     typer.echo(
-        f"{standings.segment[0].upper()}{standings.segment[1:]}: judged on {standings.judged_on} "
+        f"{leaderboard.segment[0].upper()}{leaderboard.segment[1:]}: "
+        f"judged on {leaderboard.judged_on} "
         f"({result.rows:,} rows, {result.defaults:,} defaults; "
         f"default rate {result.default_rate:.2%}).\nRanked by out-of-fold log-loss.\n"
     )
@@ -31,17 +32,17 @@ def print_ranking(standings: "Standings") -> None:
         "95% interval": [
             f"{e.performance.auc_low:.3f}-{e.performance.auc_high:.3f}" for e in entries
         ],
-        "p vs 1": [_p(p) for p in standings.p_values[0]],
+        "p vs 1": [_p(p) for p in leaderboard.p_values[0]],
     }
     if entries[0].overall_auc is not None:
         columns["Unsegmented AUC"] = [f"{e.overall_auc:.4f}" for e in entries]
     print_table(list(columns), zip(*columns.values(), strict=True))
 
 
-def print_labels(standings: "Standings") -> None:
+def print_labels(leaderboard: "Leaderboard") -> None:
     from solvent.lifecycle.leaderboard import MEASURES
 
-    entries = standings.entries
+    entries = leaderboard.entries
     for title, cuts in (
         ("At a threshold of 0.5", [(0.5, e.at_half) for e in entries]),
         ("At the G-mean threshold", [(e.threshold, e.at_g_mean) for e in entries]),
@@ -54,15 +55,15 @@ def print_labels(standings: "Standings") -> None:
         print_table(["Candidate", "Threshold", *_HEADINGS], rows)
 
 
-def print_pairs(standings: "Standings") -> None:
-    count = len(standings.entries)
+def print_pairs(leaderboard: "Leaderboard") -> None:
+    count = len(leaderboard.entries)
     if count > _MOST_IN_MATRIX:
         typer.echo("\nDeLong's test of every pair is in the --output file, and in MLflow.")
     elif count > 1:
         typer.echo("\nDeLong's test of equal AUCs (p-values):")
         rows = [
-            [k + 1, entry.name, *map(_p, standings.p_values[k, :k])]
-            for k, entry in enumerate(standings.entries)
+            [k + 1, entry.name, *map(_p, leaderboard.p_values[k, :k])]
+            for k, entry in enumerate(leaderboard.entries)
         ]
         print_table(["#", "Candidate", *map(str, range(1, count))], rows)
 

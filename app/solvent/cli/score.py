@@ -27,20 +27,20 @@ def score(
     """Score a file."""
     from solvent.batch.cluster import on_cluster
     from solvent.batch.files import on_threads, score_file
-    from solvent.batch.parts import Order
+    from solvent.batch.parts import ScoreOptions
     from solvent.errors import InputError
     from solvent.registry.catalogue import Catalogue
 
-    order = Order(explain=explain, carry=carry or (), read=read)
+    options = ScoreOptions(explain=explain, carry=carry or (), read=read)
     run = partial(on_cluster, cluster) if cluster else on_threads
     scorer = Catalogue().load(name, version)
     with row_progress() as advance:
-        tally, notes = score_file(scorer, file, output, order, run, advance)
-    for line in (*notes, *tally.examples):
+        counts, notes = score_file(scorer, file, output, options, run, advance)
+    for line in (*notes, *counts.examples):
         typer.echo(line, err=True)
     typer.echo(
-        f"Scored {tally.scored:,} rows, {tally.warned:,} with warnings; "
-        f"{tally.failed:,} failed. Results are in {output}."
+        f"Scored {counts.scored:,} rows, {counts.warned:,} with warnings; "
+        f"{counts.failed:,} failed. Results are in {output}."
     )
-    if not tally.scored:
-        raise InputError("No row could be scored." if tally.failed else "The file has no rows.")
+    if not counts.scored:
+        raise InputError("No row could be scored." if counts.failed else "The file has no rows.")

@@ -43,23 +43,23 @@ def train(
     from solvent.lifecycle.comparison import register_best
     from solvent.lifecycle.registration import train_and_register
     from solvent.registry.catalogue import Catalogue
-    from solvent.training.comparison import Plan
+    from solvent.training.comparison import Variations
 
     data: dict[str, object] = {"target": target, "positive": positive, "id": id, "time": time}
     data |= {"ignore": ignore, "keep": keep, "protected": protected}
     split = {"test_from": test_from, "holdout": holdout}
     recipe = flags.recipe_from(file, name, read, data=data, split=split)
-    models = Plan(learner or (), selector or (), balancing or ()).models(recipe)
-    catalogue, standings = Catalogue(), None
+    models = Variations(learner or (), selector or (), balancing or ()).models(recipe)
+    catalogue, leaderboard = Catalogue(), None
     with progress() as step:
         if len(models) > 1:
-            standings, registered = register_best(catalogue, recipe, models, step)
+            leaderboard, registered = register_best(catalogue, recipe, models, step)
         else:
             (model,) = models.values()
             registered = train_and_register(catalogue, recipe.replace(model=model), step)
-    if standings:
-        print_ranking(standings)
-        typer.echo(f"\nChose {standings.entries[0].name}, with the least out-of-fold log-loss.\n")
+    if leaderboard:
+        print_ranking(leaderboard)
+        typer.echo(f"\nChose {leaderboard.entries[0].name}, with the least out-of-fold log-loss.\n")
     summarise(registered)
     point_to_mlflow(catalogue)
     announce(catalogue, registered, promote)

@@ -79,7 +79,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Standings:
+class Leaderboard:
     """Candidates on one split, overall or in one segment."""
 
     segment: str

@@ -43,7 +43,7 @@ class Cohort:
         return self.scorer.bundle.scale.grade(self.latest["pd"])
 
 
-class Tally:
+class CohortBuilder:
     """Takes decisions a part at a time, newest first, and keeps a few numbers of each."""
 
     def __init__(self, scorer: Scorer) -> None:

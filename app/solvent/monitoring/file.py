@@ -21,7 +21,7 @@ from solvent.fields.rows import NEW_CATEGORY
 from solvent.fields.schema import UNSEEN
 from solvent.monitoring.calendar import period_at, start_of
 from solvent.monitoring.coding import outcome_column, read_outcomes, training_data
-from solvent.monitoring.cohorts import Cohort, Tally
+from solvent.monitoring.cohorts import Cohort, CohortBuilder
 from solvent.monitoring.results import Current, Monitoring
 from solvent.monitoring.review import review
 from solvent.monitoring.stored import Window
@@ -82,7 +82,7 @@ def monitor_file(
         for period in np.unique(periods[usable])[-window.last :].tolist():
             at = np.flatnonzero(usable & (periods == period))
             at = at[np.argsort(own[at], kind="stable")][::-1]
-            tally = Tally(scorer)
+            tally = CohortBuilder(scorer)
             tally.add(
                 ids.gather(at).to_list(),
                 pd[at],

@@ -11,7 +11,7 @@ from pydantic import Field
 from solvent.errors import BundleError, NotFoundError
 from solvent.fields.periods import Frequency, period_label
 from solvent.monitoring.calendar import months_at, period_at, start_of
-from solvent.monitoring.cohorts import Cohort, Tally
+from solvent.monitoring.cohorts import Cohort, CohortBuilder
 from solvent.monitoring.results import Monitoring
 from solvent.monitoring.review import review
 from solvent.scoring.scorer import Scorer
@@ -40,27 +40,27 @@ def monitor_store(
     strays: Counter[int] = Counter()
 
     @cache
-    def scorer_of(version: int, stamp: str) -> Scorer | None:
+    def scorer_of(version: int, uid: str) -> Scorer | None:
         try:
             found = scorer if version == scorer.version else load(name, version)
         except (NotFoundError, BundleError):
             return None
-        return found if found.stamp == stamp else None
+        return found if found.uid == uid else None
 
     def cohorts(period: int) -> list[Cohort]:
-        tallies: dict[int, Tally] = {}
+        tallies: dict[int, CohortBuilder] = {}
         span = Selection(model=name, since=start_of(period, by), before=start_of(period + 1, by))
         for part in outcomes.newest_first(database, span):
             by_version: defaultdict[tuple[int, str], list[Any]] = defaultdict(list)
             for row in part:
                 by_version[row[0], row[1]].append(row)
-            for (version, stamp), rows in by_version.items():
-                if (maker := scorer_of(version, stamp)) is None:
+            for (version, uid), rows in by_version.items():
+                if (maker := scorer_of(version, uid)) is None:
                     strays[version] += len(rows)
                     continue
                 _, _, borrowers, pd, y, challenger, its_pd, cells, times = zip(*rows, strict=True)
                 x = np.frombuffer(b"".join(cells)).reshape(len(rows), -1)
-                tally = tallies.setdefault(version, Tally(maker))
+                tally = tallies.setdefault(version, CohortBuilder(maker))
                 tally.add(borrowers, pd, y, challenger, its_pd, x, months_at(times))
         return [tally.cohort() for tally in tallies.values()]
 

@@ -18,33 +18,33 @@ _LISTING = TypeAdapter(Listing)
 
 
 class Cache:
-    """A folder per version, named by its stamp, with `bundle/` and the run's `files/`."""
+    """A folder per version, named by its uid, with `bundle/` and the run's `files/`."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._registry = _digest(settings.tracking_uri)
 
-    def folder(self, stamp: str) -> Path:
-        return self._settings.home / "cache" / stamp
+    def folder(self, uid: str) -> Path:
+        return self._settings.home / "cache" / uid
 
     @contextmanager
-    def locked(self, stamp: str) -> Iterator[None]:
+    def locked(self, uid: str) -> Iterator[None]:
         """So that several workers download a version once."""
-        with (self._settings.folder("cache") / f"{stamp}.lock").open("a") as lock:
+        with (self._settings.folder("cache") / f"{uid}.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
     @contextmanager
-    def filling(self, stamp: str) -> Iterator[Path]:
+    def filling(self, uid: str) -> Iterator[Path]:
         """An empty folder, which becomes the version's if the block ends well."""
         with TemporaryDirectory(dir=self._settings.folder("cache")) as temporary:
             (fresh := Path(temporary, "version")).mkdir()
             yield fresh
-            self.discard(stamp)
-            fresh.rename(self.folder(stamp))
+            self.discard(uid)
+            fresh.rename(self.folder(uid))
 
-    def discard(self, stamp: str) -> None:
-        shutil.rmtree(self.folder(stamp), ignore_errors=True)
+    def discard(self, uid: str) -> None:
+        shutil.rmtree(self.folder(uid), ignore_errors=True)
 
     def listing(self) -> Listing | None:
         """What this registry, and no other, held when it last answered."""
@@ -57,13 +57,13 @@ class Cache:
         self._write("listing", _LISTING.dump_json(listing))
 
     def last_served(self, name: str) -> str | None:
-        """The stamp of the last champion that passed its checks."""
+        """The uid of the last champion that passed its checks."""
         with suppress(OSError, ValueError):
             return self._note(_digest(name)).read_text()
         return None
 
-    def keep_served(self, name: str, stamp: str) -> None:
-        self._write(_digest(name), stamp.encode())
+    def keep_served(self, name: str, uid: str) -> None:
+        self._write(_digest(name), uid.encode())
 
     def _note(self, key: str) -> Path:
         return self._settings.home / "cache" / f"{self._registry}.{key}"

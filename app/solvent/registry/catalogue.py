@@ -50,45 +50,45 @@ class Catalogue:
         self.known = listing
         return listing
 
-    def stamp(self, name: str, version: int) -> str:
+    def uid(self, name: str, version: int) -> str:
         """With the registry down, a version that it listed before can still be found."""
         listed = (self.known or {}).get(name)
-        known = listed.stamps.get(version) if listed else None
+        known = listed.uids.get(version) if listed else None
         if known and self._serving:
             return known
         try:
-            stamps = self._listed(name).stamps
+            uids = self._listed(name).uids
         except UnavailableError:
             if known:
                 return known
             raise
-        if version not in stamps:
+        if version not in uids:
             raise NotFoundError(f"'{name}' has no version {version}.")
-        return stamps[version]
+        return uids[version]
 
-    def load(self, name: str, version: int | None = None, stamp: str | None = None) -> Scorer:
+    def load(self, name: str, version: int | None = None, uid: str | None = None) -> Scorer:
         """A version, by default the champion: checked, and ready to score."""
         if version is None:
             listed = self._listed(name)
             if (version := listed.aliases.get(CHAMPION)) is None:
                 raise NotFoundError(f"'{name}' has no champion. Choose one with `solvent promote`.")
-            stamp = listed.stamps[version]
-        stamp = stamp or self.stamp(name, version)
-        folder = self.cache.folder(stamp)
+            uid = listed.uids[version]
+        uid = uid or self.uid(name, version)
+        folder = self.cache.folder(uid)
         with suppress(BundleError):
-            return _checked(folder, name, version, stamp)
-        with self.cache.locked(stamp):
+            return _checked(folder, name, version, uid)
+        with self.cache.locked(uid):
             with suppress(BundleError):  # another worker may have been quicker
-                return _checked(folder, name, version, stamp)
+                return _checked(folder, name, version, uid)
             if not (folder / "foreign").exists():
-                self._fetch(name, version, stamp)
-            return _checked(folder, name, version, stamp)
+                self._fetch(name, version, uid)
+            return _checked(folder, name, version, uid)
 
     def read_file(self, name: str, version: int, file: str) -> bytes:
         """A file of the run that made a version, such as its report."""
-        folder = self.cache.folder(stamp := self.stamp(name, version))
+        folder = self.cache.folder(uid := self.uid(name, version))
         if not folder.is_dir():
-            self.load(name, version, stamp)
+            self.load(name, version, uid)
         try:
             return (folder / "files" / file).read_bytes()
         except FileNotFoundError:
@@ -114,9 +114,9 @@ class Catalogue:
             raise NotFoundError(f"Version {version} of '{name}' is not the challenger.")
         self._move(name, CHALLENGER, None)
 
-    def download(self, name: str, version: int, stamp: str) -> None:
-        with self.cache.filling(stamp) as folder:
-            self.registry.download(name, version, stamp, folder)
+    def download(self, name: str, version: int, uid: str) -> None:
+        with self.cache.filling(uid) as folder:
+            self.registry.download(name, version, uid, folder)
 
     def _move(self, name: str, alias: str, version: int | None) -> None:
         from solvent.store import promotions
@@ -131,12 +131,12 @@ class Catalogue:
             raise NotFoundError(f"There is no model '{name}'. {suggestion(name, listing)}")
         return listing[name]
 
-    def _fetch(self, name: str, version: int, stamp: str) -> None:
+    def _fetch(self, name: str, version: int, uid: str) -> None:
         if not self._serving:
-            self.download(name, version, stamp)
+            self.download(name, version, uid)
             return
         # A worker stays small and responsive: the child imports MLflow, and compiles the kernels.
-        command = [sys.executable, "-P", "-m", __name__, name, str(version), stamp]
+        command = [sys.executable, "-P", "-m", __name__, name, str(version), uid]
         env = os.environ | {
             "SOLVENT_HOME": str(self.settings.home),
             "MLFLOW_TRACKING_URI": self.settings.mlflow_tracking_uri or "",
@@ -151,10 +151,10 @@ class Catalogue:
             )
 
 
-def _checked(folder: Path, name: str, version: int, stamp: str) -> Scorer:
+def _checked(folder: Path, name: str, version: int, uid: str) -> Scorer:
     if (folder / "foreign").exists():
         raise BundleError(f"Version {version} of '{name}' is not a Solvent model.")
-    return Scorer.load(folder / "bundle", name, version, stamp)
+    return Scorer.load(folder / "bundle", name, version, uid)
 
 
 def _needs(scorer: Scorer) -> set[str]:

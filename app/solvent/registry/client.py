@@ -16,7 +16,7 @@ from mlflow.exceptions import MlflowException
 from solvent.errors import NotFoundError, UnavailableError, suggestion
 from solvent.registry.cache import Cache
 from solvent.registry.listing import CHAMPION as CHAMPION
-from solvent.registry.listing import Listing, listing_of, stamp
+from solvent.registry.listing import Listing, listing_of, uid
 from solvent.scoring.bundle import Bundle
 from solvent.settings import Settings
 
@@ -155,7 +155,7 @@ class Registry:
     def download(self, name: str, version: int, expected: str, into: Path) -> None:
         """Fill a folder of the cache. Loading through MLflow would run what the model names."""
         found = self._find(name, version)
-        if stamp(*_identity(found)) != expected:
+        if uid(*_identity(found)) != expected:
             raise NotFoundError(
                 f"Version {version} of '{name}' is now another model: the registry has been "
                 "wiped or swapped."
@@ -183,7 +183,7 @@ class Registry:
         with _translated(), TemporaryDirectory() as folder:
             Path(folder, file).write_bytes(content)
             self._client.log_artifact(found.run_id, str(Path(folder, file)))
-        Cache(self._settings).discard(stamp(*_identity(found)))
+        Cache(self._settings).discard(uid(*_identity(found)))
 
     def _find(self, name: str, version: int) -> Any:
         if version not in [known.number for known in self.versions(name)]:

@@ -27,27 +27,27 @@ _VERSIONS = """SELECT name, version, creation_time, run_id FROM model_versions
 
 class Listed(Frozen):
     aliases: dict[str, int]
-    stamps: dict[int, str]
-    """By version. See `stamp`."""
+    uids: dict[int, str]
+    """By version. See `uid`."""
 
 
 Listing = dict[str, Listed]
 
 
-def stamp(name: str, version: int | str, created: int | str, run_id: str | None) -> str:
+def uid(name: str, version: int | str, created: int | str, run_id: str | None) -> str:
     """A version's identity. In a registry that was wiped or swapped, its number means another."""
     return hashlib.sha256(f"{name}\n{version}\n{created}\n{run_id or ''}".encode()).hexdigest()[:16]
 
 
 def listing_of(aliases: Iterable[Any], versions: Iterable[Any]) -> Listing:
-    """From rows of (name, alias, version), and of the arguments of `stamp`."""
+    """From rows of (name, alias, version), and of the arguments of `uid`."""
     listing: Listing = {}
     for row in versions:
         if row[0] not in listing:
-            listing[row[0]] = Listed(aliases={}, stamps={})
-        listing[row[0]].stamps[int(row[1])] = stamp(*row)
+            listing[row[0]] = Listed(aliases={}, uids={})
+        listing[row[0]].uids[int(row[1])] = uid(*row)
     for name, alias, version in aliases:
-        if name in listing and int(version) in listing[name].stamps:
+        if name in listing and int(version) in listing[name].uids:
             listing[name].aliases[alias] = int(version)
     return listing
 

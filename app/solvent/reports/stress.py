@@ -11,7 +11,7 @@ from solvent.reports.html import render
 from solvent.scoring.scorer import Scorer
 from solvent.stress.advice import shortest_move
 from solvent.stress.entities import Entities
-from solvent.stress.limits import Room
+from solvent.stress.limits import Bounds
 from solvent.stress.results import document
 from solvent.stress.scenarios import StressTest
 from solvent.values import Floats, Ints
@@ -66,9 +66,9 @@ def stress_page(test: StressTest) -> str:
     ways, moved, ends = [], list[int](), []
     for row in top.tolist():
         entity = entities.rows(np.array([row]))
-        room = Room.of(entity)
-        point = shortest_move(entity, room)
-        ways.append({} if point is None else _largest(entity, point, room))
+        bounds = Bounds.of(entity)
+        point = shortest_move(entity, bounds)
+        ways.append({} if point is None else _largest(entity, point, bounds))
         if point is not None and len(moved) < _MOST_ARROWS:
             moved.append(row)
             ends.append(entity.moved({k: point[k : k + 1] for k in range(len(point))})[0])
@@ -93,11 +93,11 @@ def stress_page(test: StressTest) -> str:
     )
 
 
-def _largest(entity: Entities, point: Floats, room: Room) -> dict[str, tuple[float, float]]:
+def _largest(entity: Entities, point: Floats, bounds: Bounds) -> dict[str, tuple[float, float]]:
     """The present and the new value of each input that moves, the largest move first."""
-    sizes = (point - room.now) ** 2 * entity.costs[0]
+    sizes = (point - bounds.now) ** 2 * entity.costs[0]
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
-    return {entity.numbers[k].name: (room.now[k], point[k]) for k in order}
+    return {entity.numbers[k].name: (bounds.now[k], point[k]) for k in order}
 
 
 def _some(rows: Ints, most: int) -> Ints:

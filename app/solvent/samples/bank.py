@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from solvent.samples.portfolio import Portfolio, ids, with_outcomes
+from solvent.samples.portfolio import Simulated, ids, with_outcomes
 
 _YEARS = np.arange(2013, 2025)
 
 
-def bank(rows: int = 9_000, seed: int = 0) -> Portfolio:
+def bank(rows: int = 9_000, seed: int = 0) -> Simulated:
     """`rows` counts bank-years before the failed banks leave."""
     random = np.random.default_rng(seed)
     shape = (rows // len(_YEARS), len(_YEARS))
@@ -49,4 +49,4 @@ def bank(rows: int = 9_000, seed: int = 0) -> Portfolio:
     frame, pd = with_outcomes(pl.DataFrame(keys | columns), log_odds, random)
     failed = frame["default"].to_numpy().reshape(shape)
     alive = (failed.cumsum(axis=1) - failed == 0).ravel()
-    return Portfolio(frame.filter(alive), pd[alive])
+    return Simulated(frame.filter(alive), pd[alive])

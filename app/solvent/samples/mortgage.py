@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from solvent.samples.portfolio import Portfolio, ids, with_gaps, with_outcomes
+from solvent.samples.portfolio import Simulated, ids, with_gaps, with_outcomes
 
 
-def mortgage(rows: int = 12_000, seed: int = 0) -> Portfolio:
+def mortgage(rows: int = 12_000, seed: int = 0) -> Simulated:
     random = np.random.default_rng(seed)
     age = random.triangular(21, 36, 70, rows).round()
     income = random.lognormal(10.6 + 0.006 * (age - 40), 0.45).round(-2)

@@ -8,15 +8,15 @@ import polars as pl
 from solvent.values import Floats
 
 
-class Portfolio(NamedTuple):
+class Simulated(NamedTuple):
     frame: pl.DataFrame
     true_pd: Floats
 
 
-def with_outcomes(frame: pl.DataFrame, log_odds: Floats, random: np.random.Generator) -> Portfolio:
+def with_outcomes(frame: pl.DataFrame, log_odds: Floats, random: np.random.Generator) -> Simulated:
     """Draw the column `default` from the true log-odds."""
     pd = 1 / (1 + np.exp(-log_odds))
-    return Portfolio(frame.with_columns(default=(random.random(len(pd)) < pd).astype(int)), pd)
+    return Simulated(frame.with_columns(default=(random.random(len(pd)) < pd).astype(int)), pd)
 
 
 def ids(prefix: str, count: int) -> pl.Series:

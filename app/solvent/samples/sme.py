@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from solvent.samples.portfolio import Portfolio, ids, with_gaps, with_outcomes
+from solvent.samples.portfolio import Simulated, ids, with_gaps, with_outcomes
 
 
-def sme(rows: int = 10_000, seed: int = 0) -> Portfolio:
+def sme(rows: int = 10_000, seed: int = 0) -> Simulated:
     random = np.random.default_rng(seed)
     health = random.normal(size=rows)
 

@@ -40,17 +40,17 @@ class Scores:
 
 
 class Scorer:
-    def __init__(self, bundle: Bundle, name: str = "", version: int = 0, stamp: str = "") -> None:
+    def __init__(self, bundle: Bundle, name: str = "", version: int = 0, uid: str = "") -> None:
         self.bundle, self.name, self.version = bundle, name, version
-        self.stamp = stamp
+        self.uid = uid
         """Tells this version from one of the same name and number in another registry."""
         self.schema = bundle.fields
         self.reasons = Reasons(bundle.fields, bundle.reference)
 
     @classmethod
-    def load(cls, folder: Path, name: str, version: int, stamp: str = "") -> "Scorer":
+    def load(cls, folder: Path, name: str, version: int, uid: str = "") -> "Scorer":
         """Load a bundle and check it, which also compiles or loads every kernel that it needs."""
-        scorer = cls(Bundle.load(folder), name, version, stamp)
+        scorer = cls(Bundle.load(folder), name, version, uid)
         scorer.verify()
         return scorer
 

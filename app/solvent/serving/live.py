@@ -16,7 +16,7 @@ Held = dict[str, Scorer]
 
 
 @dataclass(frozen=True)
-class Refusal:
+class Backoff:
     pause: float
     until: float
 
@@ -28,8 +28,8 @@ class LiveModels:
         self.catalogue = catalogue
         self.champions: Held = {}
         self.challengers: Held = {}
-        self.refused: dict[str, Refusal] = {}
-        """By stamp, the versions that an alias points at and that could not be loaded."""
+        self.refused: dict[str, Backoff] = {}
+        """By uid, the versions that an alias points at and that could not be loaded."""
         self.registry_up = True
         self._load = lru_cache(4)(catalogue.load)
         self._recorded: dict[tuple[str, str], int | None] = {}
@@ -44,8 +44,8 @@ class LiveModels:
 
     def version(self, name: str, version: int) -> Scorer:
         """Any version of a model. It may block, so call it off the event loop."""
-        stamp = self.catalogue.stamp(name, version)
-        return self._held(name, stamp) or self._load(name, version, stamp)
+        uid = self.catalogue.uid(name, version)
+        return self._held(name, uid) or self._load(name, version, uid)
 
     def refresh(self) -> None:
         """Load, check and swap in each new version. One that fails leaves the old one serving."""
@@ -62,15 +62,15 @@ class LiveModels:
                 self.registry_up, self.refused = True, {}
             self._record(listing, asked)
 
-        wanted = {m.stamps[version] for m in listing.values() for version in m.aliases.values()}
-        self.refused = {stamp: r for stamp, r in self.refused.items() if stamp in wanted}
+        wanted = {m.uids[version] for m in listing.values() for version in m.aliases.values()}
+        self.refused = {uid: r for uid, r in self.refused.items() if uid in wanted}
         self.champions = {n: s for n, s in self.champions.items() if _has(listing, n, CHAMPION)}
         for name, listed in listing.items():
             scorer, held = self._follow(name, listed, CHAMPION), self.champions.get(name)
             scorer = scorer or held or self._last_served(name, listed)
             if scorer and scorer is not held:
                 self.champions = self.champions | {name: scorer}
-                self.catalogue.cache.keep_served(name, scorer.stamp)
+                self.catalogue.cache.keep_served(name, scorer.uid)
                 log.info("Serving version %s of %s.", scorer.version, name)
         self.challengers = {
             name: scorer
@@ -78,37 +78,37 @@ class LiveModels:
             if (scorer := self._follow(name, listing[name], CHALLENGER))
         }
 
-    def _held(self, name: str, stamp: str) -> Scorer | None:
+    def _held(self, name: str, uid: str) -> Scorer | None:
         both = self.champions.get(name), self.challengers.get(name)
-        return next((held for held in both if held and held.stamp == stamp), None)
+        return next((held for held in both if held and held.uid == uid), None)
 
     def _follow(self, name: str, listed: Listed, alias: str) -> Scorer | None:
         version = listed.aliases.get(alias)
-        return None if version is None else self._try(name, version, listed.stamps[version])
+        return None if version is None else self._try(name, version, listed.uids[version])
 
     def _last_served(self, name: str, listed: Listed) -> Scorer | None:
         """After a restart, what was serving when the champion was refused."""
-        stamp = self.catalogue.cache.last_served(name) if CHAMPION in listed.aliases else None
-        versions = {known: version for version, known in listed.stamps.items()}
-        return self._try(name, versions[stamp], stamp) if stamp in versions else None
+        uid = self.catalogue.cache.last_served(name) if CHAMPION in listed.aliases else None
+        versions = {known: version for version, known in listed.uids.items()}
+        return self._try(name, versions[uid], uid) if uid in versions else None
 
-    def _try(self, name: str, version: int, stamp: str) -> Scorer | None:
-        if held := self._held(name, stamp):
+    def _try(self, name: str, version: int, uid: str) -> Scorer | None:
+        if held := self._held(name, uid):
             return held
-        earlier = self.refused.get(stamp)
+        earlier = self.refused.get(uid)
         if earlier and time.monotonic() < earlier.until:
             return None
         try:
-            if not (self.registry_up or self.catalogue.cache.folder(stamp).is_dir()):
+            if not (self.registry_up or self.catalogue.cache.folder(uid).is_dir()):
                 raise UnavailableError("It is not in the cache, and MLflow does not answer.")
-            scorer = self.catalogue.load(name, version, stamp)
+            scorer = self.catalogue.load(name, version, uid)
         except Exception as error:  # whatever a bundle holds, the other models go on
             cause = error if isinstance(error, SolventError | OSError) else type(error).__name__
             log.error("Version %s of %s was refused. %s", version, name, cause)
             pause = min(2 * earlier.pause, 300) if earlier else 5
-            self.refused[stamp] = Refusal(pause, time.monotonic() + pause)
+            self.refused[uid] = Backoff(pause, time.monotonic() + pause)
             return None
-        self.refused.pop(stamp, None)
+        self.refused.pop(uid, None)
         return scorer
 
     def _record(self, listing: Listing, asked: float) -> None:

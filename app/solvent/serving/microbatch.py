@@ -16,16 +16,16 @@ _ENOUGH = 64
 """Calls after which a group closes, however many more are coming."""
 
 
-class Scored(NamedTuple):
+class ScoredRow(NamedTuple):
     scores: Scores
     row: int
     document: dict[str, Any]
 
 
-_Call = tuple[Any, asyncio.Future[Scored]]
+_Call = tuple[Any, asyncio.Future[ScoredRow]]
 
 
-class Gatherer:
+class MicroBatcher:
     """For the event loop's own thread."""
 
     def __init__(self) -> None:
@@ -33,12 +33,12 @@ class Gatherer:
         self._waiting: dict[tuple[Scorer, bool], list[_Call]] = {}
         self._count = 0
 
-    def score(self, scorer: Scorer, record: Any, explain: bool) -> asyncio.Future[Scored]:
+    def score(self, scorer: Scorer, record: Any, explain: bool) -> asyncio.Future[ScoredRow]:
         """A record with faults raises `InputError` when it is awaited."""
         if not self._waiting:
             self._loop.call_soon(self._flush, 0)
         self._count += 1
-        scored: asyncio.Future[Scored] = self._loop.create_future()
+        scored: asyncio.Future[ScoredRow] = self._loop.create_future()
         self._waiting.setdefault((scorer, explain), []).append((record, scored))
         return scored
 
@@ -69,4 +69,4 @@ def _score(scorer: Scorer, explain: bool, calls: list[_Call]) -> None:
         if row in faults:
             scored.set_exception(InputError.of(faults[row]))
         else:
-            scored.set_result(Scored(scores, row, results[row]))
+            scored.set_result(ScoredRow(scores, row, results[row]))

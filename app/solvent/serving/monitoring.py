@@ -29,7 +29,7 @@ def monitor_live(models: LiveModels, scorer: Scorer, window: Window) -> Monitori
             if not more_than(database, scorer.name, MOST_IN_WORKER):
                 return monitor_store(database, scorer, models.version, window)
             with closing(Workers(database.settings, 1)) as child:
-                model = scorer.name, scorer.version, scorer.stamp
+                model = scorer.name, scorer.version, scorer.uid
                 return child.call(_monitor, model, window, seconds=_SECONDS)
     except TimeoutError:
         raise UnavailableError("Monitoring took too long. Ask for fewer periods.") from None

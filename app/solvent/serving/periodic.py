@@ -11,10 +11,10 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def repeating(chore: Callable[[], object], seconds: float, last: bool = False) -> Iterator[None]:
-    """Run a chore on a thread of its own until the block ends and, with `last`, once more then.
+def periodically(task: Callable[[], object], seconds: float, last: bool = False) -> Iterator[None]:
+    """Run a task on a thread of its own until the block ends and, with `last`, once more then.
 
-    A failure is logged once, not at every turn, and the chore is tried again.
+    A failure is logged once, not at every turn, and the task is tried again.
     """
     ended = threading.Event()
 
@@ -24,7 +24,7 @@ def repeating(chore: Callable[[], object], seconds: float, last: bool = False) -
             if (ending := ended.wait(seconds)) and not last:
                 return
             try:
-                chore()
+                task()
                 failure = None
             except Exception as error:
                 if type(error) is not failure:
@@ -32,7 +32,7 @@ def repeating(chore: Callable[[], object], seconds: float, last: bool = False) -
                     log.error("%s failed. %s", name, error if known else "", exc_info=not known)
                 failure = type(error)
 
-    name = chore.__qualname__
+    name = task.__qualname__
     thread = threading.Thread(target=repeat, name=name, daemon=True)
     thread.start()
     try:

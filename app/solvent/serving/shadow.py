@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from solvent.fields.records import from_records
 from solvent.serving.live import LiveModels
 from solvent.store.database import CHUNK
-from solvent.store.decisions import Decision, Selection, add_shadows, find
+from solvent.store.decisions import DecisionRow, Selection, add_shadows, find
 
 _MOST_BYTES = 64 << 20
 
@@ -24,7 +24,7 @@ class Shadow:
         self.scored: Counter[tuple[str, str]] = Counter()
         """By model and result."""
 
-    def offer(self, made: Sequence[Decision]) -> None:
+    def offer(self, made: Sequence[DecisionRow]) -> None:
         """When the challenger cannot keep up, it misses decisions; the champion never waits."""
         if not made or made[0].model not in self._models.challengers:
             return

@@ -18,7 +18,7 @@ decisions = sa.Table(
     sa.Column("time", sa.Double, nullable=False),
     sa.Column("model", sa.Text, nullable=False),
     sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("stamp", sa.Text, nullable=False),
+    sa.Column("stamp", sa.Text, nullable=False, key="uid"),
     sa.Column("borrower", sa.Text, index=True),
     sa.Column("caller", sa.Text, nullable=False),
     sa.Column("request_id", sa.Text, nullable=False),
@@ -41,7 +41,7 @@ shadows = sa.Table(
 """The PD that the challenger gave to a decision's input."""
 
 
-class Decision(NamedTuple):
+class DecisionRow(NamedTuple):
     """A row of `decisions`."""
 
     id: str
@@ -50,7 +50,7 @@ class Decision(NamedTuple):
     """Unix seconds."""
     model: str
     version: int
-    stamp: str
+    uid: str
     """Tells this version from one with its name and number in another registry."""
     borrower: str | None
     caller: str
@@ -111,11 +111,15 @@ def of_batch(batch: str) -> sa.ColumnElement[bool]:
     return within(decisions.c.id, f"{batch}-", f"{batch}.")
 
 
-def find(database: Database, selection: Selection, limit: int | None = None) -> Iterator[Decision]:
+def find(
+    database: Database, selection: Selection, limit: int | None = None
+) -> Iterator[DecisionRow]:
     """Decisions in the order of their ids, in constant memory."""
     query = decisions.select().where(selection.condition).order_by(decisions.c.id).limit(limit)
     with database.reading() as connection:
-        yield from map(Decision._make, connection.execution_options(yield_per=CHUNK).execute(query))
+        yield from map(
+            DecisionRow._make, connection.execution_options(yield_per=CHUNK).execute(query)
+        )
 
 
 def count(database: Database, condition: sa.ColumnElement[bool]) -> int:

@@ -28,7 +28,7 @@ jobs = sa.Table(
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("model", sa.Text, nullable=False),
     sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("stamp", sa.Text, nullable=False),
+    sa.Column("stamp", sa.Text, nullable=False, key="uid"),
     sa.Column("caller", sa.Text, nullable=False),
     sa.Column("request_id", sa.Text, nullable=False),
     sa.Column("options", sa.Text, nullable=False),
@@ -63,7 +63,7 @@ class Job(NamedTuple):
     created: float
     model: str
     version: int
-    stamp: str
+    uid: str
     caller: str
     request_id: str
     options: str

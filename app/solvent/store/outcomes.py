@@ -76,10 +76,10 @@ def more_than(database: Database, model: str, count: int) -> bool:
 
 
 def newest_first(database: Database, selection: Selection) -> Iterator[Sequence[Sequence[Any]]]:
-    """Parts of: version, stamp, borrower, PD, outcome, the shadow's version and PD, cells, time."""
+    """Parts of: version, uid, borrower, PD, outcome, the shadow's version and PD, cells, time."""
     c, shadow = decisions.c, shadows.c
     query = (
-        sa.select(c.version, c.stamp, c.borrower, c.pd)
+        sa.select(c.version, c.uid, c.borrower, c.pd)
         .add_columns(outcomes.c.defaulted, shadow.version, shadow.pd, c.cells, c.time)
         .select_from(_JOINED.outerjoin(shadows, shadow.decision_id == c.id))
         .where(selection.condition)

@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 from solvent.errors import UnavailableError
 from solvent.store.answers import Answer, answers
 from solvent.store.database import Database
-from solvent.store.decisions import Decision, decisions
+from solvent.store.decisions import DecisionRow, decisions
 
 _MOST = 64
 """Calls to a group. Each size of group is a prepared statement, which takes memory."""
 
 
 class _Entry(NamedTuple):
-    decisions: Sequence[Decision]
+    decisions: Sequence[DecisionRow]
     answer: Answer | None
     stored: asyncio.Future[bool]
 
@@ -37,7 +37,7 @@ class Recorder:
         self._writing: asyncio.Future[list[bool]] | None = None
         self._connections: dict[bool, Any] = {}
 
-    def record(self, made: Sequence[Decision], answer: Answer | None) -> asyncio.Future[bool]:
+    def record(self, made: Sequence[DecisionRow], answer: Answer | None) -> asyncio.Future[bool]:
         """Store a few decisions with their answer, or neither (False) if its key is taken."""
         entry = _Entry(made, answer, self._loop.create_future())
         self._waiting.append(entry)
@@ -57,7 +57,7 @@ class Recorder:
             try:
                 # Handing a local write to a thread costs more than the write. One that would
                 # have to wait for a lock, or that fails, is tried again on the thread.
-                results = self._write(group, patient=False) if self._database.is_sqlite else None
+                results = self._write(group, wait=False) if self._database.is_sqlite else None
             except Exception:
                 results = None
             if results is None:
@@ -88,14 +88,14 @@ class Recorder:
         with self._database.translated():
             if not self._database.is_sqlite and True in self._connections:
                 with suppress(Exception):  # the server may have restarted since the last write
-                    return self._write(group, patient=True)
-            return self._write(group, patient=True)
+                    return self._write(group, wait=True)
+            return self._write(group, wait=True)
 
-    def _write(self, group: list[_Entry], patient: bool) -> list[bool]:
+    def _write(self, group: list[_Entry], wait: bool) -> list[bool]:
         insert = self._database.insert_rows
-        if (connection := self._connections.get(patient)) is None:
-            connection = self._connections[patient] = self._database.driver_connection()
-            if not patient:
+        if (connection := self._connections.get(wait)) is None:
+            connection = self._connections[wait] = self._database.driver_connection()
+            if not wait:
                 connection.execute("PRAGMA busy_timeout = 0")
         keyed = any(entry.answer for entry in group)
         try:
@@ -119,12 +119,12 @@ class Recorder:
         except Exception as error:
             locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
             if not locked or connection.in_transaction:
-                self._disconnect(patient)
+                self._disconnect(wait)
             raise
         return first
 
-    def _disconnect(self, patient: bool) -> None:
-        if connection := self._connections.pop(patient, None):
+    def _disconnect(self, wait: bool) -> None:
+        if connection := self._connections.pop(wait, None):
             connection.close()
 
 

@@ -11,7 +11,7 @@ from solvent.scoring.results import LABELS, documents
 from solvent.scoring.scorer import Scorer
 from solvent.stress.entities import Entities, Standing, first_crossing
 from solvent.stress.flips import label_flip
-from solvent.stress.limits import Limit, Room
+from solvent.stress.limits import Bounds, Limit
 from solvent.values import Floats
 
 Json = dict[str, Any]
@@ -29,7 +29,7 @@ def advise(scorer: Scorer, record: Any, allowed: Mapping[str, Limit] | None = No
         raise InputError.of(rows.faults[0])
     (result,) = documents(scorer, scorer.score(rows, explain=False), [record_id(record)])
     base, shares = scorer.bundle.boundary.shares(entity.x, scorer.schema.typical)
-    usual, asked = Room.of(entity), Room.of(entity, allowed)
+    usual, asked = Bounds.of(entity), Bounds.of(entity, allowed)
     smallest = shortest_move(entity, asked)
     flip = None if entity.extreme else label_flip(entity, asked, smallest)
     return result | {
@@ -47,22 +47,22 @@ def advise(scorer: Scorer, record: Any, allowed: Mapping[str, Limit] | None = No
     }
 
 
-def shortest_move(entity: Entities, room: Room) -> Floats | None:
-    """The inputs at the nearest point of the boundary within the room: `clip(z − λw)`."""
+def shortest_move(entity: Entities, bounds: Bounds) -> Floats | None:
+    """The inputs at the nearest point of the boundary within the bounds: `clip(z − λw)`."""
     if entity.extreme:
         return None
     boundary = entity.scorer.bundle.boundary
     distance = float(boundary.distance(entity.x)[0])
     way = entity.descent[0] * (-1 if distance < 0 else 1)
-    reach = np.where(way > 0, room.high, room.low) - room.now
+    reach = np.where(way > 0, bounds.high, bounds.low) - bounds.now
     stops = np.divide(reach, way, out=np.zeros(len(way)), where=way != 0)
     rates = np.abs(way * entity.slopes[0])
     gap = np.array([abs(distance) + _HAIR / boundary.norm])
     (along,) = first_crossing(gap, rates[None], stops[None])
     if np.isnan(along):
         return None
-    point = (room.now + along * way).clip(room.low, room.high)
-    for k in np.flatnonzero(point != room.now).tolist():
+    point = (bounds.now + along * way).clip(bounds.low, bounds.high)
+    for k in np.flatnonzero(point != bounds.now).tolist():
         point[k] = entity.settled(k, point[k : k + 1])[0]
     return np.asarray(point)
 

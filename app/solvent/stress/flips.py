@@ -10,7 +10,7 @@ import numpy as np
 
 from solvent.stats.odds import bounded, sigmoid
 from solvent.stress.entities import Entities
-from solvent.stress.limits import Room
+from solvent.stress.limits import Bounds
 from solvent.values import Bools, Floats, Ints
 
 _STARTS, _CLIMBS, _RETREATS = 4, 8, 40
@@ -31,14 +31,14 @@ class _Tried(NamedTuple):
 
 
 class _Search:
-    def __init__(self, entity: Entities, room: Room) -> None:
-        self.entity, self.room = entity, room
-        self.free = np.flatnonzero(room.low < room.high)
+    def __init__(self, entity: Entities, bounds: Bounds) -> None:
+        self.entity, self.bounds = entity, bounds
+        self.free = np.flatnonzero(bounds.low < bounds.high)
         self.default = bool(entity.scorer.pd(entity.x)[0] > entity.scorer.bundle.threshold)
         self.grid = np.array([self._values(k) for k in self.free.tolist()])
 
     def judge(self, points: Floats) -> _Tried:
-        entity, (low, high, now) = self.entity, self.room
+        entity, (low, high, now) = self.entity, self.bounds
         points = points.clip(low, high)
         for k in self.free.tolist():
             if entity.numbers[k].whole:
@@ -54,7 +54,7 @@ class _Search:
         return _Tried(points, -log_odds if self.default else log_odds, lengths, flips)
 
     def scattered(self, count: int) -> Floats:
-        points = np.tile(self.room.now, (count, 1))
+        points = np.tile(self.bounds.now, (count, 1))
         drawn = np.random.default_rng(0).integers(self.grid.shape[1], size=(len(self.free), count))
         points[:, self.free] = np.take_along_axis(self.grid, drawn, axis=1).T
         return points
@@ -71,7 +71,7 @@ class _Search:
 
     def retreat(self, point: Floats, length: float) -> Floats:
         """Give back as much of the move as leaves the label flipped."""
-        now = self.room.now
+        now = self.bounds.now
         for _ in range(_RETREATS):
             moved = np.flatnonzero(point != now)
             shorter = now + _KEPT[:, None] * (point - now)
@@ -100,7 +100,7 @@ class _Search:
 
     def _values(self, k: int) -> Floats:
         """Dense near the present value and near the typical one, and out to both bounds."""
-        field, (low, high, now) = self.entity.numbers[k], (side[k] for side in self.room)
+        field, (low, high, now) = self.entity.numbers[k], (side[k] for side in self.bounds)
         unit = self.entity.costs[0, k] ** -0.5
         if len(self.free) > _FEW:
             steps = unit * np.array([0.05, 0.25, 1])
@@ -124,16 +124,18 @@ def _shortest(tried: _Tried) -> tuple[Floats, float]:
     return tried.points[lengths.argmin()], float(lengths.min())
 
 
-def label_flip(entity: Entities, room: Room, hint: Floats | None) -> Floats | None:
+def label_flip(entity: Entities, bounds: Bounds, hint: Floats | None) -> Floats | None:
     """`hint` is a move to the SVM's boundary, which is the answer where the SVM is served."""
-    if not (room.low < room.high).any():
+    if not (bounds.low < bounds.high).any():
         return None
-    search = _Search(entity, room)
+    search = _Search(entity, bounds)
     found = [scattered := search.judge(search.scattered(256))]
     if hint is not None:
-        found.append(search.judge(room.now + np.geomspace(1, 8, 16)[:, None] * (hint - room.now)))
+        found.append(
+            search.judge(bounds.now + np.geomspace(1, 8, 16)[:, None] * (hint - bounds.now))
+        )
     highest = np.argsort(-scattered.progress, kind="stable")[:_STARTS]
-    for start in (room.now, *scattered.points[highest]):
+    for start in (bounds.now, *scattered.points[highest]):
         point, length = _shortest(_joined([*found, search.climb(start)]))
         if np.isfinite(length):
             return search.retreat(point, length)

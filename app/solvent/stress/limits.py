@@ -25,16 +25,16 @@ class Limit(Frozen):
         return self
 
 
-class Room(NamedTuple):
+class Bounds(NamedTuple):
     """The lowest and highest value that each input may take. Staying put is always in it."""
 
     low: Floats
     high: Floats
     now: Floats
-    """With 0 for a gap, which has no room."""
+    """With 0 for a gap, which cannot move."""
 
     @classmethod
-    def of(cls, entity: Entities, allowed: Mapping[str, Limit] | None = None) -> "Room":
+    def of(cls, entity: Entities, allowed: Mapping[str, Limit] | None = None) -> "Bounds":
         """By default the recipe's fields and bounds; a caller's `allowed` fields, if given."""
         limits = _limits(entity, allowed)
         now = np.nan_to_num(entity.now[0])
@@ -55,9 +55,11 @@ class Room(NamedTuple):
             high[k] = now[k] if limit.direction == "down" else max(most, now[k])
         return cls(low, high, now)
 
-    def only(self, k: int) -> "Room":
+    def only(self, k: int) -> "Bounds":
         own = np.arange(len(self.now)) == k
-        return Room(np.where(own, self.low, self.now), np.where(own, self.high, self.now), self.now)
+        return Bounds(
+            np.where(own, self.low, self.now), np.where(own, self.high, self.now), self.now
+        )
 
 
 def _limits(entity: Entities, allowed: Mapping[str, Limit] | None) -> dict[int, Limit]:

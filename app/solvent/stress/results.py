@@ -9,7 +9,7 @@ import polars as pl
 from solvent.errors import InputError
 from solvent.scoring.results import LABELS, SIDES
 from solvent.stress.entities import Standing
-from solvent.stress.scenarios import Outcome, StressTest
+from solvent.stress.scenarios import ScenarioResult, StressTest
 from solvent.values import Bools, Ints
 
 Json = dict[str, Any]
@@ -82,7 +82,7 @@ def _watch_list(test: StressTest, at: Ints) -> pl.DataFrame:
     )
 
 
-def _after(test: StressTest, outcome: Outcome, at: Ints) -> pl.DataFrame:
+def _after(test: StressTest, outcome: ScenarioResult, at: Ints) -> pl.DataFrame:
     crosses_at = pl.Series(outcome.crosses_at[at], nan_to_null=True)
     return pl.DataFrame(_standing(test, outcome.after, at) | {"crosses_at": crosses_at})
 
@@ -98,7 +98,7 @@ def _totals(test: StressTest, standing: Standing) -> Json:
     }
 
 
-def _scenario(test: StressTest, outcome: Outcome) -> Json:
+def _scenario(test: StressTest, outcome: ScenarioResult) -> Json:
     before, after, scorer = test.before, outcome.after, test.portfolio.entities.scorer
     grades = len(scorer.bundle.scale.grades) + 1
     moves = np.bincount((before.grade - 1) * grades + after.grade - 1, minlength=grades**2)
@@ -120,7 +120,7 @@ def _scenario(test: StressTest, outcome: Outcome) -> Json:
     }
 
 
-def _reverse(test: StressTest, outcome: Outcome) -> list[Json]:
+def _reverse(test: StressTest, outcome: ScenarioResult) -> list[Json]:
     """The size of shock at which the first entity crosses, and then each share of them all.
 
     Those that are distressed already do not cross, and so count toward no share.

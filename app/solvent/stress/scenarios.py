@@ -16,7 +16,7 @@ _MOST_RESULTS = 20_000_000
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ScenarioResult:
     scenario: Scenario
     to: dict[int, Floats]
     """The shocked inputs."""
@@ -31,7 +31,7 @@ class StressTest:
     portfolio: Portfolio
     plan: Plan
     before: Standing
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[ScenarioResult, ...]
 
     @classmethod
     def run(cls, portfolio: Portfolio, plan: Plan) -> "StressTest":
@@ -65,7 +65,7 @@ class StressTest:
 
 def _shocked(
     entities: Entities, before: Standing, scenario: Scenario, shocks: list[Shock]
-) -> Outcome:
+) -> ScenarioResult:
     to, notes = {}, []
     rates, stops = np.zeros((2, len(shocks), len(entities)))
     for shock, rate, stop in zip(shocks, rates, stops, strict=True):
@@ -83,7 +83,7 @@ def _shocked(
         notes.append(f"Entities that the scenario moves toward safety: {safer:,}.")
     crosses_at = first_crossing(before.distance, rates.T, stops.T)
     crosses_at[before.distance < 0] = np.nan
-    return Outcome(scenario, to, after, crosses_at, tuple(notes))
+    return ScenarioResult(scenario, to, after, crosses_at, tuple(notes))
 
 
 def _notes(entities: Entities, shock: Shock, target: Floats) -> list[str]:
@@ -113,7 +113,9 @@ def _notes(entities: Entities, shock: Shock, target: Floats) -> list[str]:
     return notes
 
 
-def _uniform(entities: Entities, before: Standing, scenario: Scenario, size: float) -> Outcome:
+def _uniform(
+    entities: Entities, before: Standing, scenario: Scenario, size: float
+) -> ScenarioResult:
     """Each entity takes the shortest move that lowers its distance by `size`, with no bounds."""
     rate = -(entities.descent * entities.slopes).sum(axis=1)
     along = np.divide(size, rate, out=np.zeros(len(rate)), where=rate > 0)
@@ -123,4 +125,4 @@ def _uniform(entities: Entities, before: Standing, scenario: Scenario, size: flo
     crosses_at = np.where((rate > 0) & (before.distance >= 0), before.distance / size, np.nan)
     stuck = int((rate == 0).sum())
     notes = (f"Entities with no weighted number to move, which stay put: {stuck:,}.",) * bool(stuck)
-    return Outcome(scenario, to, after, crosses_at, notes)
+    return ScenarioResult(scenario, to, after, crosses_at, notes)

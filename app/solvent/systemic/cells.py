@@ -16,13 +16,13 @@ from solvent.fields.rows import LARGEST
 from solvent.fields.schema import Field, Schema, fold
 from solvent.samples.economies import economies
 from solvent.systemic.grid import Grid
-from solvent.systemic.recipe import Firms, Table
+from solvent.systemic.recipe import DataFile, Firms
 from solvent.tables.reading import Table as File
 from solvent.values import Floats, Ints
 
 
 @contextmanager
-def opened(table: Table, notes: list[str], *keys: str | None) -> Iterator[pl.DataFrame]:
+def opened(table: DataFile, notes: list[str], *keys: str | None) -> Iterator[pl.DataFrame]:
     """The table; what its reader assumed joins `notes`. Errors from the block name the file.
 
     The columns `keys` show which row is the header, even one that is mostly years.
@@ -43,7 +43,7 @@ def opened(table: Table, notes: list[str], *keys: str | None) -> Iterator[pl.Dat
         raise InputError(f"{where}{error}", error.faults) from error
 
 
-def checksum(*tables: Table | None) -> str:
+def checksum(*tables: DataFile | None) -> str:
     digest = hashlib.sha256()
     for table in filter(None, tables):
         digest.update(str(table.sample).encode())

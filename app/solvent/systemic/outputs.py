@@ -7,7 +7,7 @@ import numpy as np
 from solvent.errors import InputError
 from solvent.systemic.indices import build_indices
 from solvent.systemic.panels import Reading
-from solvent.systemic.recipe import Firms, SystemicRecipe, Table
+from solvent.systemic.recipe import DataFile, Firms, SystemicRecipe
 from solvent.systemic.regimes import PROBABILITY, STATUS, Dating
 from solvent.systemic.study import Study, load_study
 from solvent.tables.writing import format_of, write_table
@@ -40,7 +40,7 @@ def write_regimes(recipe: SystemicRecipe, output: Path | None) -> tuple[Study, D
     return study, dating
 
 
-def _check_output(output: Path, table: Table) -> None:
+def _check_output(output: Path, table: DataFile) -> None:
     format_of(output)
     if table.file and output.resolve() == table.file.resolve():
         raise InputError("The output would overwrite the input. Give another --output.")

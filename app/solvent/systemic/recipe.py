@@ -23,7 +23,7 @@ def _pooled(model: Any) -> Any:
     return _POOL | model if isinstance(model, dict) else model
 
 
-class Table(Frozen):
+class DataFile(Frozen):
     file: Path | None = None
     sample: Literal["economies"] | None = None
     """The simulated sample, in place of a file."""
@@ -36,7 +36,7 @@ class Table(Frozen):
         return self
 
 
-class Firms(Table):
+class Firms(DataFile):
     """A row per firm and period."""
 
     economy: str
@@ -49,7 +49,7 @@ class Firms(Table):
     least_firms: int = Field(20, ge=1)
 
 
-class PanelTable(Table):
+class PanelTable(DataFile):
     """A row per economy and period. With no `economy`, its values hold for all economies."""
 
     economy: str | None = None
@@ -72,7 +72,7 @@ class PanelTable(Table):
         return self
 
 
-class Dates(Table):
+class Dates(DataFile):
     """A row per crisis."""
 
     economy: str = "economy"
@@ -122,7 +122,7 @@ class Impact(Frozen):
     banking_crisis: str | None = None
 
 
-T = TypeVar("T", bound=Table)
+T = TypeVar("T", bound=DataFile)
 
 
 class SystemicRecipe(Frozen):

@@ -17,7 +17,7 @@ from solvent import limits
 from solvent.errors import InputError
 from solvent.fields.names import name_key
 from solvent.fields.schema import Schema
-from solvent.tables.grid import Grid, column_names, narrowed, stripped, text_frame
+from solvent.tables.grid import Cells, column_names, narrowed, stripped, text_frame
 from solvent.tables.options import ReadOptions, option
 from solvent.tables.sources import Source, require_size
 from solvent.tables.text import Text, lines_of
@@ -26,7 +26,7 @@ _CELLS_AT_ONCE = 1_000_000
 _ATTRIBUTE = re.compile(r"""(?i)@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))""")
 
 
-def read_parquet(source: Source) -> Grid:
+def read_parquet(source: Source) -> Cells:
     from pyarrow.parquet import ParquetFile
 
     with source.open() as stream:
@@ -44,7 +44,7 @@ def read_parquet(source: Source) -> Grid:
                 batch.validate(full=True)  # Polars trusts what it is handed
                 yield _plain(map(_series, batch.columns), names)
 
-    return Grid(frames, about.num_rows, points=True)
+    return Cells(frames, about.num_rows, points=True)
 
 
 def _series(array: Any) -> pl.Series:
@@ -66,7 +66,7 @@ def _plain(frame: Iterable[pl.Series], names: list[str]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def read_statistical(content: bytes, stata: bool, encoding: str | None) -> Grid:
+def read_statistical(content: bytes, stata: bool, encoding: str | None) -> Cells:
     """A SAS or Stata file. Stata's value labels are not applied: a code stays a number."""
     import pandas as pd
 
@@ -87,7 +87,7 @@ def read_statistical(content: bytes, stata: bool, encoding: str | None) -> Grid:
         raise InputError(f"The {kind} file is damaged or cannot be read: {error}") from error
     plain = _plain(pl.from_pandas(table), column_names(list(table.columns)))
     frame = stripped(pl.DataFrame([narrowed(column) for column in plain]))
-    return Grid(lambda: iter([frame]), frame.height, points=True)
+    return Cells(lambda: iter([frame]), frame.height, points=True)
 
 
 def _transport(content: bytes, encoding: str) -> Any:
@@ -101,7 +101,7 @@ def _transport(content: bytes, encoding: str) -> Any:
         return reader.read().replace(16.0**-65, 0.0)
 
 
-def read_arff(text: Text) -> Grid:
+def read_arff(text: Text) -> Cells:
     with text.open() as stream:
         written = []
         for line in lines_of(stream):
@@ -121,10 +121,10 @@ def read_arff(text: Text) -> Grid:
             rows.append([None if cell.strip() == "?" else cell.strip('"') for cell in row])
             limits.require(len(rows) * len(names), limits.CELLS, "The file has over {} cells")
     frame = stripped(text_frame(rows, names))
-    return Grid(lambda: iter([frame]), frame.height, text.notes, strict_numbers=True)
+    return Cells(lambda: iter([frame]), frame.height, text.notes, strict_numbers=True)
 
 
-def read_json_lines(text: Text, options: ReadOptions, schema: Schema | None) -> Grid:
+def read_json_lines(text: Text, options: ReadOptions, schema: Schema | None) -> Cells:
     """An object a line, flat or as the service takes it."""
     inputs = schema.input_names if schema and options.short_rows != "pad" else ()
     needed = {name_key(name): name for name in inputs}
@@ -163,7 +163,7 @@ def read_json_lines(text: Text, options: ReadOptions, schema: Schema | None) -> 
         while some := list(islice(cells, _CELLS_AT_ONCE // 4 // max(len(names), 1))):
             yield text_frame(some, names)
 
-    return Grid(frames, rows, text.notes, strict_numbers=True)
+    return Cells(frames, rows, text.notes, strict_numbers=True)
 
 
 def _record(line: str, number: int) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from solvent.errors import Fault, InputError
 from solvent.fields.numbers import EITHER, WITH_COMMA, WITH_POINT, digits
-from solvent.tables.grid import Grid
+from solvent.tables.grid import Cells
 from solvent.tables.options import option
 
 _SUSPECT = r"\d[.,]\d{3}(\D|$)"
@@ -18,7 +18,7 @@ _DOLLARS = r"^[-(]*[$£]"
 
 
 def settler(
-    grid: Grid, stated: str | None, wanted: Callable[[str], bool]
+    grid: Cells, stated: str | None, wanted: Callable[[str], bool]
 ) -> Callable[[pl.DataFrame], pl.DataFrame]:
     """What rewrites a frame's doubtful cells, as `1.234` or as `1234`.
 
@@ -48,7 +48,7 @@ def _rewritten(column: pl.Series, suspects: pl.Series, mark: str) -> pl.Series:
     return column.clone().scatter(at, cells)
 
 
-def _marks(grid: Grid, wanted: Callable[[str], bool]) -> dict[str, str]:
+def _marks(grid: Cells, wanted: Callable[[str], bool]) -> dict[str, str]:
     """The mark of each column that needs one. Its own cells decide or, failing those, others'."""
     shown: defaultdict[str, set[str]] = defaultdict(set)
     doubts: defaultdict[str, dict[str, str]] = defaultdict(dict)

@@ -19,7 +19,7 @@ from solvent import limits
 from solvent.errors import InputError
 from solvent.fields.schema import Schema
 from solvent.tables.footer import is_remark, is_total
-from solvent.tables.grid import Grid, stripped, text_frame
+from solvent.tables.grid import Cells, stripped, text_frame
 from solvent.tables.header import HEAD_ROWS, Header, find_header, matches
 from solvent.tables.options import ReadOptions, option
 from solvent.tables.text import Text, lines_of, next_block
@@ -30,7 +30,7 @@ _DECLARED = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
 _NO_SEPARATOR = "\x1f"
 
 
-def read_delimited(text: Text, options: ReadOptions, schema: Schema | None) -> Grid:
+def read_delimited(text: Text, options: ReadOptions, schema: Schema | None) -> Cells:
     lines = text.head(HEAD_ROWS + (options.header or 0))
     if declared := _DECLARED.fullmatch(lines[0] if lines else ""):
         lines[0] = "\n"
@@ -39,7 +39,7 @@ def read_delimited(text: Text, options: ReadOptions, schema: Schema | None) -> G
     head, ends = _split(lines, separator)
     header = find_header(head, options, schema)
     body = _Body(text, separator, header, ends[header.start], options)
-    return Grid(
+    return Cells(
         body.frames,
         rows=round(text.size * len(lines) / sum(map(len, lines))),
         notes=(*text.notes, *header.notes),

@@ -11,7 +11,7 @@ from solvent.errors import Fault, InputError
 
 
 @dataclass(frozen=True)
-class Grid:
+class Cells:
     frames: Callable[[], Iterator[pl.DataFrame]]
     """The rows below the header, from the start: at least one frame, and all of the same types."""
     rows: int

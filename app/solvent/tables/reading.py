@@ -24,7 +24,7 @@ from solvent.tables import datasets
 from solvent.tables.decimals import settler
 from solvent.tables.delimited import read_delimited
 from solvent.tables.footer import without_footer
-from solvent.tables.grid import Grid, texts
+from solvent.tables.grid import Cells, texts
 from solvent.tables.options import ReadOptions
 from solvent.tables.sources import ZIP, Source, is_hidden, require_size, unpacked
 from solvent.tables.text import Text
@@ -135,7 +135,7 @@ def is_plain(content: bytes) -> bool:
     return not content.startswith((b"\x1f\x8b", ZIP, _PARQUET, _XLS, *_SAS))
 
 
-def _grid(source: Source, options: ReadOptions, schema: Schema | None) -> Grid:
+def _grid(source: Source, options: ReadOptions, schema: Schema | None) -> Cells:
     """A file's content says what it is; its name may not."""
     start = source.start()
     if start.startswith(_PARQUET):

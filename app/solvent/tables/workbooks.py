@@ -14,7 +14,7 @@ from solvent.errors import Fault, InputError, suggestion
 from solvent.fields.names import name_key
 from solvent.fields.numbers import EITHER
 from solvent.fields.schema import Schema, fold
-from solvent.tables.grid import Grid, narrowed, stripped
+from solvent.tables.grid import Cells, narrowed, stripped
 from solvent.tables.header import HEAD_ROWS, find_header, matches
 from solvent.tables.options import ReadOptions, option
 from solvent.tables.sources import BLOCK, ZIP, require_size
@@ -38,7 +38,7 @@ class _Sheet:
         return sum(c.count() + 9 * c.cast(pl.Float64, strict=False).count() for c in self.text)
 
 
-def read_workbook(content: bytes, options: ReadOptions, schema: Schema | None) -> Grid:
+def read_workbook(content: bytes, options: ReadOptions, schema: Schema | None) -> Cells:
     if content.startswith(ZIP):
         _require_within_limits(content)
     book = fastexcel.read_excel(content)
@@ -51,7 +51,7 @@ def read_workbook(content: bytes, options: ReadOptions, schema: Schema | None) -
     if schema:
         _require_same_units(frame, schema)
     chosen = [f"Read the sheet '{sheet.name}'."] * (len(book.sheet_names) > 1)
-    return Grid(lambda: iter([frame]), frame.height, (*chosen, *header.notes), typed_by_hand=True)
+    return Cells(lambda: iter([frame]), frame.height, (*chosen, *header.notes), typed_by_hand=True)
 
 
 def _require_same_units(frame: pl.DataFrame, schema: Schema) -> None:

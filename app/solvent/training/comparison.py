@@ -18,7 +18,7 @@ from solvent.values import Bools, Ints
 
 
 @dataclass(frozen=True)
-class Plan:
+class Variations:
     """What to vary. Whatever is empty stays as the recipe has it; `a+b` is a pool or a chain."""
 
     learners: Sequence[str] = ()
@@ -58,7 +58,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Arena:
+class SharedSplit:
     """A split, with the folds that every candidate gets."""
 
     dataset: Dataset
@@ -80,8 +80,8 @@ class Arena:
         unable = any(name in LEARNERS and not LEARNERS[name].monotone for name in model.learners)
         return unable and any(field.direction for field in self.dataset.train.fields)
 
-    def segment(self, inside: Bools) -> tuple["Arena", Ints]:
-        """The same split within a segment, and which of this arena's rows it is judged on.
+    def segment(self, inside: Bools) -> tuple["SharedSplit", Ints]:
+        """The same split within a segment, and which of this split's rows it is judged on.
 
         `inside` covers the training rows and then the test rows.
         """
@@ -101,4 +101,4 @@ class Arena:
         train = replace(train, weight=train.weights_at(None))
         context = whole.context.filter(inside)
         part = replace(whole, recipe=recipe, train=train, test=test, context=context, split=split)
-        return Arena(part), judged
+        return SharedSplit(part), judged

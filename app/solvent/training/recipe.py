@@ -115,7 +115,7 @@ class Threshold(Frozen):
         return self
 
 
-class Stress(Frozen):
+class StressSettings(Frozen):
     scale: bool = True
 
 
@@ -142,7 +142,7 @@ class Recipe(Frozen):
     model: Model = Model()
     threshold: Threshold = Threshold()
     scale: RatingScale = RatingScale()
-    stress: Stress = Stress()
+    stress: StressSettings = StressSettings()
     fields: dict[str, FieldRule] = Field(default_factory=dict)
 
     @property

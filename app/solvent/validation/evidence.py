@@ -19,7 +19,7 @@ _MOST_COMPARED = 5_000
 
 
 @dataclass(frozen=True)
-class Stress:
+class StressEvidence:
     equation: Equation
     auc: float
     rows: int
@@ -38,7 +38,7 @@ class Evidence:
     accuracy: Accuracy
     effects: Effects
     points: PointsTable | None
-    stress: Stress
+    stress: StressEvidence
     coefficients: dict[str, list[dict[str, Any]]]
     """By member."""
     segments: list[Breakdown]
@@ -66,7 +66,7 @@ def gather(trained: Trained) -> Evidence:
     )
 
 
-def _stress(trained: Trained, rare: set[str]) -> Stress:
+def _stress(trained: Trained, rare: set[str]) -> StressEvidence:
     judged, bundle = trained.candidate.evaluation, trained.bundle
     rows = judged.sample.columns(trained.candidate.ensemble.selected)
     distance = bundle.boundary.distance(rows.x)
@@ -75,7 +75,7 @@ def _stress(trained: Trained, rare: set[str]) -> Stress:
     agrees = (distance[some] < 0) == (trained.scorer.pd(rows.x[some]) > bundle.threshold)
     equation = bundle.boundary.equation(bundle.fields)
     shifts = {state: shift for state, shift in equation.shifts.items() if state not in rare}
-    return Stress(
+    return StressEvidence(
         replace(equation, shifts=shifts),
         auc(rows.y, -distance, judged.weight).value,
         len(some),

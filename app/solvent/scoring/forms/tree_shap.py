@@ -16,7 +16,7 @@ import numpy as np
 
 from solvent.kernels import inlined, kernel
 from solvent.scoring.forms.simd import LANES, add_row, take_lane, zeroed_sums
-from solvent.scoring.forms.tree_walk import MAX_DEPTH, Ensemble, Nodes, goes_right
+from solvent.scoring.forms.tree_walk import MAX_DEPTH, Nodes, PackedTrees, goes_right
 from solvent.values import Bools, Floats, Ints, Singles
 
 ROW_BYTES = 4 * LANES
@@ -40,7 +40,7 @@ _SHARE = np.array(
 )
 
 
-def _layout(trees: Ensemble) -> tuple[Ints, Ints]:
+def _layout(trees: PackedTrees) -> tuple[Ints, Ints]:
     """The splits that scoring steps through, and the length of the table that each one has.
 
     A step with others below it shares the table of the next that has none, whose patterns extend
@@ -54,7 +54,7 @@ def _layout(trees: Ensemble) -> tuple[Ints, Ints]:
     return steps, (np.diff(depth, append=0) <= 0) * (2 << np.minimum(depth, 32))
 
 
-def table_sizes(trees: Ensemble) -> Ints:
+def table_sizes(trees: PackedTrees) -> Ints:
     """The bytes of each tree's tables; 0 for a tree that is too deep for them."""
     steps, rows = _layout(trees)
     shallow = np.maximum.reduceat(trees.nodes["depth"], trees.starts[:-1]) <= LANES
@@ -63,7 +63,7 @@ def table_sizes(trees: Ensemble) -> Ints:
 
 
 class TreeShap:
-    def __init__(self, trees: Ensemble, reference: Floats, width: int) -> None:
+    def __init__(self, trees: PackedTrees, reference: Floats, width: int) -> None:
         nodes, counts, sizes = trees.nodes, np.diff(trees.starts), table_sizes(trees)
         tabled = (sizes > 0) & (np.cumsum(sizes) <= TABLE_BUDGET)
         in_table = np.repeat(tabled, counts)

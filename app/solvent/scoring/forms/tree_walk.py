@@ -28,7 +28,7 @@ MAX_DEPTH = 62
 """Sets of a path's fields are kept as the bits of one integer."""
 
 
-class Ensemble(NamedTuple):
+class PackedTrees(NamedTuple):
     """Trees, as the kernels take them."""
 
     nodes: Nodes

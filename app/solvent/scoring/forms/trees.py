@@ -91,9 +91,9 @@ class Trees(Form):
         return nodes
 
     @cached_property
-    def _ensemble(self) -> tree_walk.Ensemble:
+    def _ensemble(self) -> tree_walk.PackedTrees:
         arrays = self.nodes, self.starts, self.leaf_value
-        return tree_walk.Ensemble(*arrays, *tree_walk.find_levels(*arrays))
+        return tree_walk.PackedTrees(*arrays, *tree_walk.find_levels(*arrays))
 
     @property
     def table_bytes(self) -> int:

@@ -59,10 +59,10 @@ class _Labelled:
 
 
 def prepare(
-    recipe: Recipe, table: source.Source | tuple[pl.DataFrame, str] | None = None
+    recipe: Recipe, table: source.TrainingTable | tuple[pl.DataFrame, str] | None = None
 ) -> Dataset:
     """`table` is what `source.load` gives, for a caller that has it already."""
-    frame, sha256, assumed = source.Source(*table) if table else source.load(recipe.data)
+    frame, sha256, assumed = source.TrainingTable(*table) if table else source.load(recipe.data)
     if not frame.height:
         raise InputError("The file has no rows.")
     recipe = source.match_columns(recipe, frame)

@@ -15,7 +15,7 @@ from solvent.training.recipe import Data, Recipe
 from solvent.values import Bools
 
 
-class Source(NamedTuple):
+class TrainingTable(NamedTuple):
     frame: pl.DataFrame
     sha256: str
     """Of the file that the table came from."""
@@ -23,17 +23,19 @@ class Source(NamedTuple):
     """What the reader skipped or assumed."""
 
 
-def load(data: Data) -> Source:
+def load(data: Data) -> TrainingTable:
     if data.file is None:
         if data.sample not in SAMPLES:
             hint = suggestion(str(data.sample), SAMPLES)
             raise InputError(f"There is no sample '{data.sample}'. {hint}")
         frame = SAMPLES[data.sample]().frame
-        return Source(frame, hashlib.sha256(frame.write_csv().encode()).hexdigest())
+        return TrainingTable(frame, hashlib.sha256(frame.write_csv().encode()).hexdigest())
     table = Table(data.file, data.read)
     frame = table.read()
     with data.file.open("rb") as file:
-        return Source(frame, hashlib.file_digest(file, "sha256").hexdigest(), tuple(table.notes))
+        return TrainingTable(
+            frame, hashlib.file_digest(file, "sha256").hexdigest(), tuple(table.notes)
+        )
 
 
 def match_columns(recipe: Recipe, frame: pl.DataFrame) -> Recipe:
