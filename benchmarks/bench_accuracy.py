@@ -11,7 +11,7 @@ from benchmarks.figures import Figure, print_grid
 from benchmarks.peers import PEERS
 from benchmarks.sets import SETS, trials
 from solvent.stats.odds import sigmoid
-from solvent.training.pipeline import fit_candidate
+from solvent.training.candidate import fit_candidate
 
 
 def run() -> Iterator[Figure]:

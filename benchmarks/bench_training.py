@@ -11,7 +11,7 @@ from benchmarks import simulated
 from benchmarks.figures import Figure, seconds
 from benchmarks.peers import PEERS
 from benchmarks.sets import SETS, trials
-from solvent.training.pipeline import fit_candidate
+from solvent.training.candidate import fit_candidate
 
 
 def run() -> Iterator[Figure]:

@@ -19,8 +19,10 @@ from solvent.registry.catalogue import Catalogue
 from solvent.scoring.forms.trees import Trees
 from solvent.settings import Settings
 from solvent.tables.reading import read_table
+from solvent.training.assembly import Trained, assemble
+from solvent.training.candidate import fit_candidate
 from solvent.training.data.dataset import prepare
-from solvent.training.pipeline import Trained, finish, fit_candidate
+from solvent.training.data.source import TrainingTable
 from solvent.training.recipe import Recipe
 from solvent.values import parse
 
@@ -45,7 +47,7 @@ def train_on(name: str, **sections: dict) -> tuple[Trained, pl.DataFrame]:
     else:
         recipe = recipe_of(name, **sections)
         frame = read_table(recipe.data.file)
-    return finish(fit_candidate(prepare(recipe, (frame, "")))), frame
+    return assemble(fit_candidate(prepare(recipe, TrainingTable(frame, "")))), frame
 
 
 def registered(home: Path, names: Iterable[str]) -> Catalogue:

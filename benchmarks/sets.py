@@ -12,6 +12,7 @@ from solvent.fields.frames import from_frame
 from solvent.tables.reading import read_table
 from solvent.training.data import labels
 from solvent.training.data.dataset import Dataset, prepare
+from solvent.training.data.source import TrainingTable
 from solvent.training.data.splits import make_folds
 from solvent.training.recipe import Recipe
 from solvent.values import parse
@@ -68,5 +69,5 @@ def trials(name: str, folds: int = 5) -> Iterator[Trial]:
     frame = read_table(recipe.data.file)
     y, *_ = labels.read_target(frame[recipe.data.target], recipe.data.positive)
     for fit, held in make_folds(y, np.arange(len(y)), folds, seed=2027):
-        dataset = prepare(recipe, (frame[fit], ""))
+        dataset = prepare(recipe, TrainingTable(frame[fit], ""))
         yield Trial(dataset, from_frame(dataset.schema, frame[held]).values, y[held])

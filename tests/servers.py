@@ -13,14 +13,8 @@ from pathlib import Path
 
 import psutil
 import psycopg
-import pytest
 
-from tests.support import free_port, running
-
-
-def missing(what):
-    """CI installs everything, so there a skip would hide a fault."""
-    (pytest.fail if os.environ.get("SOLVENT_TEST_STRICT") else pytest.skip)(what)
+from tests.support import free_port, missing, running
 
 
 def eventually(condition, seconds=90):

@@ -14,9 +14,11 @@ import numpy as np
 import pytest
 
 from solvent.fields.schema import Field
+from solvent.training.assembly import assemble
+from solvent.training.candidate import fit_candidate
 from solvent.training.data.dataset import prepare
 from solvent.training.data.inference import describe
-from solvent.training.pipeline import finish, fit_candidate
+from solvent.training.data.source import TrainingTable
 from solvent.training.recipe import Recipe
 from solvent.training.sample import Sample
 from solvent.values import parse
@@ -25,23 +27,28 @@ ROOT = Path(__file__).parents[1]
 QUICK = {"learners": ["xgboost"], "settings": {"xgboost": {"rounds": 60, "learning_rate": 0.2}}}
 
 
+def missing(what):
+    """CI installs everything, so there a skip would hide a fault."""
+    (pytest.fail if os.environ.get("SOLVENT_TEST_STRICT") else pytest.skip)(what)
+
+
 def public(name):
     """A file of the public data, or a skip."""
     path = Path(os.environ.get("SOLVENT_DATA", ROOT.parent / "shared" / "data")) / name
     if not path.exists():
-        pytest.skip(f"{name} is not in the folder that SOLVENT_DATA names")
+        missing(f"{name} is not in the folder that SOLVENT_DATA names")
     return path.resolve()
 
 
 def dataset_of(frame, **sections):
     """A table with a `default` column, prepared under a recipe with these sections."""
-    data = {"file": "in memory", "target": "default"} | sections.pop("data", {})
+    data = {"target": "default"} | sections.pop("data", {})
     recipe = parse(Recipe, {"name": "test", "model": QUICK, "data": data} | sections)
-    return prepare(recipe, (frame, "0" * 64))
+    return prepare(recipe, TrainingTable(frame, "0" * 64))
 
 
 def train_on(frame, **sections):
-    return finish(fit_candidate(dataset_of(frame, **sections)))
+    return assemble(fit_candidate(dataset_of(frame, **sections)))
 
 
 def mixed_sample(rows=600, seed=0, categories=5):
@@ -114,7 +121,7 @@ def browser_page():
 
     names = ("chromium", "chromium-browser", "google-chrome")
     if not (path := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("Chromium is not on the PATH")
+        missing("Chromium is not on the PATH")
     outside = []
 
     def guard(route):

@@ -16,7 +16,11 @@ import pytest
 
 from tests.support import ROOT, free_port, public, running, serving
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def named(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks(page):
@@ -25,7 +29,7 @@ def blocks(page):
     )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=named)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -49,7 +53,7 @@ def demo(tmp_path_factory):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if any(kind != "toml" for kind, _ in blocks(p))], ids=lambda p: p.name
+    "page", [p for p in PAGES if any(kind != "toml" for kind, _ in blocks(p))], ids=named
 )
 def test_commands_work_as_shown(page, demo):
     folder, fresh, env = demo
@@ -69,8 +73,8 @@ def test_commands_work_as_shown(page, demo):
         for kind, text in blocks(page):
             text = text.replace("http://127.0.0.1:8000", address)
             if kind == "toml":
-                if named := re.match(r"# (\S+\.toml)\n", text):
-                    (folder / named[1]).write_text(text)
+                if saved := re.match(r"# (\S+\.toml)\n", text):
+                    (folder / saved[1]).write_text(text)
                 continue
             # A refusal by the service must fail the test, which plain curl would not do.
             shell = ["bash", "-ec", f'curl() {{ command curl --fail-with-body "$@"; }}\n{text}']

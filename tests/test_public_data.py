@@ -10,7 +10,8 @@ from fastapi.testclient import TestClient
 from solvent.api.application import create_app
 from solvent.errors import InputError
 from solvent.fields.frames import from_frame
-from solvent.lifecycle.registration import train_and_register
+from solvent.lifecycle.training import train_and_register
+from solvent.notes import texts
 from solvent.registry.catalogue import Catalogue
 from solvent.tables.reading import read_table
 from solvent.training.data.dataset import prepare
@@ -37,13 +38,15 @@ def recipe(file, **data):
 def test_every_row_adds_up_and_equals_the_fitted_library(
     home, solvent, tmp_path, file, data, least_auc
 ):
-    trained = train_and_register(Catalogue(), recipe(file, **data)).trained
+    trained = train_and_register(Catalogue(), recipe(file, **data))[1].trained
     assert trained.bundle.card.performance.auc > least_auc
     assert solvent("score", "real", public(file), "--output", tmp_path / "out.parquet").status == 0
     everything = pl.read_parquet(tmp_path / "out.parquet")
     scored, empty = everything.filter(pl.col("error").is_null()), everything["error"].count()
     if "banks" in file:
-        assert f"Dropped {empty:,} rows in which every field is empty." in trained.bundle.card.notes
+        assert f"Dropped {empty:,} rows in which every field is empty." in texts(
+            trained.bundle.card.notes
+        )
     else:
         assert empty == 0
 
@@ -71,7 +74,10 @@ def test_screening_finds_what_is_known_to_be_wrong_with_the_public_files():
         "ChgOffDate",
         "ChgOffPrinGr",
     }
-    assert "'Attr21' is missing" in prepare(recipe("polish_5year.arff", target="class")).warnings[0]
+    assert (
+        "'Attr21' is missing"
+        in prepare(recipe("polish_5year.arff", target="class")).warnings[0].text
+    )
     loans = prepare(recipe("give_me_some_credit.csv.gz", target="SeriousDlqin2yrs"))
     assert list(loans.left_out.values()) == ["it is a row number"]
-    assert sum("[96, 98]" in warning for warning in loans.warnings) == 3
+    assert sum("[96, 98]" in warning for warning in texts(loans.warnings)) == 3

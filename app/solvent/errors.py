@@ -6,6 +6,8 @@ from difflib import get_close_matches
 
 from pydantic import ValidationError
 
+from solvent.wording import first_few
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -77,4 +79,4 @@ def suggestion(name: str, known: Iterable[str]) -> str:
         return f"Did you mean '{folded[close[0]]}'?"
     if not names:
         return "There are none."
-    return f"Choose from: {', '.join(names[:20])}{', …' if len(names) > 20 else ''}."
+    return f"Choose from: {first_few(names, 20)}."

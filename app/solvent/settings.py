@@ -19,6 +19,9 @@ class Settings(BaseSettings):
     mlflow_tracking_uri: str | None = Field(
         None, validation_alias="MLFLOW_TRACKING_URI", repr=False
     )
+    mlflow_registry_uri: str | None = Field(
+        None, validation_alias="MLFLOW_REGISTRY_URI", repr=False
+    )
     api_key: SecretStr | None = Field(None, min_length=24)
     poll_seconds: float = Field(2.0, gt=0)
     store_timeout: float = Field(10.0, gt=0)
@@ -41,6 +44,10 @@ class Settings(BaseSettings):
     @property
     def tracking_uri(self) -> str:
         return self.mlflow_tracking_uri or f"sqlite:///{self.home / 'mlflow.db'}"
+
+    @property
+    def registry_uri(self) -> str:
+        return self.mlflow_registry_uri or self.tracking_uri
 
     def folder(self, name: str = "") -> Path:
         """A folder of the home, which only its owner can enter: it holds borrowers' data."""

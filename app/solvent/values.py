@@ -1,5 +1,8 @@
 """Frozen, typed values, and the NumPy arrays that they hold."""
 
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar, get_args
 
 import numpy as np
@@ -77,3 +80,20 @@ def _hint(section: type[BaseModel], path: tuple[int | str, ...]) -> str:
             kinds = (field.annotation, *get_args(field.annotation))
             section = next((k for k in kinds if isinstance(k, type(Frozen))), section)
     return suggestion(str(path[-1]), section.model_fields)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from error
+
+
+Names = str | Sequence[str]
+"""One name or several, as a Python caller gives them."""
+
+
+def names_of(given: Names | None) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())

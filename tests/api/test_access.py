@@ -25,7 +25,7 @@ def bearer(secret):
 
 
 def test_every_route_refuses_a_missing_revoked_or_under_scoped_key(service):
-    database = service.app.state.database
+    database = service.app.state.services.database
     secrets = {scope: keys.create(database, scope, [scope]) for scope in keys.SCOPES}
     revoked = keys.create(database, "former", ["admin"])
     keys.revoke(database, "former")
@@ -56,7 +56,10 @@ def test_keys_are_made_and_revoked_without_a_restart(service, solvent, mortgage)
     decided = service.post(SCORE, json=record, headers=bearer(secret)).json()["decision_id"]
     assert service.get(f"/v1/decisions/{decided}", auth=("", secret)).json()["caller"] == "loans"
     assert service.post(SCORE, json=record, auth=("", secret)).status_code == 401
-    assert secret not in repr(keys.every(service.app.state.database)) + solvent("keys", "list").out
+    assert (
+        secret
+        not in repr(keys.every(service.app.state.services.database)) + solvent("keys", "list").out
+    )
     assert "There is a key" in solvent("keys", "create", "loans").err
     assert solvent("keys", "revoke", "loans").status == 0
     eventually(lambda: service.get("/", headers=bearer(secret)).status_code == 401)

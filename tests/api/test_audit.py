@@ -20,7 +20,7 @@ def record(mortgage):
 
 
 def stored(service, **selection):
-    return list(find(service.app.state.database, Selection(**selection)))
+    return list(find(service.app.state.services.database, Selection(**selection)))
 
 
 def test_a_decision_is_stored_as_it_was_asked_and_answered(service, record, mortgage):
@@ -74,7 +74,7 @@ def test_replay_matches_calls_and_files_and_finds_a_change(service, solvent, rec
         text = SAMPLES[name](rows=300, seed=3).frame.head(60).write_csv()
         assert service.post(f"/v1/models/{name}/batch", content=text).status_code == 200
     assert solvent("replay")[:2] == (0, "Replayed 121 decisions: 121 match, 0 do not.\n")
-    with service.app.state.database.transaction() as connection:
+    with service.app.state.services.database.transaction() as connection:
         changed = json.dumps({"features": record["features"] | {"dsti": 0.9}})
         connection.execute(decisions.update().filter_by(id=first).values(input=changed))
     ran = solvent("replay", first)
@@ -91,7 +91,7 @@ def test_an_id_typed_as_a_float_is_stored_as_it_is_answered(service, record):
 
 
 def test_a_purge_removes_every_copy(service, solvent, record, tmp_path):
-    database, gone = service.app.state.database, record | {"id": "forget-me"}
+    database, gone = service.app.state.services.database, record | {"id": "forget-me"}
     first = service.post(SCORE, json=gone, headers={"idempotency-key": "1"}).json()
     add_shadows(database, [(first["decision_id"], 2, 0.5)])
     for key, last in (("2", gone), ("3", {"id": "forget-me"})):

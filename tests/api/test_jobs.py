@@ -12,9 +12,9 @@ from solvent.batch.parts import ScoreOptions
 from solvent.errors import ConflictError
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
-from solvent.store import jobs
-from solvent.store.decisions import decisions
-from solvent.store.purging import Purge, purge
+from solvent.store import jobs, keys
+from solvent.store.decisions import Purge, decisions
+from solvent.store.purging import purge
 from solvent.tables.reading import read_table
 from solvent.tables.writing import MEDIA_TYPES, table_bytes
 from tests.servers import eventually
@@ -154,3 +154,17 @@ def test_a_job_survives_kill_9_and_two_replicas_finish_it(catalogue, database, m
     assert result["loan_id"].equals(loans["loan_id"])
     assert result["pd"].equals(score_frame(mortgage.scorer, loans)["pd"])
     assert (count(database, decisions), result["decision_id"].n_unique()) == (sent * 20_000, 20_000)
+
+
+def test_one_key_cannot_reach_another_s_job(service, loans):
+    services = service.app.state.services
+    owner, other = (
+        {"authorization": f"Bearer {keys.create(services.database, name, ['score', 'read'])}"}
+        for name in ("owner", "other")
+    )
+    services.keyring.refresh()
+    place = service.post(JOBS, content=loans.write_csv(), headers=owner).headers["location"]
+    eventually(lambda: service.get(place, headers=owner).json()["state"] == "done", 240)
+    for method, path in (("GET", place), ("GET", f"{place}/result"), ("DELETE", place)):
+        assert service.request(method, path, headers=other).status_code == 404
+    assert service.get(f"{place}/result", headers=owner).status_code == 200

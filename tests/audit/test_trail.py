@@ -13,7 +13,7 @@ def test_replay_allows_for_rounding_in_shap_but_not_in_the_pd(service, solvent, 
     def replayed(pd=0, base=0):
         shap = answer["shap"] | {"base": answer["shap"]["base"] + base}
         output = json.dumps(answer | {"pd": answer["pd"] + pd, "shap": shap})
-        with service.app.state.database.transaction() as connection:
+        with service.app.state.services.database.transaction() as connection:
             connection.execute(decisions.update().values(output=output))
         return solvent("replay").status
 

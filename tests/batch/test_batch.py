@@ -8,9 +8,9 @@ import pytest
 
 from solvent.audit.decisions import Origin
 from solvent.batch import parts
+from solvent.batch.audited import audited_part
 from solvent.batch.files import score_file
 from solvent.batch.parts import ScoreOptions
-from solvent.batch.scored import audited_part
 from solvent.errors import InputError
 from solvent.fields.records import from_records
 from solvent.samples import SAMPLES
@@ -85,10 +85,10 @@ def lagged():
 
 def test_a_decision_holds_the_history_from_other_parts(lagged):
     panel, scorer = SAMPLES["bank"](seed=3).frame.head(12), lagged.scorer
-    *_, last = parts.parts_of(Table(panel.write_csv().encode()), scorer.schema, most=5)
+    *_, last = parts.parts_of(Table(panel.write_csv().encode()).frames(), scorer.schema, most=5)
     _, made = audited_part(scorer, ScoreOptions(), last, Origin("local", "r"), "b")
     record = json.loads(made[0].input)
-    assert len(record["history"]) == 3
+    assert len(record["history"]) == 2  # a mean of three periods counts the row's own
     assert scorer.score(from_records(scorer.schema, [record])).pd[0] == made[0].pd
 
 

@@ -7,6 +7,7 @@ import sys
 from contextlib import ExitStack
 from functools import partial
 
+import distributed
 import pytest
 
 from solvent.batch import parts
@@ -14,8 +15,6 @@ from solvent.batch.cluster import on_cluster
 from solvent.batch.files import score_file
 from solvent.samples import SAMPLES
 from tests.support import free_port
-
-distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture

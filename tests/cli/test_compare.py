@@ -10,9 +10,9 @@ from solvent.resources import resource
 from solvent.samples import SAMPLES
 from solvent.settings import Settings
 from solvent.stats.auc import delong
+from solvent.training.candidate import fit_candidate
 from solvent.training.comparison import Variations
 from solvent.training.data.dataset import prepare
-from solvent.training.pipeline import fit_candidate
 from solvent.training.recipe import Recipe
 from solvent.values import parse
 

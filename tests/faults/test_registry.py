@@ -9,9 +9,9 @@ import httpx2
 import psutil
 import pytest
 
+from solvent.lifecycle.promotion import promote
 from solvent.lifecycle.registration import register
 from solvent.registry.catalogue import Catalogue
-from solvent.registry.listing import ask
 from solvent.store.promotions import history
 from tests.conftest import NO_REPORT
 from tests.faults.load import QUIET, Load, assert_stored, get, shows
@@ -27,7 +27,7 @@ def test_fifty_promotions_under_load(versions, home, rivals):
         shows(address, "solvent_workers 2.0")
         with Load(address, rivals[0], callers=8, pause=0.01) as load:
             for k in range(50):
-                catalogue.promote("test", version := 2 - k % 2)
+                promote(catalogue, "test", version := 2 - k % 2)
                 load.until(200, version)
             shows(address, 'alias="champion",model="test",version="1"} 2.0')
     assert load.statuses == {200}
@@ -44,7 +44,7 @@ def test_a_batch_keeps_one_version_through_promotions(versions, home, rivals):
         for _ in range(2):
             sent = pool.submit(httpx2.post, url, json=batch, timeout=300)
             for version in takewhile(lambda _, sent=sent: not sent.done(), cycle((2, 1))):
-                catalogue.promote("test", version)
+                promote(catalogue, "test", version)
                 shows(address, f'alias="champion",model="test",version="{version}"')
             results = sent.result().json()["results"]
             seen.add((len(results), len({(r["model"]["version"], r["pd"]) for r in results})))
@@ -62,7 +62,6 @@ def test_a_real_mlflow_server_corrupt_hanging_and_down(
         catalogue = Catalogue()
         for trained in (*rivals, rivals[0]):
             register(catalogue, trained, files=NO_REPORT)
-        assert ask(catalogue.settings) == catalogue.registry.listing()
         newest = max(state.rglob("arrays.npz"), key=lambda path: path.stat().st_mtime)
         newest.write_bytes(newest.read_bytes()[:-1] + b"?")
 
@@ -89,7 +88,7 @@ def test_a_real_mlflow_server_corrupt_hanging_and_down(
         again.until(200, version=2)
         assert get(address, "/v1/models/test/report?version=1").status_code == 200
         with mlflow_server(state, httpx2.URL(uri).port):
-            catalogue.promote("test", 1)
+            promote(catalogue, "test", 1)
             again.until(200, version=1)
     assert again.statuses == {200}
     assert_stored(load.answered | again.answered)

@@ -69,7 +69,9 @@ def make(folder: Path, home: str) -> None:
         trained.bundle.save(folder / "bundles" / name)
         register(catalogue, trained, files={"report.html": ""})
         files[name] = frame.head(3).write_csv()
-    (folder / "recipe.toml").write_text(trained.candidate.dataset.recipe.to_toml())
+    (folder / "recipe.toml").write_text(
+        trained.candidate.dataset.recipe.updated({"data": {"file": "banks.csv"}}).to_toml()
+    )
 
     os.environ["SOLVENT_API_KEY"] = KEY
     with TestClient(create_app(), headers=HEADERS) as client:

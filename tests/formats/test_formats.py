@@ -11,10 +11,11 @@ from fastapi.testclient import TestClient
 
 from solvent.api.application import create_app
 from solvent.fields.records import from_records
-from solvent.scoring.bundle import FORMAT
+from solvent.scoring.bundle import FORMAT, Bundle
 from solvent.scoring.forms import FORMS
 from solvent.scoring.results import documents
 from solvent.scoring.scorer import Scorer
+from solvent.scoring.target import Target
 from solvent.settings import Settings
 from solvent.store import keys, outcomes, promotions
 from solvent.store.database import Database
@@ -80,3 +81,18 @@ def test_the_recipe_opens_whole(folder):
     then = tomllib.loads((folder / "recipe.toml").read_text())
     del then["data"]["file"]
     assert not lost(tomllib.loads(Recipe.load(folder / "recipe.toml").to_toml()), then)
+
+
+def test_a_bundle_of_format_1_learns_what_it_predicts_from_its_recipe():
+    folder, recipe = HERE / "1" / "bundles" / "history", (HERE / "1" / "recipe.toml").read_text()
+    assert (
+        Bundle.load(folder).target == Bundle.load(folder, recipe).target == Target(column="default")
+    )
+    for old, new in (
+        ('positive = "1"', 'positive = "late"'),
+        ("horizon = 1", "horizon = 4"),
+        ("target_is_status = false", "target_is_status = true"),
+    ):
+        recipe = recipe.replace(old, new)
+    expected = Target(column="default", positive=["late"], horizon=4, is_status=True)
+    assert Bundle.unpack(Bundle.load(folder, recipe).pack()).target == expected

@@ -67,7 +67,7 @@ def test_unchanged_data_is_not_flagged(mortgage, rows, months):
 @pytest.mark.slow
 @pytest.mark.parametrize("rows", [30, 100, 1000, 5000])
 def test_false_alarms_on_a_model_that_is_right(mortgage, rows):
-    """The figures in docs/monitoring.md. The same ids come back each month, with new values."""
+    """The monitoring guide's figures. The same ids come back each month, with new values."""
     random, pool = np.random.default_rng(rows), loans(200_000, 7)
     pd, ids = pd_of(mortgage.scorer, pool), pool["loan_id"].head(rows)
     months = [
@@ -239,7 +239,7 @@ def test_a_year_is_back_tested_on_its_first_decisions(mortgage, database):
 
 
 def test_the_service_and_the_command_agree(service, solvent, tmp_path, monkeypatch):
-    state = service.app.state
+    state = service.app.state.services
     assert (service.get(URL).json()["light"], solvent("monitor", "mortgage").status) == ("grey", 0)
     scorer, frame = state.models.champion("mortgage"), loans(500, 3)
     tell(state.database, store(state.database, scorer, frame, "2025-01-03"), frame["default"])

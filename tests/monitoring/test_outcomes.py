@@ -5,8 +5,10 @@ import sqlalchemy as sa
 
 from solvent.errors import InputError
 from solvent.monitoring.coding import read_outcomes
+from solvent.scoring.target import Target
+from solvent.store.decisions import Purge
 from solvent.store.outcomes import outcomes
-from solvent.store.purging import Purge, purge
+from solvent.store.purging import purge
 from tests.monitoring.trail import loans, store
 
 URL = "/v1/models/mortgage/outcomes"
@@ -15,7 +17,7 @@ URL = "/v1/models/mortgage/outcomes"
 @pytest.fixture
 def trail(service):
     """Store decisions of the served model."""
-    state = service.app.state
+    state = service.app.state.services
     return lambda frame, day: store(state.database, state.models.champion("mortgage"), frame, day)
 
 
@@ -26,12 +28,12 @@ def post(service, *sent):
 
 
 def stored(service):
-    with service.app.state.database.reading() as connection:
+    with service.app.state.services.database.reading() as connection:
         return dict(connection.execute(sa.select(*outcomes.c["decision_id", "defaulted"])).all())
 
 
 def test_outcomes_are_added_corrected_withdrawn_and_purged(service):
-    example = service.app.state.models.champion("mortgage").schema.example
+    example = service.app.state.services.models.champion("mortgage").schema.example
     a, b = (
         service.post("/v1/models/mortgage/score", json={"id": i, "features": example}).json()[
             "decision_id"
@@ -48,7 +50,7 @@ def test_outcomes_are_added_corrected_withdrawn_and_purged(service):
     assert stored(service) == {a: 0, b: 1}
     assert post(service, {"id": "007", "default": "withdrawn"}) == {"corrected": 1}
     assert stored(service) == {a: None, b: 1}
-    purge(service.app.state.database, Purge(borrower="7"))
+    purge(service.app.state.services.database, Purge(borrower="7"))
     assert stored(service) == {a: None}
 
 
@@ -119,13 +121,18 @@ def test_a_file_over_http_and_from_the_command_line(service, trail, solvent, tmp
 
 
 def test_the_training_file_s_own_coding_holds():
+    def target(bad, good):
+        return Target(column="y", positive=[bad], negative=[good])
+
     for values, coding in (
         (["2", "1", None], ("2", "1")),
         (["1", "2", "pending"], ("1", "2")),
         (["0", "1.0", "NA"], ("0", "1")),
         (["Yes", "false", ""], ("1", "0")),
     ):
-        np.testing.assert_array_equal(read_outcomes(pl.Series(values), coding), [1, 0, np.nan])
+        np.testing.assert_array_equal(
+            read_outcomes(pl.Series(values), target(*coding)), [1, 0, np.nan]
+        )
     for values, coding in ((["2", "0"], ("2", "1")), (["1", "2"], ("1", "0"))):
         with pytest.raises(InputError, match="row 2"):
-            read_outcomes(pl.Series(values), coding)
+            read_outcomes(pl.Series(values), target(*coding))

@@ -4,10 +4,11 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from solvent.audit.decisions import Origin, decisions_of, records_of
-from solvent.fields.frames import from_frame
+from solvent.audit.decisions import Origin, records_of
+from solvent.batch.audited import audited
+from solvent.batch.scored import ScoredPart
+from solvent.fields.frames import from_frame, ids_of
 from solvent.samples.mortgage import mortgage
-from solvent.scoring.results import documents
 from solvent.store.decisions import decisions, new_id
 
 
@@ -18,8 +19,8 @@ def loans(rows, seed, prefix=""):
 def decided(scorer, frame, day):
     scores = scorer.score(from_frame(scorer.schema, frame), explain=False)
     records = records_of(scorer.schema, frame, scores)
-    results = documents(scorer, scores, [record["id"] for record in records])
-    made = decisions_of(scorer, scores, records, results, Origin("test", "test"), new_id())
+    scored = ScoredPart(scorer, scores, 1, ids_of(scorer.schema, frame))
+    _, made = audited(scored, records, Origin("test", "test"), new_id())
     time = datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp()
     return [decision._replace(time=time) for decision in made]
 

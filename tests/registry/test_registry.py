@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from solvent.errors import BundleError, ConflictError
+from solvent.lifecycle.promotion import promote
 from solvent.lifecycle.registration import register
 from solvent.registry.catalogue import Catalogue
 from solvent.samples import SAMPLES
@@ -73,7 +74,7 @@ def test_a_pickle_under_the_name_is_refused_and_never_run(home, bank, mlflow, tm
     client.log_artifacts(run.run_id, str(tmp_path / "model"), "other")
     client.create_model_version("bank", f"{run.artifact_uri}/other", run.run_id)
     with pytest.raises(BundleError, match="not a Solvent model"):
-        catalogue.promote("bank", 2)
+        promote(catalogue, "bank", 2)
     assert catalogue.load("bank").version == 1
     assert not (tmp_path / "ran").exists()
 
@@ -84,6 +85,6 @@ def test_later_versions_wait_and_new_fields_need_force(home):
     assert register(catalogue, train_on(frame.drop("region"), model=model)).champion
     assert not register(catalogue, train_on(frame, model=model)).champion
     with pytest.raises(ConflictError, match="region"):
-        catalogue.promote("test", 2)
-    catalogue.promote("test", 2, force=True)
+        promote(catalogue, "test", 2)
+    promote(catalogue, "test", 2, force=True)
     assert catalogue.load("test").version == 2

@@ -14,8 +14,8 @@ from solvent.lifecycle.registration import register
 from solvent.registry.catalogue import Catalogue
 from solvent.reports.validation.page import Report
 from solvent.samples.mortgage import mortgage as mortgages
+from solvent.training.candidate import fit_candidate
 from solvent.training.learners import LEARNERS
-from solvent.training.pipeline import fit_candidate
 from solvent.validation import benchmark
 from solvent.validation.evidence import gather
 from solvent.validation.verdict import findings
@@ -260,9 +260,15 @@ def test_every_learner_has_a_report(learner):
     trained = train_on(loans(700).drop("loan_id"), model={"learners": [learner]})
     page = Report(trained).html()
     assert f"<th>{learner}</th>" in page
-    assert ("Coefficients of" in page) == bool(
-        trained.candidate.ensemble.members[0].fit.coefficients
-    )
+    assert "Coefficients of" not in page  # under a penalty, standard errors would mislead
+
+
+def test_an_unpenalised_logistic_model_shows_each_coefficient():
+    model = {"learners": ["logistic"], "settings": {"logistic": {"penalty": 0}}}
+    trained = train_on(loans(700).drop("loan_id"), model=model)
+    table = Report(trained).html().partition("Coefficients of logistic")[2].partition("</table>")[0]
+    for term in ("intercept", *(f.name for f in trained.scorer.schema.fields if not f.categories)):
+        assert f">{term}</td>" in table
 
 
 @pytest.mark.slow

@@ -17,8 +17,10 @@ from tests.support import mixed_sample
 
 def boosted(sample, depth, rounds=12, name="xgboost"):
     learner = LEARNERS[name]
-    settings = {"max_depth": depth, "rounds": rounds, "learning_rate": 0.3, "min_child_weight": 0}
-    return learner.fit(sample, {**learner.defaults, **settings}, 0)
+    settings = {"max_depth": depth, "rounds": rounds, "learning_rate": 0.3}
+    if name == "xgboost":
+        settings["min_child_weight"] = 0
+    return learner.fit(sample, learner.settings(**settings), 0)
 
 
 def brute_force(predict, row, reference):

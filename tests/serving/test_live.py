@@ -6,9 +6,9 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
 from solvent.api.application import create_app
+from solvent.lifecycle.promotion import promote
 from solvent.lifecycle.registration import register
 from solvent.registry.catalogue import Catalogue
-from solvent.registry.listing import ask
 from solvent.serving.live import LiveModels
 from solvent.settings import Settings
 from solvent.store.decisions import shadows
@@ -22,19 +22,13 @@ def live():
     return models
 
 
-def test_the_quick_listing_equals_mlflow_s_own(versions):
-    catalogue = versions()
-    assert ask(catalogue.settings) == catalogue.registry.listing()
-    catalogue.registry._client.delete_model_version("test", "2")
-    assert list(ask(catalogue.settings)["test"].uids) == [1]
-
-
 def test_a_start_follows_the_registry_without_importing_mlflow(versions):
     live()
-    versions().promote("test", 2)
+    promote(versions(), "test", 2)
     code = (
         "import sys; from fastapi.testclient import TestClient; from solvent.api import app\n"
-        "with TestClient(app): print(app.state.models.champion('test').version,"
+        "with TestClient(app): print("
+        "app.state.services.models.champion('test').version,"
         " {'mlflow', 'alembic', 'sklearn', 'pandas', 'matplotlib', 'scipy.stats'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2 set()\n"
@@ -66,7 +60,7 @@ def test_a_damaged_champion_leaves_the_old_one_serving_and_can_be_rolled_back(ho
     models.refresh()
     assert (models.champion("test").version, len(models.refused)) == (1, 1)
     assert live().champion("test").version == 1
-    catalogue.promote("test", 1)
+    promote(catalogue, "test", 1)
     models.refresh()
     assert not models.refused
 
@@ -103,7 +97,7 @@ def test_the_challenger_scores_in_the_shadow(database_url, versions, solvent, ri
         decided = client.post("/v1/models/test/score", json=record).json()
         other = client.post("/v1/models/test/score?version=2", json=record).json()
         eventually(lambda: 'result="scored"} 1.0' in client.get("/metrics").text)
-        with client.app.state.database.reading() as connection:
+        with client.app.state.services.database.reading() as connection:
             (shadow,) = connection.execute(shadows.select())
         assert shadow == (decided["decision_id"], 2, pytest.approx(other["pd"]))
         assert (decided["model"]["version"], decided["pd"] != other["pd"]) == (1, True)
@@ -115,4 +109,4 @@ def test_the_challenger_scores_in_the_shadow(database_url, versions, solvent, ri
             eventually(lambda line=line: line in client.get("/metrics").text)
         assert f'model="test",version="1"}} {total}.0' in client.get("/metrics").text
         assert solvent("promote", "test", 2, "--withdraw").status == 0
-        eventually(lambda: not client.app.state.models.challengers)
+        eventually(lambda: not client.app.state.services.models.challengers)

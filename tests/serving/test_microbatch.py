@@ -37,3 +37,21 @@ def test_calls_scored_together_get_what_they_get_alone(mortgage, bank, count):
     assert [fault.field for fault in refused.faults] == ["ltv"]
     alone = [asyncio.run(run([call]))[0].document for call in calls[:1] + calls[2:]]
     assert [scored.document for scored in together] == alone
+
+
+def test_one_caller_s_exception_fails_no_other(bank):
+    class Unreadable(dict):
+        def get(self, *_):
+            raise RuntimeError("this record only")
+
+    good = {"features": bank.scorer.schema.example}
+
+    async def run():
+        batcher = MicroBatcher()
+        calls = [batcher.score(bank.scorer, record, True) for record in (good, Unreadable(), good)]
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    first, failed, last = asyncio.run(run())
+    assert isinstance(failed, RuntimeError)
+    assert first.document == last.document
+    assert first.document["pd"] == bank.scorer.pd(first.scores.rows.values)[0]

@@ -5,7 +5,8 @@ from functools import cache
 
 from solvent.fields.records import from_records
 from solvent.samples import SAMPLES
-from solvent.training.pipeline import finish, fit_candidate
+from solvent.training.assembly import assemble
+from solvent.training.candidate import fit_candidate
 from tests.support import dataset_of
 
 _KEPT = (
@@ -25,7 +26,7 @@ def history_model():
     )
     kept = [dataset.schema.names.index(name) for name in _KEPT]
     narrow = replace(dataset, schema=dataset.schema.select(kept), train=dataset.train.columns(kept))
-    return finish(fit_candidate(narrow)).scorer
+    return assemble(fit_candidate(narrow)).scorer
 
 
 def with_history(scorer, back):

@@ -121,4 +121,4 @@ def test_the_command_takes_a_file_of_scenarios_and_flags(solvent, tmp_path):
     assert rows[0, "id"] in ran.out
     assert page.read_text(encoding="utf-8").count("<svg") == 4
     assert "FIELD=NUMBER" in solvent("stress", "bank", banks, "--scale", "provisions=2x").err
-    assert "not an input" in solvent("stress", "bank", banks, "-o", banks).err
+    assert "would overwrite the input" in solvent("stress", "bank", banks, "-o", banks).err

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from solvent.errors import InputError
+from solvent.notes import texts
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
 from solvent.stats.auc import auc
@@ -45,8 +46,8 @@ def test_a_scenario_equals_scoring_the_shocked_file(bank, lagged):
     (outcome,) = test.outcomes
     assert outcome.after.pd == pytest.approx(scored["pd"].to_numpy())
     assert outcome.after.distance == pytest.approx(scored["stress_distance"].to_numpy())
-    assert any("return_on_assets is missing" in note for note in outcome.notes)
-    assert any("only the history of bad_loans" in note for note in outcome.notes) == lagged
+    assert any("return_on_assets is missing" in note for note in texts(outcome.notes))
+    assert any("only the history of bad_loans" in note for note in texts(outcome.notes)) == lagged
 
 
 def test_an_adverse_shock_never_raises_a_distance(bank, mortgage):

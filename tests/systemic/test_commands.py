@@ -75,7 +75,7 @@ def test_a_refused_dating_is_neither_written_nor_registered(solvent, home, tmp_p
         assert ran.status == 1
         assert "not a dating of distress" in ran.err
     assert not output.exists()
-    assert Catalogue().registry.aliases() == {}
+    assert Catalogue().listing() == {}
     assert "overwrite the input" in solvent("systemic", "regimes", *keys, "-o", file).err
 
 

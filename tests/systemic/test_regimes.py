@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from solvent.errors import InputError
+from solvent.notes import texts
 from solvent.samples.economies import switching
 from solvent.systemic.regimes import episodes
 from tests.systemic.panels import long, study_of
@@ -40,7 +41,7 @@ def test_constant_and_short_series_are_named_and_left_out(tmp_path):
     rates = switching(8, 60).rates.clip(0)
     rates[2], rates[5, 9:] = 0.01, np.nan
     dating = study_of(tmp_path, long(rates)).dating()
-    assert dating.notes == (
+    assert tuple(texts(dating.notes)) == (
         "Not dated, for a constant series: E02.",
         "Not dated, for under 10 years of data (least_years): E05.",
     )
@@ -123,4 +124,4 @@ def test_crisis_dates(tmp_path):
         ("E00", "1953", "1954", False),
         ("E01", "1960", "1962", True),
     ]
-    assert "No data matches the crises of Mars." in study.notes
+    assert "No data matches the crises of Mars." in texts(study.notes)

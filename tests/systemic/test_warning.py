@@ -110,7 +110,7 @@ def test_a_history_too_short_to_back_test(tmp_path):
         tested(backtest_from="2003Q1")
     result, (note,) = tested(horizon=40)
     assert result is None
-    assert note.startswith("There is no back-test")
+    assert note.text.startswith("There is no back-test")
 
 
 def test_reported_skill_is_that_of_the_stored_forecasts(analysis):

@@ -15,6 +15,7 @@ from solvent.errors import InputError
 from solvent.fields.frames import from_frame, require_columns
 from solvent.fields.numbers import to_numbers
 from solvent.fields.schema import Field, Schema
+from solvent.notes import texts
 from solvent.tables import sources, text
 from solvent.tables.options import ReadOptions
 from solvent.tables.reading import Table, read_table
@@ -99,7 +100,7 @@ def test_what_stands_around_a_table_is_skipped(content):
 def test_notes_say_what_was_skipped():
     table = Table(f"Empréstimos\n{LOANS}Total,1557,,\n".encode("cp1252"))
     table.read()
-    assert table.notes == [
+    assert texts(table.notes) == [
         "Read the text as Windows-1252.",
         "Skipped 1 row above the table.",
         "Skipped a row of totals below the table.",

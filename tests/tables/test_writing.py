@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 
 from solvent.errors import InputError
+from solvent.outputs import replacing
 from solvent.tables.reading import read_table
-from solvent.tables.writing import replacing, table_bytes, write_table
+from solvent.tables.writing import table_bytes, write_table
 
 FORMULAS = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)"]
 HARMLESS = ["00123", "-5", "+4.5", "12345678901234567890", "NA", "<script>", "http://a.example"]

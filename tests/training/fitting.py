@@ -9,7 +9,7 @@ from solvent.training.sample import Sample
 
 
 def fit(name, sample, **settings):
-    return LEARNERS[name].fit(sample, {**LEARNERS[name].defaults, **settings}, 0)
+    return LEARNERS[name].fit(sample, LEARNERS[name].settings(**settings), 0)
 
 
 def numbers(x, y, weight=None):

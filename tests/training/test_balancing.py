@@ -7,9 +7,9 @@ from solvent.samples import SAMPLES
 from solvent.stats.auc import auc
 from solvent.stats.odds import sigmoid
 from solvent.training.balancing import balance
+from solvent.training.candidate import fit_candidate
 from solvent.training.crossfit import FittedMember
 from solvent.training.learners import LEARNERS
-from solvent.training.pipeline import fit_candidate
 from solvent.training.recipe import Model
 from solvent.training.selectors import SELECTORS
 from solvent.training.smote import synthesise

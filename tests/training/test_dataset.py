@@ -4,10 +4,11 @@ import pytest
 
 from solvent.errors import InputError
 from solvent.fields.history import Panel
+from solvent.notes import texts
 from solvent.samples import SAMPLES
 from solvent.stats.odds import logit, sigmoid
+from solvent.training.candidate import fit_candidate
 from solvent.training.data.labels import forward_labels, read_target
-from solvent.training.pipeline import fit_candidate
 from tests.support import dataset_of
 
 FIRMS = SAMPLES["sme"](rows=3000).frame
@@ -60,7 +61,7 @@ def test_row_numbers_ids_and_constants_are_left_out_by_name():
     )
     dataset = dataset_of(frame)
     assert set(dataset.left_out) == {"n", "one", "account_no", "note", "blank"}
-    assert "Left out 'n': it is a row number." in dataset.notes
+    assert "Left out 'n': it is a row number." in texts(dataset.notes)
     assert dataset.schema.id_column == "firm_id"
 
 
@@ -122,7 +123,7 @@ def test_a_panel_is_recognised_without_its_id(data):
     dataset = dataset_of(frame, data=data)
     assert dataset.schema.id_column == "cert"
     assert "cert" not in dataset.schema.names
-    assert any("give 'year' as --time" in note for note in dataset.notes) == (not data)
+    assert any("give 'year' as --time" in note for note in texts(dataset.notes)) == (not data)
     again = dataset_of(frame, data=data | {"id": "cert"})
     np.testing.assert_array_equal(dataset.train.x, again.train.x)
 
@@ -176,14 +177,14 @@ def test_a_population_rate_does_not_hide_a_rise_in_defaults():
 
 def test_likely_codes_are_pointed_out():
     coded = pl.when(ROW % 50 == 0).then(-9).otherwise("receivable_days")
-    (warning,) = dataset_of(FIRMS.with_columns(receivable_days=coded)).warnings
+    (warning,) = texts(dataset_of(FIRMS.with_columns(receivable_days=coded)).warnings)
     assert "'receivable_days'" in warning
     assert "[-9]" in warning
 
 
 def test_a_protected_attribute_is_pointed_out_until_it_is_settled():
     frame = FIRMS.with_columns(OwnerGender=ROW % 2, Essex=ROW % 3)
-    (warning,) = dataset_of(frame).warnings
+    (warning,) = texts(dataset_of(frame).warnings)
     assert "--protected OwnerGender" in warning
     for key in ("protected", "keep"):
         assert not dataset_of(frame, data={key: ["OwnerGender"]}).warnings
@@ -223,14 +224,14 @@ def test_a_label_that_never_changes_within_an_entity_is_split_by_entity():
     ever = BANKS.with_columns(pl.max("default").over("bank_id"))
     dataset = dataset_of(ever, data=PANEL, split={"test_from": 2021})
     assert "entities" in dataset.split
-    assert any("never changes" in note for note in dataset.notes)
+    assert any("never changes" in note for note in texts(dataset.notes))
 
 
 def test_a_test_set_with_few_defaults_is_widened_or_given_up():
     def with_defaults(count):
         return dataset_of(FIRMS.filter(pl.col("default").cum_sum() <= count))
 
-    assert any("widened" in note for note in with_defaults(70).notes)
+    assert any("widened" in note for note in texts(with_defaults(70).notes))
     assert with_defaults(70).test.y.sum() >= 20
     assert with_defaults(30).test is None
     with pytest.raises(InputError, match=r"has 19 defaults.*at least 20"):
@@ -241,8 +242,8 @@ def test_filter_and_empty_rows_are_counted():
     fields = pl.exclude("firm_id", "default")
     frame = FIRMS.with_columns(pl.when(ROW >= 7).then(fields)).cast(pl.String)
     dataset = dataset_of(frame, data={"filter": "firm_id <= 'F02500'"})
-    assert "Dropped 500 rows that the filter excludes." in dataset.notes
-    assert "Dropped 7 rows in which every field is empty." in dataset.notes
+    assert "Dropped 500 rows that the filter excludes." in texts(dataset.notes)
+    assert "Dropped 7 rows in which every field is empty." in texts(dataset.notes)
     large = dataset_of(frame, data={"filter": "Employees >= 9"})
     assert large.schema.fields[large.schema.names.index("employees")].seen[0] == 9
     with pytest.raises(InputError, match="filter"):

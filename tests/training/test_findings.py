@@ -1,4 +1,4 @@
-"""The conclusions of docs/findings.md."""
+"""The conclusions of docs/evidence/findings.md."""
 
 import pytest
 

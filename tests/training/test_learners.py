@@ -15,7 +15,7 @@ from solvent.training.learners import LEARNERS
 from solvent.training.linear import fit_linear
 from solvent.training.pools import optimal_shares
 from tests.support import mixed_sample, train_on
-from tests.training.fitting import fit
+from tests.training.fitting import fit, numbers
 
 SMALL = {
     "forest": {"trees": 20},
@@ -65,14 +65,29 @@ def test_contract(name, tmp_path):
         alone = scorer.explain(x[row : row + 1])
         np.testing.assert_array_equal(alone.values[0], together.values[row])
         assert alone.output[0] == together.output[row]
-    assert trained.candidate.ensemble.members[0].importance.max() == pytest.approx(100)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_importance_finds_the_one_field_that_matters(name):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(800, 3))
+    y = random.logistic(size=800) < 3 * x[:, 1] - 1
+    # A code of two numbers cannot hold three fields that have nothing in common.
+    settings = {"code": 3} if name.startswith("autoencoder") else {}
+    # A count of splits means something only where each split could choose among all the fields.
+    if draw := {"xgboost": "colsample_bynode", "symmetric": "colsample_bylevel"}.get(name):
+        settings = {"max_depth": 1, "rounds": 20, draw: 1.0}
+    noise, signal, more_noise = fit(name, numbers(x, y), **settings).importance
+    assert signal > 1.5 * max(noise, more_noise)
 
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_the_same_seed_gives_the_same_model_even_with_constant_and_empty_fields(name):
     sample = mixed_sample(200)
     sample.x[:, 0], sample.x[:, 1] = 7.0, np.nan  # as a fold or a segment can leave them
-    settings = SMALL.get(name, {}) | ({"steps": 50} if "steps" in LEARNERS[name].defaults else {})
+    settings = SMALL.get(name, {}) | (
+        {"steps": 50} if "steps" in LEARNERS[name].settings.model_fields else {}
+    )
     first, second = (fit(name, sample, **settings) for _ in range(2))
     x = mixed_sample(50, seed=1).x
     assert first.form.model_dump_json() == second.form.model_dump_json()

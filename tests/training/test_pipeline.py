@@ -8,8 +8,9 @@ from solvent.resources import resource
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
 from solvent.training import parallel
+from solvent.training.candidate import fit_candidate
 from solvent.training.learners import LEARNERS
-from solvent.training.pipeline import fit_candidate, train
+from solvent.training.pipeline import train
 from solvent.training.recipe import Recipe
 from tests.support import dataset_of, mixed_sample, train_on
 
@@ -149,7 +150,7 @@ def test_a_symmetric_stump_is_one_newton_step_at_the_best_cut():
     sample, learner = mixed_sample().columns([0]), LEARNERS["symmetric"]
     sample.x[:] = sample.x.round(1)
     settings = {"rounds": 1, "max_depth": 1, "learning_rate": 1.0, "noise": 0.0, "max_bin": 126}
-    found = learner.fit(sample, {**learner.defaults, **settings}, 0).form.value(sample.x)
+    found = learner.fit(sample, learner.settings(**settings), 0).form.value(sample.x)
 
     p, x = sample.rate, sample.x[:, 0]
 

@@ -3,17 +3,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+import skrebate
 from scipy.stats import chi2_contingency
 from sklearn.svm import LinearSVC
 
 from solvent.errors import InputError
 from solvent.fields.schema import Field
+from solvent.training.candidate import fit_candidate
 from solvent.training.data.inference import describe
 from solvent.training.data.splits import make_folds
 from solvent.training.hyperplane import Design
 from solvent.training.linear import fit_linear, fit_sparse
 from solvent.training.members import check_names
-from solvent.training.pipeline import fit_candidate
 from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
@@ -33,7 +34,7 @@ def sample_of(x, y, declared=None, groups=None):
 
 
 def select(name, sample, **settings):
-    return SELECTORS[name].select(sample, {**SELECTORS[name].defaults, **settings}, 0)
+    return SELECTORS[name].select(sample, SELECTORS[name].settings(**settings), 0)
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +105,6 @@ def test_relief_never_takes_an_entitys_own_rows_as_neighbours():
 
 
 def test_relief_agrees_with_skrebate(signals):
-    skrebate = pytest.importorskip("skrebate")
     x, y = signals.x[:200, [0, 4, 5, 6]], signals.y[:200]
     theirs = skrebate.ReliefF(n_neighbors=7).fit(x.copy(), y).feature_importances_
     assert relief_weights(sample_of(x, y), 7) == pytest.approx(theirs, abs=1e-12)

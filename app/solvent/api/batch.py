@@ -1,32 +1,27 @@
 """Many borrowers or banks in one call."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from urllib.parse import quote
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
-from solvent.api.documents import Batch
-from solvent.api.files import (
-    CARRY,
-    FORMATS,
-    JSON,
-    READING,
-    TABLES,
-    accepted,
-    holds_records,
-    options_of,
+from solvent.api.dependencies import (
+    Caller,
+    Requested,
+    Scoring,
+    Service,
+    Upload,
 )
-from solvent.api.recording import announce, earlier_answer, origin_of, recorded
-from solvent.api.requests import database_of, file_of, scorer_for
+from solvent.api.documents import Batch
+from solvent.api.files import FORMATS, JSON, TABLES, accepted, holds_records
+from solvent.api.recording import announce, earlier_answer, recorded
 from solvent.batch.calls import BatchResult, Call, answer, answer_in_worker
-from solvent.batch.scored import Packed
-from solvent.batch.workers import Workers
 from solvent.errors import UnavailableError
+from solvent.scoring.packed import Packed
 from solvent.scoring.scorer import Scorer
 from solvent.store.decisions import decisions, new_id, of_batch
 from solvent.tables.reading import is_plain
@@ -46,57 +41,56 @@ def _body(scorer: Scorer | None = None) -> openapi.Json:
 BODIES = {"batch": _body}
 
 
-@contextmanager
-def running(app: FastAPI) -> Iterator[None]:
-    with closing(Workers(app.state.settings, 2)) as app.state.workers:
-        yield
-
-
 @router.post(
     "/v1/models/{name}/batch",
     summary="Score JSON records or a file",
     operation_id="batch",
     responses={200: {"model": Batch, "content": TABLES}},
     openapi_extra=openapi.operation(
-        *(openapi.EXPLAIN, openapi.VERSION, openapi.IDEMPOTENCY, CARRY, *READING),
+        openapi.IDEMPOTENCY,
         content=_body() | openapi.FILE,
     ),
 )
 @allow("score", body=limits.BODY_BYTES)
-async def batch(request: Request) -> Response:
+async def batch(
+    request: Request,
+    services: Service,
+    model: Requested,
+    body: Upload,
+    options: Scoring,
+    origin: Caller,
+) -> Response:
     """A row that cannot be scored gets an `error`, and the others are scored, in order.
 
     Unless `Accept` says otherwise, JSON is answered in JSON, and a file in CSV.
     """
-    body = await file_of(request)
-    if first := await earlier_answer(request, body):
+    if first := await earlier_answer(services, request, body):
         return first
-    scorer = await scorer_for(request)
+    scorer = await model.scorer()
     is_json = holds_records(request, body)
     kind = accepted(request, [JSON, *FORMATS] if is_json else [*FORMATS, JSON])
     answer_in = FORMATS.get(kind)
-    call = Call(new_id(), origin_of(request), body, is_json, options_of(request), answer_in)
+    call = Call(new_id(), origin, body, is_json, options, answer_in)
     small = len(body) < (_FEW_JSON_BYTES if is_json else _FEW_TEXT_BYTES) and is_plain(body)
     if small and body.count(b"{" if is_json else b"\n") < 1_000:
         made = await run_in_threadpool(answer, scorer, call)
-        return await recorded(request, body, _response(made, kind), made.unstored, made.others)
+        return await recorded(
+            services, request, body, _response(made, kind), made.unstored, made.others
+        )
 
-    workers: Workers = request.app.state.workers
     delivered = False
     try:
         packed = await run_in_threadpool(Packed.of, scorer)
-        made = await run_in_threadpool(workers.call, answer_in_worker, packed, call)
+        made = await run_in_threadpool(services.workers.call, answer_in_worker, packed, call)
         ours = _response(made, kind)
-        response = await recorded(request, body, ours, [], made.others)
+        response = await recorded(services, request, body, ours, [], made.others)
         if delivered := response is ours:
-            await announce(request, call.id)
+            await announce(services, scorer.name, call.id)
         return response
     finally:
         if not delivered:
             with suppress(UnavailableError):
-                await run_in_threadpool(
-                    database_of(request).delete_many, decisions, of_batch(call.id)
-                )
+                await run_in_threadpool(services.database.delete_many, decisions, of_batch(call.id))
 
 
 def _response(made: BatchResult, kind: str) -> Response:

@@ -1,29 +1,16 @@
 """Files in requests and answers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
 from fastapi import HTTPException, Request
+from starlette.datastructures import UploadFile
 
 from solvent import limits
 from solvent.api.openapi import BINARY, Json
-from solvent.api.requests import media_type, wants_explanation
-from solvent.batch.parts import ScoreOptions
-from solvent.tables.flags import FLAGS
-from solvent.tables.options import ReadOptions
+from solvent.errors import Fault, InputError
 from solvent.tables.writing import MEDIA_TYPES
 
-READING: list[Json] = [
-    {"name": name, "in": "query", "description": text, "schema": {"type": "string"}}
-    for name, text in FLAGS.items()
-]
-"""The OpenAPI parameters of a route that calls `read_options`."""
-CARRY: Json = {
-    "name": "carry",
-    "in": "query",
-    "description": "A column of the file to copy to a table of results.",
-    "schema": {"type": "array", "items": {"type": "string"}},
-}
 FORMATS = {media: kind for kind, media in MEDIA_TYPES.items()}
 TABLES: Json = {
     media: {"schema": {"type": "string"} if media.startswith("text/") else BINARY}
@@ -41,13 +28,26 @@ def holds_records(request: Request, body: bytes, key: str = "records") -> bool:
     return media_type(request) == JSON and not _NEXT_LINE.search(body, 0, limits.MB)
 
 
-def read_options(request: Request) -> ReadOptions:
-    return ReadOptions.of(request.query_params)
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
-def options_of(request: Request) -> ScoreOptions:
-    carry = tuple(request.query_params.getlist("carry"))
-    return ScoreOptions(explain=wants_explanation(request), carry=carry, read=read_options(request))
+async def chunks_of(request: Request) -> AsyncIterator[bytes]:
+    """A file, sent as the raw body or as an upload, without holding it in memory."""
+    if media_type(request) != "multipart/form-data":
+        async for chunk in request.stream():
+            yield chunk
+        return
+    async with request.form() as form:
+        files = [part for part in form.values() if isinstance(part, UploadFile)]
+        if len(files) != 1:
+            raise InputError.of([Fault("file", "upload exactly one file")])
+        while chunk := await files[0].read(limits.MB):
+            yield chunk
+
+
+async def file_of(request: Request) -> bytes:
+    return b"".join([chunk async for chunk in chunks_of(request)])
 
 
 def accepted(request: Request, offered: Sequence[str]) -> str:

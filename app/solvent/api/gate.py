@@ -20,6 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from solvent.api.access import Rule, rule_of
 from solvent.api.problems import problem_of
+from solvent.api.services import Services
 from solvent.errors import SolventError, TooLargeError, UnavailableError
 from solvent.limits import RECORD_BYTES
 
@@ -67,6 +68,9 @@ def guarded_routes(routes: Iterable[Any], direct: object) -> list[GuardedRoute]:
 
 
 class Gate:
+    services: Services
+    """Set when the service starts. Each request is given them."""
+
     def __init__(self, app: ASGIApp, routes: list[GuardedRoute]) -> None:
         self._app, self._routes = app, routes
         self._requests = self._uploads = 0
@@ -76,6 +80,7 @@ class Gate:
             await self._app(scope, receive, send)
             return
         start, status = time.perf_counter(), 0
+        services = scope["services"] = self.services
         headers = scope["header"] = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
         if request_id is None or not _REQUEST_ID.fullmatch(request_id):
@@ -100,11 +105,11 @@ class Gate:
             if not status:
                 await problem_of(Request(scope), error)(scope, receive, answer)
         finally:
-            state, seconds = scope["app"].state, time.perf_counter() - start
+            seconds = time.perf_counter() - start
             method = "" if route is _UNKNOWN else scope["method"]
-            state.metrics.answered(method, route.path, status, seconds)
+            services.metrics.answered(method, route.path, status, seconds)
             if status != 200 or not route.rule.public:
-                state.access_log.add(scope, route.path, status, seconds)
+                services.access_log.add(scope, route.path, status, seconds)
 
     def _route(self, scope: Scope) -> GuardedRoute:
         path, method = scope["path"], scope["method"]
@@ -124,14 +129,14 @@ class Gate:
         receive: Receive,
         send: Send,
     ) -> None:
-        state, limit = scope["app"].state, route.rule.body
-        scope["caller"] = state.keyring.caller(scope, headers, route.rule)
+        services, limit = self.services, route.rule.body
+        scope["caller"] = services.keyring.caller(scope, headers, route.rule)
         size = int(headers.get(b"content-length", 0))
         if size > limit:
             raise _too_large(limit)
         if b"transfer-encoding" in headers:
             size = limit
-        upload, settings = size > RECORD_BYTES, state.settings
+        upload, settings = size > RECORD_BYTES, services.settings
         if size:
             receive = _limited(receive, limit, settings.read_timeout)
         full = self._requests >= settings.max_requests and not route.rule.public

@@ -1,10 +1,10 @@
 """Large files, scored in the background."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Annotated
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
@@ -12,12 +12,16 @@ from starlette.concurrency import run_in_threadpool
 from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
+from solvent.api.dependencies import (
+    Caller,
+    Scoring,
+    Served,
+    Service,
+)
 from solvent.api.documents import Document, ModelVersion
-from solvent.api.files import CARRY, FORMATS, READING, TABLES, accepted, options_of
-from solvent.api.recording import earlier_answer, origin_of, recorded
-from solvent.api.requests import chunks_of, database_of, scorer_for
+from solvent.api.files import FORMATS, TABLES, accepted, chunks_of
+from solvent.api.recording import earlier_answer, recorded
 from solvent.batch import job_files
-from solvent.batch.jobs import JobRunner
 from solvent.errors import ConflictError, NotFoundError, UnavailableError
 from solvent.store import jobs
 from solvent.store.jobs import Job, State
@@ -41,10 +45,14 @@ class JobStatus(Document):
     result: str | None = Field(description="Where to download it, once the job is done.")
 
 
-@contextmanager
-def running(app: FastAPI) -> Iterator[None]:
-    with closing(JobRunner(app.state.database)) as app.state.jobs:
-        yield
+def own_job(services: Service, origin: Caller, id: str) -> Job:
+    job = jobs.find(services.database, id) if id.isalnum() else None
+    if job is None or job.caller != origin.caller:
+        raise NotFoundError("There is no such job. A job is seen only by the key that sent it.")
+    return job
+
+
+OwnJob = Annotated[Job, Depends(own_job)]
 
 
 @router.post(
@@ -54,52 +62,52 @@ def running(app: FastAPI) -> Iterator[None]:
     status_code=202,
     responses={202: {"model": JobStatus}},
     openapi_extra=openapi.operation(
-        *(openapi.EXPLAIN, openapi.VERSION, openapi.IDEMPOTENCY, CARRY, *READING),
+        openapi.IDEMPOTENCY,
         content=openapi.FILE,
     ),
 )
 @allow("score", body=limits.JOB_BYTES)
-async def submit(request: Request) -> Response:
+async def submit(
+    request: Request, services: Service, scorer: Served, options: Scoring, origin: Caller
+) -> Response:
     """Once this is answered, the job survives a crash. `Location` says where to watch it."""
-    scorer, options, database = await scorer_for(request), options_of(request), database_of(request)
-    upload = await run_in_threadpool(
-        job_files.Upload, database, scorer, options, origin_of(request)
-    )
+    database = services.database
+    upload = await run_in_threadpool(job_files.Upload, database, scorer, options, origin)
     taken = False
     try:
         async for chunk in chunks_of(request):
             await run_in_threadpool(upload.write, chunk)
         digest = await run_in_threadpool(upload.finish)
-        if first := await earlier_answer(request, digest):
+        if first := await earlier_answer(services, request, digest):
             return first
         await run_in_threadpool(upload.queue)
         place = {"location": f"/v1/jobs/{upload.job.id}"}
         ours = Response(_status(upload.job).model_dump_json(), 202, place, "application/json")
-        response = await recorded(request, digest, ours, [])
+        response = await recorded(services, request, digest, ours, [])
         taken = response is ours
         return response
     finally:
         if not taken:
             with suppress(UnavailableError):
                 await run_in_threadpool(jobs.withdraw, database, upload.job.id)
-        request.app.state.jobs.wake()
+        services.jobs.wake()
 
 
 @router.get("/v1/jobs/{id}", summary="A job's state and progress", operation_id="job")
 @allow("score")
-def watch(request: Request, id: str) -> JobStatus:
-    return _status(_own(request, id))
+def watch(job: OwnJob) -> JobStatus:
+    return _status(job)
 
 
 @router.delete(
     "/v1/jobs/{id}", summary="Cancel a job, or delete its result", operation_id="cancel_job"
 )
 @allow("score")
-def cancel(request: Request, id: str) -> JobStatus:
+def cancel(services: Service, origin: Caller, job: OwnJob) -> JobStatus:
     """A cancelled job leaves no decisions. Those of a job that was done stay in the audit trail."""
-    jobs.withdraw(database_of(request), _own(request, id).id)
-    request.app.state.jobs.wake()
-    return _status(_own(request, id))
+    jobs.withdraw(services.database, job.id)
+    services.jobs.wake()
+    return _status(own_job(services, origin, job.id))
 
 
 @router.get(
@@ -110,24 +118,17 @@ def cancel(request: Request, id: str) -> JobStatus:
     responses={200: {"content": TABLES}},
 )
 @allow("score")
-def download(request: Request, id: str) -> Response:
-    job, media = _own(request, id), accepted(request, list(FORMATS))
+def download(request: Request, services: Service, job: OwnJob) -> Response:
+    media = accepted(request, list(FORMATS))
     if job.state != "done":
         raise ConflictError(f"There is no result: the job's state is {job.state}.")
     kind = FORMATS[media]
     require_fits(job.scored + job.failed, kind)
     name = {"content-disposition": f'attachment; filename="{job.id}.{kind}"'}
     if kind == "xlsx":  # written cell by cell, in Python
-        content = request.app.state.workers.call(job_files.whole_result, job.id, kind)
+        content = services.workers.call(job_files.whole_result, job.id, kind)
         return Response(content, headers=name, media_type=media)
-    return StreamingResponse(job_files.result(database_of(request), job.id, kind), 200, name, media)
-
-
-def _own(request: Request, job_id: str) -> Job:
-    job = jobs.find(database_of(request), job_id) if job_id.isalnum() else None
-    if job is None or job.caller != origin_of(request).caller:
-        raise NotFoundError("There is no such job. A job is seen only by the key that sent it.")
-    return job
+    return StreamingResponse(job_files.result(services.database, job.id, kind), 200, name, media)
 
 
 def _status(job: Job) -> JobStatus:

@@ -18,13 +18,13 @@ from itertools import accumulate
 from typing import Any
 
 import orjson
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import PlainTextResponse
-from starlette.datastructures import State
 
-from solvent.api.access import allow
-
-router = APIRouter(tags=["service"])
+from solvent.api.access import Keyring
+from solvent.errors import InputError
+from solvent.outputs import write_file
+from solvent.serving.live import LiveModels
+from solvent.serving.shadow import Shadow
+from solvent.settings import Settings
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 _COUNTERS = {
@@ -44,11 +44,14 @@ _GONE = 10
 
 
 class Metrics:
-    def __init__(self, state: State) -> None:
-        self._state, self._lock = state, threading.Lock()
+    def __init__(
+        self, settings: Settings, models: LiveModels, shadow: Shadow, keyring: Keyring
+    ) -> None:
+        self._models, self._shadow, self._keyring = models, shadow, keyring
+        self._lock = threading.Lock()
         self._totals: dict[tuple[Any, ...], float] = defaultdict(float)
         parent = multiprocessing.parent_process()
-        root = state.settings.folder("metrics")
+        root = settings.folder("metrics")
         for old in root.iterdir():
             with suppress(OSError):
                 if time.time() - old.stat().st_mtime > 86400:
@@ -68,8 +71,8 @@ class Metrics:
 
     def flush(self) -> dict[tuple[Any, ...], float]:
         with self._lock:
-            totals, models = self._totals.copy(), self._state.models
-            for key, count in dict(self._state.shadow.scored).items():
+            totals, models = self._totals.copy(), self._models
+            for key, count in dict(self._shadow.scored).items():
                 totals["shadow_decisions", *key] = count
             for alias, held in (("champion", models.champions), ("challenger", models.challengers)):
                 for name, scorer in held.items():
@@ -77,12 +80,9 @@ class Metrics:
             totals["workers",] = 1
             totals["refused_versions",] = len(models.refused)
             totals["registry_down",] = int(not models.registry_up)
-            totals["store_down",] = int(not self._state.keyring.is_current)
-            with suppress(OSError):  # a full disk is when metrics matter most
-                self._folder.mkdir(parents=True, exist_ok=True)
-                fresh = self._file.with_suffix(".new")
-                fresh.write_bytes(orjson.dumps(list(totals.items())))
-                fresh.replace(self._file)
+            totals["store_down",] = int(not self._keyring.is_current)
+            with suppress(InputError):  # a full disk is when metrics matter most
+                write_file(self._file, orjson.dumps(list(totals.items())))
             return totals
 
     def collect(self) -> Iterator[Any]:
@@ -111,17 +111,3 @@ class Metrics:
             buckets = zip([*map(str, _BUCKETS), "+Inf"], counts, strict=True)
             times.add_metric([route], list(buckets), totals["seconds", route])
         yield times
-
-
-@router.get(
-    "/metrics",
-    summary="Counts and times, for Prometheus",
-    operation_id="metrics",
-    response_class=PlainTextResponse,
-)
-@allow("read")
-def metrics(request: Request) -> Response:
-    from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-
-    text = generate_latest(request.app.state.metrics)
-    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

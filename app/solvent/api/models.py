@@ -2,18 +2,22 @@
 
 from typing import Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from solvent.api import openapi
 from solvent.api.access import allow
-from solvent.api.requests import live_models, scorer_for
+from solvent.api.dependencies import (
+    Served,
+    Service,
+)
+from solvent.notes import texts
 from solvent.reports import PAGE_HEADERS, REPORT
-from solvent.scoring.bundle import Card
 from solvent.scoring.rating import RatingScale
 from solvent.scoring.scorer import Scorer
+from solvent.scoring.target import Target
+from solvent.stats.performance import Performance
 
 router = APIRouter(tags=["inventory"])
 
@@ -27,9 +31,21 @@ class Input(BaseModel):
     example: str | float
 
 
-class ModelCard(Card):
+class ModelCard(BaseModel):
+    """What a caller may know about a model. It holds no borrower's data."""
+
     name: str
     version: int
+    description: str
+    target: str
+    predicts: Target
+    learners: dict[str, float]
+    simulated: bool
+    training_rows: int
+    data_sha256: str
+    evaluated_on: str
+    performance: Performance
+    notes: list[str]
     threshold: float
     scale: RatingScale
     needs_history: bool
@@ -43,7 +59,9 @@ class Inventory(BaseModel):
 def card_of(scorer: Scorer) -> ModelCard:
     bundle = scorer.bundle
     return ModelCard(
-        **dict(bundle.card),
+        **dict(bundle.card) | {"notes": texts(bundle.card.notes)},
+        target=bundle.target.column,
+        predicts=bundle.target,
         name=scorer.name,
         version=scorer.version,
         threshold=bundle.threshold,
@@ -55,8 +73,8 @@ def card_of(scorer: Scorer) -> ModelCard:
 
 @router.get("/v1/models", summary="List the served models", operation_id="list_models")
 @allow("score", "read")
-async def inventory(request: Request) -> Inventory:
-    champions = live_models(request).champions
+async def inventory(services: Service) -> Inventory:
+    champions = services.models.champions
     return Inventory(models=[card_of(champions[name]) for name in sorted(champions)])
 
 
@@ -64,11 +82,10 @@ async def inventory(request: Request) -> Inventory:
     "/v1/models/{name}",
     summary="Describe a model",
     operation_id="get_model",
-    openapi_extra=openapi.operation(openapi.VERSION),
 )
 @allow("score", "read")
-async def model(request: Request) -> ModelCard:
-    return card_of(await scorer_for(request))
+async def model(scorer: Served) -> ModelCard:
+    return card_of(scorer)
 
 
 @router.get(
@@ -76,10 +93,9 @@ async def model(request: Request) -> ModelCard:
     summary="Read a model's validation report",
     operation_id="get_report",
     response_class=HTMLResponse,
-    openapi_extra=openapi.operation(openapi.VERSION),
 )
 @allow("read")
-async def report(request: Request) -> HTMLResponse:
-    scorer, catalogue = await scorer_for(request), live_models(request).catalogue
+async def report(services: Service, scorer: Served) -> HTMLResponse:
+    catalogue = services.models.catalogue
     page = await run_in_threadpool(catalogue.read_file, scorer.name, scorer.version, REPORT)
     return HTMLResponse(page, headers=PAGE_HEADERS)

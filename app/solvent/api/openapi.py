@@ -18,12 +18,11 @@ from solvent.api.problems import RESPONSES, Problem
 from solvent.fields.periods import period_label
 from solvent.fields.schema import Field, Schema
 from solvent.scoring.scorer import Scorer
+from solvent.wording import first_few
 
 Json = dict[str, Any]
 Body = Callable[[Scorer], Json]
 
-VERSION = {"name": "version", "in": "query", "schema": {"type": "integer", "minimum": 1}}
-EXPLAIN = {"name": "explain", "in": "query", "schema": {"type": "boolean", "default": True}}
 IDEMPOTENCY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -31,7 +30,6 @@ IDEMPOTENCY = {
     "schema": {"type": "string"},
 }
 _KEY = {"type": "http", "scheme": "bearer", "description": "From `solvent keys create`."}
-_NAME = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
 BINARY = {"type": "string", "format": "binary"}
 FILE: Json = {
     "multipart/form-data": {
@@ -42,9 +40,9 @@ FILE: Json = {
 
 
 def operation(*parameters: Json, content: Json | None = None) -> Json:
-    """`openapi_extra` for a route under `/v1/models/{name}` that reads its own request."""
+    """`openapi_extra` for what a route reads itself: a body that may be a file, or a header."""
     body = {"requestBody": {"required": True, "content": content}} if content else {}
-    return {"parameters": [_NAME, *parameters], **body}
+    return {"parameters": list(parameters), **body}
 
 
 def record_reference(scorer: Scorer | None = None) -> Json:
@@ -56,10 +54,9 @@ def example_record(schema: Schema) -> Json:
     record: Json = {"id": "00123", "features": schema.example}
     if schema.needs_history and schema.frequency:
         now, time = schema.latest_period, str(schema.time_column)
-        back = max(field.derived.periods for field in schema.fields if field.derived)
         rows = [
             {time: period_label(period, schema.frequency), **schema.example}
-            for period in range(now - back, now + 1)
+            for period in range(now - schema.look_back, now + 1)
         ]
         record |= {"features": rows[-1], "history": rows[:-1]}
     return record
@@ -71,7 +68,7 @@ def _property(field: Field) -> Json:
     The document needs no key, so it leaves out the range seen: its ends are borrowers' values.
     """
     if field.kind == "category":
-        known = ", ".join(field.categories[:30]) + ", …" * (len(field.categories) > 30)
+        known = first_few(field.categories, 30)
         about, extra = f"Known categories: {known}.", {"type": ["string", "null"]}
     else:
         about = f"Typically {field.example:g}."
@@ -90,7 +87,7 @@ def _record(features: Json, history: bool | None) -> Json:
     properties: Json = {"id": {"type": ["string", "null"]}, "features": features}
     if history is not False:
         properties["history"] = {"type": "array", "items": features}
-    required = ["features", *["history"] * bool(history)]
+    required = ["features", "history"] if history else ["features"]
     return {"type": "object", "properties": properties, "required": required}
 
 
@@ -133,7 +130,7 @@ def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) ->
                 needs = f"Scope: {' or '.join(sorted(rule.scopes)) or 'admin'}."
                 for method in served.methods:
                     route = spec["paths"][served.path_format][method.lower()]
-                    route["security"] = [{"key": []}, *[{}] * (not locked)]
+                    route["security"] = [{"key": []}] if locked else [{"key": []}, {}]
                     route["description"] = f"{route.get('description', '')}\n\n{needs}".strip()
 
         own, spec["tags"] = {}, []
@@ -150,6 +147,8 @@ def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) ->
         return spec
 
     def current() -> Json:
-        return document(tuple(app.state.models.champions.values()), app.state.keyring.locked)
+        return document(
+            tuple(app.state.services.models.champions.values()), app.state.services.keyring.locked
+        )
 
     app.openapi = current  # type: ignore[method-assign]

@@ -1,10 +1,12 @@
-"""The front page and the probes."""
+"""The front page, the probes and the metrics."""
 
-from fastapi import APIRouter, Request
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Response
+from fastapi.responses import HTMLResponse, PlainTextResponse
 
 from solvent.api.access import allow
-from solvent.api.requests import live_models
+from solvent.api.dependencies import (
+    Service,
+)
 from solvent.errors import UnavailableError
 from solvent.reports.html import render
 
@@ -13,8 +15,8 @@ router = APIRouter(tags=["service"])
 
 @router.get("/", include_in_schema=False)
 @allow("read")
-async def index(request: Request) -> HTMLResponse:
-    champions = live_models(request).champions
+async def index(services: Service) -> HTMLResponse:
+    champions = services.models.champions
     return HTMLResponse(render("index.html", models=[champions[n] for n in sorted(champions)]))
 
 
@@ -26,9 +28,23 @@ async def health() -> dict[str, str]:
 
 @router.get("/readyz", summary="Can it score?", operation_id="readiness")
 @allow("public")
-async def readiness(request: Request) -> dict[str, str]:
-    if not live_models(request).champions:
+async def readiness(services: Service) -> dict[str, str]:
+    if not services.models.champions:
         raise UnavailableError("No model is served yet. Train one with `solvent train`.")
-    if not request.app.state.keyring.is_current:
+    if not services.keyring.is_current:
         raise UnavailableError("The database does not answer, so nothing can be decided.")
     return {"status": "ready"}
+
+
+@router.get(
+    "/metrics",
+    summary="Counts and times, for Prometheus",
+    operation_id="metrics",
+    response_class=PlainTextResponse,
+)
+@allow("read")
+def metrics(services: Service) -> Response:
+    from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+    text = generate_latest(services.metrics)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

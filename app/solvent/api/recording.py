@@ -9,8 +9,7 @@ import orjson
 from fastapi import Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from solvent.api.requests import database_of
-from solvent.audit.decisions import Origin
+from solvent.api.services import Services
 from solvent.errors import ConflictError, Fault, InputError, UnavailableError
 from solvent.store import answers
 from solvent.store.database import Database, within
@@ -20,15 +19,11 @@ _FEW = 16
 """More decisions than this would hold up the group that they joined."""
 
 
-def origin_of(request: Request) -> Origin:
-    return Origin(request.scope["caller"], request.scope["request_id"])
-
-
-async def earlier_answer(request: Request, body: bytes) -> Response | None:
+async def earlier_answer(services: Services, request: Request, body: bytes) -> Response | None:
     """The first answer, if this is a retry. `body` is what was sent, or a hash of it."""
     if (key := _key(request)) is None:
         return None
-    if (first := await run_in_threadpool(answers.find, database_of(request), key)) is None:
+    if (first := await run_in_threadpool(answers.find, services.database, key)) is None:
         return None
     if first.request != await _fingerprint(request, body):
         raise InputError.of([Fault("Idempotency-Key", "was used for another request")])
@@ -37,6 +32,7 @@ async def earlier_answer(request: Request, body: bytes) -> Response | None:
 
 
 async def recorded(
+    services: Services,
     request: Request,
     body: bytes,
     response: Response,
@@ -47,7 +43,7 @@ async def recorded(
 
     `refused` are the borrowers whom the response names without a decision, for a purge to find.
     """
-    state, answer = request.app.state, None
+    answer = None
     if (key := _key(request)) is not None:
         answer = answers.Answer(
             key,
@@ -59,26 +55,25 @@ async def recorded(
             bytes(response.body),
         )
     if len(made) <= _FEW and len(response.body) < 1 << 20:
-        first = await state.recorder.record(made, answer)
+        first = await services.recorder.record(made, answer)
     else:
-        first = await run_in_threadpool(_record_many, state.database, made, answer)
+        first = await run_in_threadpool(_record_many, services.database, made, answer)
     if first:
         for decision in made:
-            state.metrics.decided(decision.model, decision.version, decision.label)
-        state.shadow.offer(made)
+            services.metrics.decided(decision.model, decision.version, decision.label)
+        services.shadow.offer(made)
         return response
-    if (earlier := await earlier_answer(request, body)) is None:
+    if (earlier := await earlier_answer(services, request, body)) is None:
         raise ConflictError("The first answer to this request has just been purged. Try again.")
     return earlier
 
 
-async def announce(request: Request, batch: str) -> None:
+async def announce(services: Services, model: str, batch: str) -> None:
     """Tell the metrics and the challenger of a batch that another process has stored."""
-    state = request.app.state
-    state.shadow.offer_batch(request.path_params["name"], batch)
+    services.shadow.offer_batch(model, batch)
     with suppress(UnavailableError):  # it is stored, so it is answered
-        for counted in await run_in_threadpool(tally, state.database, batch):
-            state.metrics.decided(*counted)
+        for counted in await run_in_threadpool(tally, services.database, batch):
+            services.metrics.decided(*counted)
 
 
 def _record_many(

@@ -1,8 +1,8 @@
 """A portfolio's watch list, and what shocks do to it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
@@ -10,11 +10,16 @@ from starlette.concurrency import run_in_threadpool
 from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
+from solvent.api.dependencies import (
+    Reading,
+    Served,
+    Upload,
+)
 from solvent.api.documents import Document, ModelVersion
-from solvent.api.files import FORMATS, JSON, READING, accepted, holds_records, read_options
-from solvent.api.requests import file_of, json_response, media_type, parse_json, scorer_for
+from solvent.api.files import FORMATS, JSON, accepted, holds_records, media_type
 from solvent.batch.calls import parse_records
 from solvent.errors import Fault, InputError
+from solvent.fields.bodies import parse_json
 from solvent.reports import PAGE_HEADERS
 from solvent.scoring.scorer import Scorer
 from solvent.stress import results
@@ -27,12 +32,13 @@ from solvent.values import parse
 
 router = APIRouter(tags=["any model"])
 _HTML = "text/html"
-_PLAN = {
-    "name": "plan",
-    "in": "query",
-    "description": "With a file: the JSON body's keys, but for `records`. Or a form field.",
-    "schema": {"type": "string"},
-}
+_Plan = Annotated[
+    str | None,
+    Query(
+        alias="plan",
+        description="With a file: the JSON body's keys, but for `records`. Or a form field.",
+    ),
+]
 
 
 class Totals(Document):
@@ -125,15 +131,14 @@ BODIES = {"scenarios": _body}
     summary="Rank a portfolio, and shock it",
     operation_id="scenarios",
     responses={200: {"model": StressResults, "content": {m: {} for m in (_HTML, *FORMATS)}}},
-    openapi_extra=openapi.operation(
-        openapi.VERSION, _PLAN, *READING, content=_body() | openapi.FILE
-    ),
+    openapi_extra=openapi.operation(content=_body() | openapi.FILE),
 )
 @allow("score", body=limits.BODY_BYTES)
-async def scenarios(request: Request) -> Response:
+async def scenarios(
+    request: Request, scorer: Served, body: Upload, read: Reading, stated: _Plan = None
+) -> Response:
     """`Accept` chooses the summary (JSON), the report (HTML), or a table of every entity."""
-    scorer, wanted = await scorer_for(request), accepted(request, [JSON, _HTML, *FORMATS])
-    body, stated = await file_of(request), request.query_params.get("plan")
+    wanted = accepted(request, [JSON, _HTML, *FORMATS])
     if media_type(request) == "multipart/form-data":
         stated = str((await request.form()).get("plan") or "") or stated
 
@@ -144,11 +149,10 @@ async def scenarios(request: Request) -> Response:
             test = _of_records(scorer, body)
         else:
             plan = parse(Plan, parse_json(stated.encode()) if stated else {})
-            test = StressTest.run(
-                Portfolio.of_file(scorer, body, read_options(request), plan), plan
-            )
+            test = StressTest.run(Portfolio.of_file(scorer, body, read, plan), plan)
         if wanted == JSON:
-            return json_response(results.document(test))
+            summary = StressResults.model_validate(results.document(test))
+            return Response(summary.model_dump_json(exclude_unset=True), media_type=JSON)
         if wanted == _HTML:
             from solvent.reports.stress import stress_page  # Matplotlib is slow to import
 

@@ -1,19 +1,34 @@
-"""One borrower or bank."""
+"""One borrower or bank.
 
+This route alone reads its own request and writes its own answer, and the gate calls it directly:
+FastAPI's way there costs as much as the model does. A test holds its answer to `Decision`.
+"""
+
+import pydantic
 from fastapi import APIRouter, Request, Response
 
 from solvent.api import openapi
 from solvent.api.access import allow
+from solvent.api.dependencies import model_named, origin_of
 from solvent.api.documents import Decision
-from solvent.api.recording import earlier_answer, origin_of, recorded
-from solvent.api.requests import parse_json, scorer_for, wants_explanation
+from solvent.api.recording import earlier_answer, recorded
+from solvent.api.services import Services
 from solvent.audit.decisions import decision_of
 from solvent.errors import SolventError
+from solvent.fields.bodies import parse_json
 from solvent.scoring.scorer import Scorer
-from solvent.serving.microbatch import MicroBatcher
 from solvent.store.decisions import new_id
+from solvent.values import parse
 
 router = APIRouter(tags=["any model"])
+
+
+class _Query(pydantic.BaseModel):
+    explain: bool = True
+    version: int | None = pydantic.Field(None, ge=1, lt=10**9)
+
+
+_NO_QUERY = _Query()
 
 
 @router.post(
@@ -22,8 +37,11 @@ router = APIRouter(tags=["any model"])
     operation_id="score",
     responses={200: {"model": Decision}},
     openapi_extra=openapi.operation(
-        openapi.EXPLAIN,
-        openapi.VERSION,
+        {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}},
+        *(
+            {"name": name, "in": "query", "schema": schema}
+            for name, schema in _Query.model_json_schema()["properties"].items()
+        ),
         openapi.IDEMPOTENCY,
         content={"application/json": {"schema": openapi.record_reference()}},
     ),
@@ -31,21 +49,24 @@ router = APIRouter(tags=["any model"])
 @allow("score")
 async def score(request: Request) -> Response:
     """The decision is in the audit trail before it is answered."""
+    services: Services = request.scope["services"]
     body = await request.body()
     try:
-        scorer, record = await scorer_for(request), parse_json(body)
-        batcher: MicroBatcher = request.app.state.batcher
-        scores, row, document = await batcher.score(scorer, record, wants_explanation(request))
+        asked = request.scope["query_string"]
+        query = parse(_Query, dict(request.query_params)) if asked else _NO_QUERY
+        scorer = await model_named(services, request.path_params["name"], query.version)
+        record = parse_json(body)
+        scores, row, document = await services.batcher.score(scorer, record, query.explain)
     except SolventError:
         # A retry gets its first answer even if the model has changed since, and would refuse it.
-        if first := await earlier_answer(request, body):
+        if first := await earlier_answer(services, request, body):
             return first
         raise
     result = {"decision_id": new_id(), **document}
     sent = body.decode().removeprefix("\ufeff")
     decision = decision_of(scorer, scores, row, record, result, origin_of(request), sent)
     response = Response(decision.output, media_type="application/json")
-    return await recorded(request, body, response, [decision])
+    return await recorded(services, request, body, response, [decision])
 
 
 def _body(scorer: Scorer) -> openapi.Json:

@@ -2,14 +2,17 @@
 
 from typing import Any, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter
 from pydantic import Field, field_validator
 from starlette.concurrency import run_in_threadpool
 
 from solvent.api import openapi
 from solvent.api.access import allow
+from solvent.api.dependencies import (
+    JsonBody,
+    Served,
+)
 from solvent.api.documents import Document, ModelVersion, Stress
-from solvent.api.requests import json_response, parse_json, scorer_for
 from solvent.scoring.scorer import Scorer
 from solvent.stress.advice import advise
 from solvent.stress.entities import numbers_of
@@ -95,13 +98,12 @@ BODIES = {"stress": _body}
     "/v1/models/{name}/stress",
     summary="Find one entity's way out of distress, or its headroom",
     operation_id="stress",
-    responses={200: {"model": Advice}},
-    openapi_extra=openapi.operation(openapi.VERSION, content=_body()),
+    response_model_exclude_unset=True,
+    openapi_extra=openapi.operation(content=_body()),
 )
 @allow("score")
-async def stress(request: Request) -> Response:
+async def stress(scorer: Served, record: JsonBody) -> Advice:
     """This is analysis, not a decision, so it is not kept in the audit trail."""
-    scorer, record = await scorer_for(request), parse_json(await request.body())
     question = parse(AdviceRequest, record)
     record.pop("move", None)
-    return json_response(await run_in_threadpool(advise, scorer, record, question.move))
+    return Advice(**await run_in_threadpool(advise, scorer, record, question.move))

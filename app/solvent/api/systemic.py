@@ -1,17 +1,21 @@
 """A systemic model's indices, regimes, forecasts and tests, and what-ifs."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Depends
 from pydantic import Field, SkipValidation
 from starlette.concurrency import run_in_threadpool
 
 from solvent.api import openapi
 from solvent.api.access import allow
+from solvent.api.dependencies import (
+    JsonBody,
+    Served,
+    Service,
+)
 from solvent.api.documents import Document, ModelVersion
-from solvent.api.requests import live_models, parse_json, scorer_for
 from solvent.errors import NotFoundError, suggestion
 from solvent.fields.periods import Frequency
 from solvent.fields.schema import fold
@@ -23,7 +27,6 @@ from solvent.values import parse
 
 T = TypeVar("T")
 router = APIRouter(prefix="/v1/systemic/{name}", tags=["systemic"])
-_ECONOMY = {"name": "economy", "in": "query", "schema": {"type": "string"}}
 _EXAMPLE = {"economy": "E01", "predictors": {"world_interest_rate": 5, "credit_gap": 10}}
 
 
@@ -85,7 +88,7 @@ class WhatIf(Outlook):
     what_if: stored.Forecast
 
 
-class _Served(NamedTuple):
+class _Loaded(NamedTuple):
     scorer: Scorer
     model: ModelVersion
     results: stored.Results
@@ -103,11 +106,13 @@ def _read(catalogue: Catalogue, scorer: Scorer) -> stored.Results:
         raise NotFoundError(f"Version {version} of '{name}' is not a systemic model.") from error
 
 
-async def _served(request: Request) -> _Served:
-    scorer = await scorer_for(request)
+async def _loaded(services: Service, scorer: Served) -> _Loaded:
     if scorer not in _RESULTS:
-        _RESULTS[scorer] = await run_in_threadpool(_read, live_models(request).catalogue, scorer)
-    return _Served(scorer, ModelVersion(name=scorer.name, version=scorer.version), _RESULTS[scorer])
+        _RESULTS[scorer] = await run_in_threadpool(_read, services.models.catalogue, scorer)
+    return _Loaded(scorer, ModelVersion(name=scorer.name, version=scorer.version), _RESULTS[scorer])
+
+
+Systemic = Annotated[_Loaded, Depends(_loaded)]
 
 
 def _only(wanted: str | None, known: Mapping[str, T]) -> dict[str, T]:
@@ -129,65 +134,64 @@ def _regimes(results: stored.Results) -> stored.Regimes:
     return results.regimes
 
 
-def _route(name: str, summary: str, *parameters: openapi.Json) -> dict[str, Any]:
-    extra = openapi.operation(openapi.VERSION, *parameters)
-    return {"summary": summary, "operation_id": f"get_systemic_{name}", "openapi_extra": extra}
+def _route(name: str, summary: str) -> dict[str, Any]:
+    return {"summary": summary, "operation_id": f"get_systemic_{name}"}
 
 
 @router.get("", **_route("overview", "Describe a systemic model"))
 @allow("read")
-async def overview(request: Request) -> Overview:
-    _, model, results = await _served(request)
+async def overview(systemic: Systemic) -> Overview:
+    _, model, results = systemic
     return Overview(model=model, **results.model_dump(include={*Overview.model_fields}))
 
 
-@router.get("/indices", **_route("indices", "Each economy's PD index or rate", _ECONOMY))
+@router.get("/indices", **_route("indices", "Each economy's PD index or rate"))
 @allow("read")
-async def indices(request: Request) -> IndexSeries:
-    _, model, results = await _served(request)
+async def indices(systemic: Systemic, economy: str | None = None) -> IndexSeries:
+    _, model, results = systemic
     if (found := results.indices) is None:
         raise NotFoundError(f"'{results.name}' was not dated from an index, and so has none.")
-    values = _only(request.query_params.get("economy"), found.values)
+    values = _only(economy, found.values)
     return IndexSeries(model=model, periods=results.periods, rate=found.rate, values=values)
 
 
-@router.get("/regimes", **_route("regimes", "Past probabilities of distress", _ECONOMY))
+@router.get("/regimes", **_route("regimes", "Past probabilities of distress"))
 @allow("read")
-async def regimes(request: Request) -> RegimeSeries:
-    _, model, results = await _served(request)
+async def regimes(systemic: Systemic, economy: str | None = None) -> RegimeSeries:
+    _, model, results = systemic
     found = _regimes(results)
-    chosen = _only(request.query_params.get("economy"), found.probabilities)
+    chosen = _only(economy, found.probabilities)
     shown = dict(found) | {"probabilities": chosen}
     return RegimeSeries(model=model, periods=results.periods, **shown)
 
 
-@router.get("/episodes", **_route("episodes", "Dated episodes of distress", _ECONOMY))
+@router.get("/episodes", **_route("episodes", "Dated episodes of distress"))
 @allow("read")
-async def episodes(request: Request) -> Episodes:
-    _, model, results = await _served(request)
-    chosen = _only(request.query_params.get("economy"), _regimes(results).probabilities)
+async def episodes(systemic: Systemic, economy: str | None = None) -> Episodes:
+    _, model, results = systemic
+    chosen = _only(economy, _regimes(results).probabilities)
     return Episodes(model=model, episodes=[e for e in results.episodes if e.economy in chosen])
 
 
-@router.get("/forecasts", **_route("forecasts", "Probabilities of distress ahead", _ECONOMY))
+@router.get("/forecasts", **_route("forecasts", "Probabilities of distress ahead"))
 @allow("read")
-async def forecasts(request: Request) -> Forecasts:
-    _, model, results = await _served(request)
-    shown = _forecasts(request.query_params.get("economy"), results)
+async def forecasts(systemic: Systemic, economy: str | None = None) -> Forecasts:
+    _, model, results = systemic
+    shown = _forecasts(economy, results)
     return Forecasts(model=model, horizon=results.horizon, caution=results.caution, forecasts=shown)
 
 
 @router.get("/risk", **_route("risk", "The risk index over time, by predictor group"))
 @allow("read")
-async def risk(request: Request) -> Risk:
-    _, model, results = await _served(request)
+async def risk(systemic: Systemic) -> Risk:
+    _, model, results = systemic
     return Risk(model=model, groups=results.risk)
 
 
 @router.get("/backtest", **_route("backtest", "The h-block validation and the back-test"))
 @allow("read")
-async def backtest(request: Request) -> Tests:
-    _, model, found = await _served(request)
+async def backtest(systemic: Systemic) -> Tests:
+    _, model, found = systemic
     return Tests(
         model=model, periods=found.periods, validation=found.validation, backtest=found.backtest
     )
@@ -195,8 +199,8 @@ async def backtest(request: Request) -> Tests:
 
 @router.get("/impact", **_route("impact", "How outcomes differ during distress"))
 @allow("read")
-async def impact(request: Request) -> Impact:
-    _, model, results = await _served(request)
+async def impact(systemic: Systemic) -> Impact:
+    _, model, results = systemic
     return Impact(model=model, effects=results.impact)
 
 
@@ -205,16 +209,15 @@ async def impact(request: Request) -> Impact:
     summary="An economy's forecast with other values of its predictors",
     operation_id="systemic_what_if",
     openapi_extra=openapi.operation(
-        openapi.VERSION,
         content={
             "application/json": {"schema": WhatIfRequest.model_json_schema(), "example": _EXAMPLE}
         },
     ),
 )
 @allow("read")
-async def changed(request: Request) -> WhatIf:
-    scorer, model, results = await _served(request)
-    asked = parse(WhatIfRequest, parse_json(await request.body()))
+async def changed(systemic: Systemic, body: JsonBody) -> WhatIf:
+    scorer, model, results = systemic
+    asked = parse(WhatIfRequest, body)
     (before,) = _forecasts(asked.economy, results)
     after = await run_in_threadpool(what_if, scorer, before, results.derived, asked.predictors)
     outlook = Outlook(model=model, horizon=results.horizon, caution=results.caution)

@@ -1,7 +1,7 @@
 """Scores as rows of the audit trail."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,8 @@ import orjson
 import polars as pl
 from pydantic_core import to_json
 
-from solvent.fields.frames import entity_numbers, ids_of, read_cells, require_columns
-from solvent.fields.periods import period_label, period_numbers
+from solvent.fields.frames import ids_of, panel_of, read_cells, require_columns
+from solvent.fields.periods import period_label
 from solvent.fields.records import record_id
 from solvent.fields.rows import NEW_CATEGORY
 from solvent.fields.schema import UNSEEN, Schema
@@ -55,27 +55,6 @@ def decision_of(
     )
 
 
-def decisions_of(
-    scorer: Scorer,
-    scores: Scores,
-    records: Sequence[Any],
-    results: list[dict[str, Any]],
-    origin: Origin,
-    batch: str,
-    first_row: int = 1,
-) -> list[DecisionRow]:
-    """A decision per scored row, whose result gains its `decision_id`.
-
-    The same batch and row give the same id, so a part of a job can be stored twice.
-    """
-    made = []
-    for row, record in enumerate(records):
-        if row not in scores.rows.faults:
-            results[row] = {"decision_id": f"{batch}-{first_row + row:09}", **results[row]}
-            made.append(decision_of(scorer, scores, row, record, results[row], origin))
-    return made
-
-
 def borrower_of(schema: Schema, record: Any) -> str | None:
     """A record's id or, failing that, the training file's id column among its features."""
     if (borrower := record_id(record)) is not None:
@@ -111,18 +90,15 @@ def _histories(
     schema: Schema, frame: pl.DataFrame, features: list[dict[str, Any]], scores: Scores
 ) -> Iterator[list[dict[str, Any]]]:
     """Each row's earlier periods, as far back as the model looks. A refused row is a gap."""
-    time_column = str(schema.time_column)
-    ids, times = require_columns(frame, (str(schema.id_column), time_column))
-    periods, frequency = period_numbers(frame[times], schema.frequency)
-    places = list(zip(entity_numbers(frame[ids]).tolist(), periods.tolist(), strict=True))
+    assert schema.frequency
+    panel, time_column = panel_of(schema, frame), str(schema.time_column)
+    (written,) = require_columns(frame, [time_column])
     known = {}
-    for row, (entity, period) in enumerate(places):
+    for row, period in enumerate(panel.periods.tolist()):
         if row not in scores.rows.faults:
-            features[row].pop(times)
-            features[row][time_column] = period_label(period, frequency)
-            known[entity, period] = {
-                n: features[row][n] for n in (time_column, *schema.input_names)
-            }
-    back = max(field.derived.periods for field in schema.fields if field.derived)
-    for entity, period in places:
-        yield [known[entity, p] for p in range(period - back, period) if (entity, p) in known]
+            features[row].pop(written)
+            features[row][time_column] = period_label(period, schema.frequency)
+            known[row] = {n: features[row][n] for n in (time_column, *schema.input_names)}
+    earlier = [panel.earlier(back).tolist() for back in range(schema.look_back, 0, -1)]
+    for rows in zip(*earlier, strict=True):
+        yield [known[row] for row in rows if row in known]

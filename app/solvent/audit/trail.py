@@ -7,7 +7,6 @@ from functools import lru_cache
 from itertools import islice
 from math import isclose
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import orjson
@@ -15,6 +14,7 @@ from pydantic_core import from_json, to_json
 
 from solvent.errors import InputError, SolventError
 from solvent.fields.records import from_records
+from solvent.outputs import replacing
 from solvent.registry.catalogue import Catalogue
 from solvent.scoring.results import documents
 from solvent.scoring.scorer import Scorer
@@ -58,12 +58,8 @@ def export_to(path: Path, found: Iterator[bytes]) -> int:
         raise InputError("Decisions are exported as JSON Lines. Give an --output that ends .jsonl.")
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}. Make it, or give another --output.")
-    with TemporaryDirectory(dir=path.parent) as folder:
-        (fresh := Path(folder, path.name)).touch(0o600)
-        with fresh.open("wb") as file:
-            count = sum(file.write(line) > 0 for line in found)
-        fresh.replace(path)
-    return count
+    with replacing(path, private=True) as file:
+        return sum(file.write(line) > 0 for line in found)
 
 
 def replay(catalogue: Catalogue, selection: Selection) -> Iterator[Replayed]:

@@ -10,11 +10,14 @@ import polars as pl
 
 from solvent import limits
 from solvent.audit.decisions import Origin
+from solvent.batch.audited import AUDITED_ROWS, audited, audited_part
 from solvent.batch.parts import ScoreOptions, parts_of
-from solvent.batch.scored import AUDITED_ROWS, Packed, ScoredPart, audited_part
+from solvent.batch.scored import ScoredPart
 from solvent.errors import Fault, InputError
 from solvent.fields.bodies import parse_json
 from solvent.fields.records import from_records, record_id
+from solvent.notes import texts
+from solvent.scoring.packed import Packed
 from solvent.scoring.scorer import Scorer
 from solvent.store.database import Database
 from solvent.store.decisions import DecisionRow, decisions
@@ -60,12 +63,12 @@ def answer(scorer: Scorer, call: Call, database: Database | None = None) -> Batc
         if call.answer_in is None:
             pieces.append(orjson.dumps(scored.documents)[1:-1])
         else:
-            pieces.append(encode(scored.table(audited=True), call.answer_in, first=not pieces))
+            pieces.append(encode(scored.table(), call.answer_in, first=not pieces))
     if call.answer_in is None:
         body = b'{"results":[%s]}' % b",".join(pieces)
     else:
         body = b"".join(assemble(pieces, call.answer_in))
-    return BatchResult(body, table.notes, unstored, others)
+    return BatchResult(body, texts(table.notes), unstored, others)
 
 
 def answer_in_worker(database: Database, packed: Packed, call: Call) -> BatchResult:
@@ -96,7 +99,7 @@ def parse_records(body: bytes) -> tuple[list[Any], dict[str, Any]]:
 def _file(scorer: Scorer, call: Call, table: Table) -> Parts:
     # All of it is read first: a file that is refused leaves no decisions.
     parts = []
-    for part in parts_of(table, scorer.schema, most=AUDITED_ROWS):
+    for part in parts_of(table.frames(), scorer.schema, most=AUDITED_ROWS):
         limits.require(part.first_row + part.frame.height - 1, limits.BATCH_ROWS, *_TOO_MANY)
         parts.append(part)
     return (audited_part(scorer, call.options, part, call.origin, call.id) for part in parts)
@@ -111,4 +114,4 @@ def _records(scorer: Scorer, call: Call) -> Parts:
         scores = scorer.score(from_records(scorer.schema, some), call.options.explain)
         ids = pl.Series("id", [record_id(record) for record in some], dtype=pl.String)
         scored = ScoredPart(scorer, scores, start + 1, ids)
-        yield scored, scored.decisions(some, call.origin, call.id)
+        yield audited(scored, some, call.origin, call.id)

@@ -6,8 +6,9 @@ from typing import Any
 
 from solvent.batch.files import Pieces, ahead
 from solvent.batch.parts import Part, ScoreOptions
-from solvent.batch.scored import Packed, RowCounts, encoded_part
+from solvent.batch.scored import RowCounts, encoded_part
 from solvent.errors import InputError, UnavailableError
+from solvent.scoring.packed import Packed
 from solvent.scoring.scorer import Scorer
 from solvent.tables.writing import Format
 

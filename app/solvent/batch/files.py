@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,10 +12,11 @@ from joblib import cpu_count
 
 from solvent.batch.parts import Part, ScoreOptions, parts_of
 from solvent.batch.scored import RowCounts, encoded_part
-from solvent.errors import InputError
+from solvent.notes import Note
+from solvent.outputs import replacing, require_apart
 from solvent.scoring.scorer import Scorer
 from solvent.tables.reading import Table
-from solvent.tables.writing import Format, assemble, format_of, replacing
+from solvent.tables.writing import Format, assemble, format_of
 
 T = TypeVar("T")
 Pieces = Generator[tuple[bytes, RowCounts], None, None]
@@ -25,10 +27,14 @@ Runner = Callable[[Scorer, ScoreOptions, Format, Iterable[Part]], Pieces]
 def on_threads(
     scorer: Scorer, options: ScoreOptions, kind: Format, parts: Iterable[Part]
 ) -> Pieces:
+    yield from in_parallel(partial(encoded_part, scorer, options, kind), parts)
+
+
+def in_parallel(step: Callable[[Part], T], parts: Iterable[Part]) -> Iterator[T]:
+    """Each part's result, in order."""
     cores = cpu_count()  # it honours a container's CPU limit
     with ThreadPoolExecutor(cores) as pool:
-        started = (pool.submit(encoded_part, scorer, options, kind, part) for part in parts)
-        for future in ahead(started, cores + 2):
+        for future in ahead((pool.submit(step, part) for part in parts), cores + 2):
             yield future.result()
 
 
@@ -50,12 +56,9 @@ def score_file(
     options: ScoreOptions | None = None,
     run: Runner = on_threads,
     advance: Callable[[int, int], None] = lambda done, expected: None,
-) -> tuple[RowCounts, list[str]]:
+) -> tuple[RowCounts, list[Note]]:
     """The counts, and what the reader skipped or assumed."""
-    if source.resolve() in output.resolve().parents:
-        raise InputError("The output would lie among the input's files. Give another --output.")
-    if output.exists() and source.exists() and output.samefile(source):
-        raise InputError("The output would overwrite the input. Give another --output.")
+    require_apart(output, [source])
     options, kind, total = options or ScoreOptions(), format_of(output), RowCounts()
     table = Table(source, options.read, scorer.schema, inputs_only=True)
 
@@ -66,7 +69,7 @@ def score_file(
             advance(total.rows, table.rows)
             yield piece
 
-    parts = parts_of(table, scorer.schema, options.carry)
+    parts = parts_of(table.frames(), scorer.schema, options.carry)
     with replacing(output) as file, closing(run(scorer, options, kind, parts)) as results:
         file.writelines(assemble(counted(results), kind))
     return total, table.notes

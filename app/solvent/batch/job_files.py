@@ -11,8 +11,8 @@ import polars as pl
 from solvent import limits
 from solvent.audit.decisions import Origin
 from solvent.batch.parts import ScoreOptions
-from solvent.batch.scored import Packed
 from solvent.errors import ConflictError, InputError
+from solvent.scoring.packed import Packed
 from solvent.scoring.scorer import Scorer
 from solvent.store import jobs
 from solvent.store.database import Database

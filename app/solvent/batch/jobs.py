@@ -1,71 +1,19 @@
 """Runs jobs. A part's decisions can be stored twice, and its result only once."""
 
-import logging
-import threading
-from concurrent.futures import wait
-from contextlib import suppress
-
 from solvent import limits
 from solvent.audit.decisions import Origin
 from solvent.batch import job_files
+from solvent.batch.audited import AUDITED_ROWS, audited_part
 from solvent.batch.parts import ScoreOptions, parts_of
-from solvent.batch.scored import AUDITED_ROWS, audited_part
-from solvent.batch.workers import Workers
 from solvent.errors import SolventError, UnavailableError
+from solvent.notes import texts
 from solvent.store import jobs
 from solvent.store.database import Database
-from solvent.store.decisions import decisions, new_id, of_batch
+from solvent.store.decisions import decisions, of_batch
 from solvent.store.jobs import Job
 from solvent.tables.reading import Table
 
-log = logging.getLogger(__name__)
-LEASE = 15.0
-"""Seconds from a worker's death until another takes its job."""
 _ATTEMPTS = 5
-
-
-class JobRunner:
-    """A thread of the service, which takes one job at a time to a worker process."""
-
-    def __init__(self, database: Database) -> None:
-        self._database, self._workers = database, Workers(database.settings, 1)
-        self._woken, self._stopped = threading.Event(), False
-        self._thread = threading.Thread(target=self._run, name="jobs", daemon=True)
-        self._thread.start()
-
-    def wake(self) -> None:
-        self._woken.set()
-
-    def close(self) -> None:
-        self._stopped = True
-        self.wake()
-        self._thread.join()
-
-    def _run(self) -> None:
-        while not self._stopped:
-            self._woken.clear()
-            try:
-                if job := jobs.claim(self._database, new_id(), LEASE):
-                    self._see_through(job)
-                    continue
-            except Exception:  # its lease runs out, and the job is tried again
-                log.exception("A job was interrupted")
-            self._woken.wait(self._database.settings.poll_seconds)
-        self._workers.close()
-
-    def _see_through(self, job: Job) -> None:
-        future, waited = self._workers.submit(work, job), 0
-        while not wait([future], timeout=LEASE / 100).done:
-            waited += 1
-            with suppress(UnavailableError):
-                if self._stopped:
-                    self._workers.close()
-                    jobs.renew(self._database, job, 0)
-                elif waited % 20 == 0:
-                    jobs.renew(self._database, job, LEASE)
-            if self._stopped:
-                return
-        future.result()
 
 
 def work(database: Database, job: Job) -> None:
@@ -101,7 +49,7 @@ def _score(database: Database, job: Job) -> None:
     )
     table = Table(job_files.source_of(database, job), options.read, scorer.schema, inputs_only=True)
     origin = Origin(job.caller, job.request_id)
-    for part in parts_of(table, scorer.schema, most=AUDITED_ROWS):
+    for part in parts_of(table.frames(), scorer.schema, most=AUDITED_ROWS):
         done, last = job.scored + job.failed, part.first_row + part.frame.height - 1
         limits.require(last, limits.JOB_ROWS, "The file has more than {} rows", "Split it.")
         if not last:
@@ -116,7 +64,7 @@ def _score(database: Database, job: Job) -> None:
         advanced = jobs.change(
             database,
             job,
-            job_files.result_piece(part.first_row, scored.table(audited=True), scored.borrowers),
+            job_files.result_piece(part.first_row, scored.table(), scored.borrowers),
             attempts=1,
             expected=max(table.rows, last),
             scored=job.scored + counts.scored,
@@ -126,5 +74,5 @@ def _score(database: Database, job: Job) -> None:
         if advanced is None:
             return
         job = advanced
-    notes = "\n".join(table.notes)
+    notes = "\n".join(texts(table.notes))
     jobs.change(database, job, state="done", expected=job.scored + job.failed, notes=notes)

@@ -1,7 +1,7 @@
 """A table cut into parts that can each be scored alone, anywhere and any number of times."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,11 +9,11 @@ import polars as pl
 
 from solvent.errors import Fault
 from solvent.fields.frames import entity_numbers, from_frame, id_column, require_columns
+from solvent.fields.history import Panel
 from solvent.fields.periods import period_faults, period_label, period_numbers
 from solvent.fields.rows import Rows
 from solvent.fields.schema import Schema
 from solvent.tables.options import ReadOptions
-from solvent.tables.reading import Table
 from solvent.values import Frozen
 
 _ROWS, _CELLS = 50_000, 400_000
@@ -58,13 +58,16 @@ def part_rows(schema: Schema, most: int = _ROWS) -> int:
 
 
 def parts_of(
-    table: Table, schema: Schema, keep: tuple[str, ...] | None = None, most: int = _ROWS
+    frames: Iterable[pl.DataFrame],
+    schema: Schema,
+    keep: tuple[str, ...] | None = None,
+    most: int = _ROWS,
 ) -> Iterator[Part]:
     """At least one part, of at most `most` rows. The same table always gives the same parts.
 
     With `keep`, columns are dropped but for those and the model's.
     """
-    frames = (_wanted(frame, schema, keep) for frame in table.frames())
+    frames = (_wanted(frame, schema, keep) for frame in frames)
     size = part_rows(schema, most)
     if schema.needs_history:
         yield from _with_history(pl.concat(frames, how="vertical_relaxed"), schema, size)
@@ -79,8 +82,7 @@ def parts_of(
 
 
 def _wanted(frame: pl.DataFrame, schema: Schema, keep: tuple[str, ...] | None) -> pl.DataFrame:
-    panel = (str(schema.id_column), str(schema.time_column)) * schema.needs_history
-    names = require_columns(frame, (*schema.input_names, *panel))
+    names = require_columns(frame, (*schema.input_names, *schema.panel_columns))
     kept = {*names, *require_columns(frame, keep or ()), id_column(schema, frame)}
     return frame if keep is None else frame[[c for c in frame.columns if c in kept]]
 
@@ -88,7 +90,7 @@ def _wanted(frame: pl.DataFrame, schema: Schema, keep: tuple[str, ...] | None) -
 def _with_history(frame: pl.DataFrame, schema: Schema, size: int) -> Iterator[Part]:
     """An entity's rows may stand anywhere, so the whole table is held."""
     assert schema.frequency
-    ids, times = require_columns(frame, (str(schema.id_column), str(schema.time_column)))
+    ids, times = require_columns(frame, schema.panel_columns)
     written = frame[times].cast(pl.String).fill_null("")
     faults = period_faults(written.unique(), times, schema.frequency)
     bad = written.is_in(list(faults))
@@ -100,21 +102,13 @@ def _with_history(frame: pl.DataFrame, schema: Schema, size: int) -> Iterator[Pa
         pl.Series(times, periods).replace_strict(labels, return_dtype=pl.String),
         pl.when(~bad).then(frame[ids]).alias(ids),
     )
-    keys = (entity_numbers(inputs[ids]) << 32) + periods
-    by_key = np.argsort(keys, kind="stable")
-    ordered = keys[by_key]
-    back = max(f.derived.periods for f in schema.fields if f.derived)
+    panel = Panel(entity_numbers(inputs[ids]), periods)
     for start in range(0, max(frame.height, 1), size):
         own = np.arange(start, min(start + size, frame.height))
-        needed = np.unique(keys[own, None] - np.arange(back + 1))
-        first, end = np.searchsorted(ordered, needed), np.searchsorted(ordered, needed, "right")
-        # Two rows of a period are enough to show that it is repeated.
-        found = by_key[np.r_[first[end > first], end[end > first] - 1]]
-        rows = np.r_[own, np.setdiff1d(found, own)]
         refused = bad.slice(start, size).arg_true()
         yield Part(
             start + 1,
             frame.slice(start, size),
-            inputs[rows],
+            inputs[panel.with_history(own, schema.look_back)],
             {row: faults[written[start + row]] for row in refused},
         )

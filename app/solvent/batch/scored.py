@@ -1,25 +1,18 @@
 """The one step that scores a part of a file: for the command line, `/batch`, jobs and Dask."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import polars as pl
 
 from solvent.batch.parts import Part, ScoreOptions, leading
 from solvent.fields.frames import ids_of, require_columns
-from solvent.scoring.bundle import Bundle
 from solvent.scoring.results import documents, labelled, table
 from solvent.scoring.scorer import Scorer, Scores
 from solvent.tables.writing import Format, encode
 
-if TYPE_CHECKING:
-    from solvent.audit.decisions import Origin
-    from solvent.store.decisions import DecisionRow
-
-AUDITED_ROWS = 2_000
-"""To a part that goes into the audit trail, where a row takes kilobytes."""
 _EXAMPLES = 3
 
 
@@ -49,6 +42,8 @@ class ScoredPart:
     first_row: int
     ids: pl.Series | None
     carried: Sequence[pl.Series] = ()
+    decision_ids: Sequence[str | None] | None = None
+    """Where it goes into the audit trail. A row that was refused has none."""
 
     @cached_property
     def borrowers(self) -> list[str | None]:
@@ -56,7 +51,11 @@ class ScoredPart:
 
     @cached_property
     def documents(self) -> list[dict[str, Any]]:
-        return documents(self.scorer, self.scores, self.borrowers)
+        found = documents(self.scorer, self.scores, self.borrowers)
+        if self.decision_ids is None:
+            return found
+        pairs = zip(self.decision_ids, found, strict=True)
+        return [{"decision_id": made, **result} if made else result for made, result in pairs]
 
     @property
     def counts(self) -> RowCounts:
@@ -68,22 +67,13 @@ class ScoredPart:
         ]
         return RowCounts(len(self.scores.rows) - len(faults), warned, len(faults), tuple(examples))
 
-    def table(self, audited: bool = False) -> pl.DataFrame:
+    def table(self) -> pl.DataFrame:
         results = table(self.scorer, self.scores)
-        if audited:
-            ids = [document.get("decision_id") for document in self.documents]
-            results = results.with_columns(decision_id=pl.Series(ids, dtype=pl.String))
+        if self.decision_ids is not None:
+            results = results.with_columns(
+                decision_id=pl.Series(self.decision_ids, dtype=pl.String)
+            )
         return labelled(results, self.ids, self.carried, self.first_row)
-
-    def decisions(
-        self, records: Sequence[Any], origin: "Origin", batch: str
-    ) -> list["DecisionRow"]:
-        """Rows for the audit trail. From here on, each document has its `decision_id`."""
-        from solvent.audit.decisions import decisions_of  # SQLAlchemy is slow to import
-
-        return decisions_of(
-            self.scorer, self.scores, records, self.documents, origin, batch, self.first_row
-        )
 
 
 def score_part(scorer: Scorer, options: ScoreOptions, part: Part) -> ScoredPart:
@@ -99,42 +89,3 @@ def encoded_part(
 ) -> tuple[bytes, RowCounts]:
     scored = score_part(scorer, options, part)
     return encode(scored.table(), kind, first=part.first_row == 1), scored.counts
-
-
-def audited_part(
-    scorer: Scorer, options: ScoreOptions, part: Part, origin: "Origin", batch: str
-) -> tuple[ScoredPart, list["DecisionRow"]]:
-    from solvent.audit.decisions import records_of
-
-    scored = score_part(scorer, options, part)
-    scores = scored.scores
-    if part.inputs.height > part.frame.height:  # a record's history leaves out refused rows
-        scores = replace(scores, rows=part.rows(scorer.schema))
-    records = records_of(scorer.schema, part.inputs, scores)[: part.frame.height]
-    return scored, scored.decisions(records, origin, batch)
-
-
-@dataclass(frozen=True)
-class Packed:
-    """A scorer on its way to another process, which checks it as it would any bundle."""
-
-    files: tuple[tuple[str, bytes], ...]
-    name: str
-    version: int
-    uid: str
-
-    @staticmethod
-    @lru_cache(8)
-    def of(scorer: Scorer) -> "Packed":
-        files = tuple(scorer.bundle.pack().items())
-        return Packed(files, scorer.name, scorer.version, scorer.uid)
-
-    def scorer(self) -> Scorer:
-        return _unpacked(self)
-
-
-@lru_cache(4)
-def _unpacked(packed: Packed) -> Scorer:
-    scorer = Scorer(Bundle.unpack(dict(packed.files)), packed.name, packed.version, packed.uid)
-    scorer.verify()
-    return scorer

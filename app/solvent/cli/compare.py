@@ -41,25 +41,34 @@ def compare(
     read: "ReadOptions",
 ) -> None:
     """Compare learners, selectors and balancing on the same folds. Registers no model."""
-    from solvent.errors import InputError
     from solvent.lifecycle import comparison
+    from solvent.outputs import require_apart
     from solvent.registry.catalogue import Catalogue
     from solvent.tables.writing import format_of, write_table
     from solvent.training.comparison import Variations
+    from solvent.training.options import RecipeOptions, is_recipe, recipe_from
 
     title = name or f"compare {file.name}"
-    if not flags.is_recipe(file):
+    if not is_recipe(file):
         learner = learner or list(_USUAL)
-    data: dict[str, object] = {"target": target, "positive": positive, "id": id, "time": time}
-    data |= {"ignore": ignore, "keep": keep, "protected": protected}
-    recipe = flags.recipe_from(file, "comparison", read, data=data, split={"test_from": test_from})
+    options = RecipeOptions(
+        name="comparison",
+        target=target,
+        positive=positive,
+        id=id,
+        time=time,
+        ignore=ignore,
+        keep=keep,
+        protected=protected,
+        test_from=test_from,
+    )
+    recipe = recipe_from(file, options, read)
     plan = Variations(learner or (), selector or (), balancing or (), segment or (), holdout or ())
-    if output and output.resolve() in (file.resolve(), recipe.data.file):
-        raise InputError("The output would overwrite the input. Give another --output.")
+    require_apart(output, [file, recipe.data.file])
     if output:
         format_of(output)
     catalogue = Catalogue()
-    catalogue.registry.aliases()  # like the output's name, found wrong now and not after the fits
+    catalogue.listing()  # like the output's name, found wrong now and not after the fits
     with progress() as step:
         found = comparison.compare(recipe, plan, step)
     typer.echo("\n".join(found.notes))

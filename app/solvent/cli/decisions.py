@@ -60,10 +60,10 @@ def purge(
     from solvent.settings import Settings
     from solvent.store import purging
     from solvent.store.database import Database
-    from solvent.store.decisions import count
+    from solvent.store.decisions import Purge, count
     from solvent.store.times import moment
 
-    what, database = purging.Purge(borrower, moment(before, "--before")), Database(Settings())
+    what, database = Purge(borrower, moment(before, "--before")), Database(Settings())
     if not yes:
         typer.confirm(f"Remove {count(database, what.decisions):,} decisions for good?", abort=True)
     typer.echo(f"Purged {purging.purge(database, what):,} decisions.")

@@ -9,19 +9,18 @@ def models() -> None:
     """List the registered models and their versions."""
     from solvent.registry.catalogue import Catalogue
 
-    registry = Catalogue().registry
     rows = [
         (
-            version.name,
-            version.number,
-            ", ".join(version.aliases),
+            name,
+            number,
+            ", ".join(alias for alias, at in listed.aliases.items() if at == number),
             version.tags.get("learners", ""),
             version.tags.get("auc", ""),
             version.tags.get("verdict", ""),
             f"{datetime.fromtimestamp(version.created):%Y-%m-%d %H:%M}",
         )
-        for name in sorted(registry.aliases())
-        for version in registry.versions(name)
+        for name, listed in Catalogue().listing().items()
+        for number, version in listed.versions.items()
     ]
     if rows:
         print_table(

@@ -36,11 +36,13 @@ def monitor(
     from solvent.errors import InputError
     from solvent.monitoring.file import monitor_file
     from solvent.monitoring.stored import Window, monitor_store
+    from solvent.outputs import require_apart, write_file
     from solvent.registry.catalogue import Catalogue
     from solvent.reports.monitoring import monitoring_page
 
     if output and output.suffix.lower() not in (".html", ".json"):
         raise InputError("--output must end in .html or .json.")
+    require_apart(output, [file])
     if time and not file:
         raise InputError(
             "--time names a column of a file. Stored decisions go by when they were made."
@@ -54,7 +56,7 @@ def monitor(
     if output:
         as_json = output.suffix.lower() == ".json"
         text = found.model_dump_json(indent=2) if as_json else monitoring_page(found)
-        output.write_text(text, encoding="utf-8")
+        write_file(output, text.encode())
     _summarise(found)
     if found.light in ("red", fail_on):
         raise typer.Exit(ALARM)

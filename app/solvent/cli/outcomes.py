@@ -24,7 +24,7 @@ def outcomes(
     from solvent.store.keys import LOCAL
 
     catalogue = Catalogue()
-    sent, notes = from_file(catalogue, catalogue.load(name), file, read)
+    sent, notes = from_file(catalogue.load(name), file, read)
     for note in notes:
         typer.echo(note, err=True)
     receipt = record(catalogue.database, name, sent, LOCAL)

@@ -14,12 +14,14 @@ def promote(
     withdraw: Annotated[bool, Option("--withdraw", help="Stop it being the challenger.")] = False,
 ) -> None:
     """Make a version the champion, or roll back to one. Running services follow."""
+    from solvent.lifecycle import promotion
     from solvent.registry.catalogue import Catalogue
     from solvent.registry.listing import CHALLENGER, CHAMPION
 
-    alias = CHALLENGER if challenger or withdraw else CHAMPION
     if withdraw:
-        Catalogue().withdraw_challenger(name, version)
+        promotion.withdraw_challenger(Catalogue(), name, version)
+        typer.echo(f"Version {version} of '{name}' is no longer the challenger.")
     else:
-        Catalogue().promote(name, version, force, alias)
-    typer.echo(f"Version {version} of '{name}' is {'no longer ' * withdraw}the {alias}.")
+        alias = CHALLENGER if challenger else CHAMPION
+        promotion.promote(Catalogue(), name, version, force, alias)
+        typer.echo(f"Version {version} of '{name}' is the {alias}.")

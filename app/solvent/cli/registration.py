@@ -11,13 +11,15 @@ if TYPE_CHECKING:
 
 def announce(catalogue: "Catalogue", registered: "Registered", promote: bool) -> None:
     """Call it last: a promotion may be refused, which leaves the version registered."""
+    from solvent.lifecycle import promotion
+
     name, version = registered.trained.candidate.dataset.recipe.name, registered.version
     said = f"Registered '{name}' version {version}"
     if registered.champion:
         typer.echo(f"{said} as champion.")
     elif promote:
         typer.echo(f"{said}.")
-        catalogue.promote(name, version)
+        promotion.promote(catalogue, name, version)
         typer.echo("It is now the champion.")
     else:
         typer.echo(f"{said}. Serve it with: solvent promote {name} {version}")

@@ -14,6 +14,7 @@ def report(
     ] = None,
 ) -> None:
     """Save a model's validation report, and open it in the browser."""
+    from solvent.outputs import write_file
     from solvent.registry.catalogue import Catalogue
     from solvent.reports import REPORT
 
@@ -23,7 +24,7 @@ def report(
     path = output or Path()
     if path.is_dir():
         path /= f"{name}-v{version}-report.html"
-    path.write_bytes(page)
+    write_file(path, page)
     typer.echo(f"The report on '{name}' version {version} is in {path}.")
     if output is None and sys.stdout.isatty():
         typer.launch(path.resolve().as_uri())

@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from solvent.cli.reading import reads_files
 from solvent.cli.terminal import print_table
+from solvent.wording import first_few
 
 if TYPE_CHECKING:
     from solvent.tables.options import ReadOptions
@@ -37,27 +38,29 @@ def stress(
     read: "ReadOptions",
 ) -> None:
     """Rank a portfolio by stress, and shock it. --shift, --scale and --set make one scenario."""
-    from solvent.errors import InputError
+    from solvent.outputs import require_apart, write_file
     from solvent.registry.catalogue import Catalogue
     from solvent.stress import results
-    from solvent.stress.plan import Plan
+    from solvent.stress.plan import plan_of
     from solvent.stress.portfolio import Portfolio
     from solvent.stress.scenarios import StressTest
-    from solvent.tables.writing import replacing, write_table
-    from solvent.training.recipe import read_toml
-    from solvent.values import parse
+    from solvent.tables.writing import write_table
 
-    paths = [path.resolve() for path in (file, scenarios, output, report) if path]
-    if len({*paths}) < len(paths):
-        raise InputError("--output and --report each need a file of their own, not an input.")
-    plan = parse(Plan, read_toml(scenarios), str(scenarios)) if scenarios else Plan()
-    flagged = {"shift": _sizes(shift), "scale": _sizes(scale), "set": _sizes(set)}
-    added: list[dict[str, Any]] = [{"name": "shock", **flagged}] * any(flagged.values())
-    added += [{"name": f"uniform {size:g}", "uniform": size} for size in uniform or ()]
-    given = dict(period=period, exposure=exposure, lgd=lgd, shares=share, carry=carry, top=top)  # noqa: C408
-    stated = {key: value for key, value in given.items() if value is not None}
-    plan = parse(Plan, dict(plan) | stated | {"scenarios": [*plan.scenarios, *added]})
-
+    require_apart(output, [file, scenarios])
+    require_apart(report, [file, scenarios, output], "--report")
+    plan = plan_of(
+        scenarios,
+        shift=_sizes(shift),
+        scale=_sizes(scale),
+        set=_sizes(set),
+        uniform=uniform or (),
+        period=period,
+        exposure=exposure,
+        lgd=lgd,
+        shares=share,
+        carry=carry,
+        top=top,
+    )
     scorer = Catalogue().load(name, version)
     test = StressTest.run(Portfolio.of_file(scorer, file, read, plan), plan)
     _summarise(results.document(test))
@@ -67,8 +70,7 @@ def stress(
     if report:
         from solvent.reports.stress import stress_page
 
-        with replacing(report) as page:
-            page.write(stress_page(test).encode())
+        write_file(report, stress_page(test).encode())
         typer.echo(f"\nThe report is in {report}.")
 
 
@@ -117,25 +119,21 @@ def _summarise(found: dict[str, Any]) -> None:
     )
     typer.echo()
     states = [("before", found["before"]), *((s["name"], s["after"]) for s in found["scenarios"])]
-    losses = found["before"]["expected_loss"] is not None
-    print_table(
-        ("Scenario", "Distressed", "Labelled default", "Mean PD", *["Expected loss"] * losses),
-        (
-            (
-                name,
-                f"{totals['distressed']:,}",
-                f"{totals['labelled_default']:,}",
-                f"{totals['mean_pd']:.2%}",
-                *([f"{totals['expected_loss']:,.2f}"] if losses else []),
-            )
-            for name, totals in states
-        ),
-    )
+    headings, rows = ["Scenario", "Distressed", "Labelled default", "Mean PD"], []
+    if losses := found["before"]["expected_loss"] is not None:
+        headings.append("Expected loss")
+    for name, totals in states:
+        row = [name, f"{totals['distressed']:,}", f"{totals['labelled_default']:,}"]
+        row.append(f"{totals['mean_pd']:.2%}")
+        if losses:
+            row.append(f"{totals['expected_loss']:,.2f}")
+        rows.append(row)
+    print_table(headings, rows)
     for scenario in found["scenarios"]:
         fallen = scenario["to_distressed"]
-        listed = ", ".join(map(str, fallen[:8])) + ", …" * (len(fallen) > 8)
+        listed = f" ({first_few([*map(str, fallen)], 8)})" if fallen else ""
         typer.echo(f"\n{scenario['name']}: {scenario['shock']}")
-        typer.echo(f"  Cross into distress: {len(fallen):,}" + f" ({listed})" * bool(fallen))
+        typer.echo(f"  Cross into distress: {len(fallen):,}{listed}")
         typer.echo(f"  Downgraded: {scenario['downgraded']:,}")
         for point in scenario["reverse"]:
             share = point["share"]

@@ -191,7 +191,7 @@ def _run(recipe: "SystemicRecipe", promote: bool) -> None:
     from solvent.systemic.pipeline import analyse
 
     catalogue = Catalogue()
-    catalogue.registry.aliases()  # find out now, not after the work, that MLflow is down
+    catalogue.listing()  # find out now, not after the work, that MLflow is down
     with progress() as step:
         analysis = analyse(recipe, step)
         registered = publish(catalogue, analysis, step)

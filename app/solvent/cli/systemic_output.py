@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from solvent.systemic.study import Study
 
 
-def print_notes(notes: Iterable[str]) -> None:
+def print_notes(notes: Iterable[object]) -> None:
     for note in notes:
         typer.echo(note)
 
@@ -25,7 +25,13 @@ def print_dating(study: "Study", dating: "Dating") -> None:
     print_table(
         ("Economy", "Start", "End", "Periods", "Peak"),
         [
-            (e.economy, e.start, e.end + " (ongoing)" * e.ongoing, e.periods, f"{e.peak:.4g}")
+            (
+                e.economy,
+                e.start,
+                f"{e.end} (ongoing)" if e.ongoing else e.end,
+                e.periods,
+                f"{e.peak:.4g}",
+            )
             for e in found
         ],
     )
@@ -53,7 +59,9 @@ def print_impact(effects: Sequence["Effect"]) -> None:
 
 
 def print_results(results: "Results") -> None:
-    print_notes(["The data is simulated."] * results.simulated + results.notes)
+    if results.simulated:
+        typer.echo("The data is simulated.")
+    print_notes(results.notes)
     if regimes := results.regimes:
         counts = len(regimes.probabilities), len(results.episodes)
         _print_regimes(*counts, regimes.distress_share, regimes.parameters)
@@ -67,7 +75,11 @@ def print_results(results: "Results") -> None:
     print_table(
         ("Economy", "From", "Probability"),
         [
-            (f.economy, f.period + " (not dated)" * results.undated(f), f"{f.probability:.1%}")
+            (
+                f.economy,
+                f"{f.period} (not dated)" if results.undated(f) else f.period,
+                f"{f.probability:.1%}",
+            )
             for f in calm[:5]
         ],
     )

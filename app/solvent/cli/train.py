@@ -9,6 +9,7 @@ from solvent.cli.leaderboard import print_ranking
 from solvent.cli.reading import reads_files
 from solvent.cli.registration import announce
 from solvent.cli.terminal import progress
+from solvent.notes import texts
 
 if TYPE_CHECKING:
     from solvent.lifecycle.registration import Registered
@@ -40,23 +41,27 @@ def train(
     read: "ReadOptions",
 ) -> None:
     """Train a model and register it in MLflow."""
-    from solvent.lifecycle.comparison import register_best
-    from solvent.lifecycle.registration import train_and_register
+    from solvent.lifecycle.training import train_and_register
     from solvent.registry.catalogue import Catalogue
     from solvent.training.comparison import Variations
+    from solvent.training.options import RecipeOptions, recipe_from
 
-    data: dict[str, object] = {"target": target, "positive": positive, "id": id, "time": time}
-    data |= {"ignore": ignore, "keep": keep, "protected": protected}
-    split = {"test_from": test_from, "holdout": holdout}
-    recipe = flags.recipe_from(file, name, read, data=data, split=split)
-    models = Variations(learner or (), selector or (), balancing or ()).models(recipe)
-    catalogue, leaderboard = Catalogue(), None
+    options = RecipeOptions(
+        name=name,
+        target=target,
+        positive=positive,
+        id=id,
+        time=time,
+        ignore=ignore,
+        keep=keep,
+        protected=protected,
+        test_from=test_from,
+        holdout=holdout,
+    )
+    recipe, catalogue = recipe_from(file, options, read), Catalogue()
+    variations = Variations(learner or (), selector or (), balancing or ())
     with progress() as step:
-        if len(models) > 1:
-            leaderboard, registered = register_best(catalogue, recipe, models, step)
-        else:
-            (model,) = models.values()
-            registered = train_and_register(catalogue, recipe.replace(model=model), step)
+        leaderboard, registered = train_and_register(catalogue, recipe, variations, step)
     if leaderboard:
         print_ranking(leaderboard)
         typer.echo(f"\nChose {leaderboard.entries[0].name}, with the least out-of-fold log-loss.\n")
@@ -78,13 +83,13 @@ def summarise(registered: "Registered") -> None:
     name, version, result = dataset.recipe.name, registered.version, bundle.card.performance
     fields = bundle.fields.fields
     categories = [field.name for field in fields if field.kind == "category"]
+    rows = "simulated rows" if bundle.card.simulated else "rows"
     lines = [
-        f"Trained on {len(dataset.train):,} {'simulated ' * bundle.card.simulated}rows "
-        f"with {dataset.train.y.sum():,.0f} defaults.",
+        f"Trained on {len(dataset.train):,} {rows} with {dataset.train.y.sum():,.0f} defaults.",
         f"Fields: {len(fields) - len(categories)} numeric, {len(categories)} categorical"
         + (f" ({', '.join(categories)})" if categories else "")
         + f"; {sum(field.missing_seen for field in fields)} with missing values.",
-        *dataset.notes,
+        *texts(dataset.notes),
         *(f"Warning: {warning}" for warning in dataset.warnings),
         "",
         f"On {dataset.split} ({result.rows:,} rows, {result.defaults:,} defaults):",
@@ -104,7 +109,8 @@ def summarise(registered: "Registered") -> None:
     ]
     if report := registered.report:
         worries = [finding for finding in report.findings if finding.light in ("red", "amber")]
-        points = ["The warnings above." if f.topic == "Data" else f.text for f in worries]
+        warned = {warning.code for warning in dataset.warnings}
+        points = ["The warnings above." if f.code in warned else f.text for f in worries]
         lines += [VERDICTS[report.light], *(f"  - {point}" for point in dict.fromkeys(points))]
         lines.append(f"Report: solvent report {name} --version {version}")
     typer.echo("\n".join(lines))

@@ -13,11 +13,12 @@ from solvent.fields.numbers import plain_numbers, to_numbers
 from solvent.fields.periods import period_numbers
 from solvent.fields.rows import Faults, Rows, check
 from solvent.fields.schema import Field, Schema, fold
+from solvent.notes import Note
 from solvent.values import Floats, Ints
 
 _NOT_A_FRACTION = "% makes it a fraction, but the model knows values such as {}; remove the sign"
 _NO_ID = "is empty, so the row's history cannot be found; fill it in on every row"
-_LOST = "history: an earlier period has an error, and counts as a gap"
+_LOST = Note.about("history", "lost_history", "an earlier period has an error, and counts as a gap")
 
 
 def find_column(frame: pl.DataFrame, name: str) -> str | None:
@@ -115,16 +116,21 @@ def _percentage_points(field: Field, column: pl.Series, values: Floats) -> list[
     return rows.tolist() if possible and usual < typical / 10 else []
 
 
+def panel_of(schema: Schema, frame: pl.DataFrame) -> Panel:
+    """The entities and periods of a table, for a model with history."""
+    ids, times = require_columns(frame, schema.panel_columns)
+    return Panel(entity_numbers(frame[ids]), period_numbers(frame[times], schema.frequency)[0])
+
+
 def from_frame(schema: Schema, frame: pl.DataFrame) -> Rows:
     """For a model with history, the table must hold all of an entity's periods."""
     x, faults = read_cells(schema.inputs, frame)
     if not schema.needs_history:
         return check(schema, x, faults)
-    ids, times = require_columns(frame, (str(schema.id_column), str(schema.time_column)))
+    ids, _ = require_columns(frame, schema.panel_columns)
     for row in frame[ids].is_null().arg_true():
         faults[row].append(Fault(ids, _NO_ID))
-    periods, _ = period_numbers(frame[times], schema.frequency)
-    panel = Panel(entity_numbers(frame[ids]), periods)
+    panel = panel_of(schema, frame)
     rows = check(schema, x, faults, panel)
     _warn_of_lost_history(schema, rows, panel)
     return rows
@@ -135,8 +141,7 @@ def _warn_of_lost_history(schema: Schema, rows: Rows, panel: Panel) -> None:
     refused = np.zeros(len(rows))
     refused[[row for row, faults in rows.faults.items() if faults[0].field != "features"]] = 1
     if refused.any():
-        rules = [field.derived for field in schema.fields if field.derived]
-        back = max(rule.periods - (rule.operation == "mean") for rule in rules)
-        lost = np.any([panel.shift(refused, k) == 1 for k in range(1, back + 1)], axis=0)
+        earlier = range(1, schema.look_back + 1)
+        lost = np.any([panel.shift(refused, back) == 1 for back in earlier], axis=0)
         for row in np.flatnonzero(lost).tolist():
             rows.warnings[row].append(_LOST)

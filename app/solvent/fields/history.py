@@ -12,6 +12,7 @@ class Panel:
     """Finds an entity's row of an earlier period."""
 
     def __init__(self, entities: Ints, periods: Ints) -> None:
+        self.periods = periods
         # Periods take the low bits, centred so that going back never borrows from the entity.
         self._keys = (entities << 32) + (periods + (1 << 31))
         self._order = np.argsort(self._keys, kind="stable")
@@ -23,14 +24,26 @@ class Panel:
         first = np.searchsorted(self._sorted, self._keys, "left")
         return np.searchsorted(self._sorted, self._keys, "right") - first > 1
 
-    def shift(self, column: Floats, periods: int) -> Floats:
-        """Each row's value that many periods earlier (later, if negative), or NaN."""
+    def earlier(self, periods: int) -> Ints:
+        """For each row, its entity's row that many periods before (after, if negative), or −1."""
         if periods not in self._found:
             wanted = self._keys - periods
             at = np.searchsorted(self._sorted, wanted).clip(max=len(wanted) - 1)
             self._found[periods] = np.where(self._sorted[at] == wanted, self._order[at], -1)
-        rows = self._found[periods]
+        return self._found[periods]
+
+    def shift(self, column: Floats, periods: int) -> Floats:
+        """Each row's value that many periods earlier, or NaN."""
+        rows = self.earlier(periods)
         return np.where(rows >= 0, column[rows], np.nan)
+
+    def with_history(self, rows: Ints, look_back: int) -> Ints:
+        """These rows, followed by the others that they need in order to be scored alone."""
+        needed = np.unique(self._keys[rows, None] - np.arange(look_back + 1))
+        first, end = self._sorted.searchsorted(needed), self._sorted.searchsorted(needed, "right")
+        # Two rows of a period are enough to show that it is repeated.
+        found = self._order[np.r_[first[end > first], end[end > first] - 1]]
+        return np.concatenate([rows, np.setdiff1d(found, rows)])
 
 
 def derive(inputs: Sequence[Field], fields: Sequence[Field], x: Floats, panel: Panel) -> Floats:

@@ -12,6 +12,7 @@ from solvent.fields.history import Panel
 from solvent.fields.periods import read_periods
 from solvent.fields.rows import LARGEST, Faults, Rows, check
 from solvent.fields.schema import Schema
+from solvent.notes import Note
 
 _KEYS = frozenset({"id", "features", "history"})
 _ABSENT = object()
@@ -41,7 +42,9 @@ def from_records(schema: Schema, records: Sequence[Any]) -> Rows:
     else:
         rows = check(schema, np.array(cells, float).reshape(len(cells), len(schema.inputs)), faults)
     for row, keys in unused.items():
-        rows.warnings[row].extend(f"{key}: not used by this model" for key in keys)
+        rows.warnings[row].extend(
+            Note.about(key, "unused", "not used by this model") for key in keys
+        )
     return rows
 
 

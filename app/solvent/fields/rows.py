@@ -10,6 +10,7 @@ from solvent.errors import Fault
 from solvent.fields.history import Panel, derive
 from solvent.fields.schema import UNSEEN, Field, Schema
 from solvent.kernels import kernel
+from solvent.notes import Note
 from solvent.values import Floats
 
 LARGEST = float(np.finfo(np.float32).max)
@@ -17,6 +18,7 @@ LARGEST = float(np.finfo(np.float32).max)
 
 # What a cell holds. States from NEW_GAP on bring a warning, and from INVALID on an error.
 ORDINARY, SPECIAL, MISSING, NEW_GAP, NEW_CATEGORY, OUT_OF_RANGE, INVALID, NOT_FINITE = range(8)
+_WARNED = {NEW_GAP: "new_gap", NEW_CATEGORY: "new_category", OUT_OF_RANGE: "out_of_range"}
 States = NDArray[np.uint8]
 Faults = defaultdict[int, list[Fault]]
 
@@ -28,7 +30,7 @@ class Rows:
     values: Floats
     states: States
     faults: Faults
-    warnings: defaultdict[int, list[str]]
+    warnings: defaultdict[int, list[Note]]
 
     def __len__(self) -> int:
         return len(self.values)
@@ -55,15 +57,15 @@ def check(schema: Schema, x: Floats, faults: Faults, panel: Panel | None = None)
         if row not in faults:
             faults[row].append(Fault("features", "every field is missing"))
 
-    warnings: defaultdict[int, list[str]] = defaultdict(list)
+    warnings: defaultdict[int, list[Note]] = defaultdict(list)
     if flagged:
         for j in np.flatnonzero((states >= NEW_GAP).any(axis=0)).tolist():
             field = schema.fields[j]
-            for state in (NEW_GAP, NEW_CATEGORY, OUT_OF_RANGE):
+            for state, code in _WARNED.items():
                 if rows := np.flatnonzero(states[:, j] == state).tolist():
-                    message = f"{field.name}: {_why(field, state)}"
+                    warning = Note.about(field.name, code, _why(field, state))
                     for row in rows:
-                        warnings[row].append(message)
+                        warnings[row].append(warning)
             x[states[:, j] == NEW_CATEGORY, j] = field.typical
     return Rows(x, states, faults, warnings)
 

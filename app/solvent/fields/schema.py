@@ -119,6 +119,19 @@ class Schema(Frozen):
         return any(field.derived for field in self.fields)
 
     @cached_property
+    def look_back(self) -> int:
+        """How many earlier periods a row needs. A mean counts the row's own among its periods."""
+        rules = [field.derived for field in self.fields if field.derived]
+        return max(
+            (r.periods - 1 if r.operation == "mean" else r.periods for r in rules), default=0
+        )
+
+    @property
+    def panel_columns(self) -> tuple[str, ...]:
+        """The id and the time, if a table needs them to find each row's history."""
+        return (str(self.id_column), str(self.time_column)) if self.needs_history else ()
+
+    @cached_property
     def input_rules(self) -> Floats:
         return _rules(self.inputs)
 

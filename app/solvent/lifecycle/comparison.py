@@ -9,16 +9,18 @@ import polars as pl
 from solvent.errors import InputError
 from solvent.lifecycle.leaderboard import OVERALL, Entry, Leaderboard
 from solvent.lifecycle.registration import Registered, register
+from solvent.notes import texts
 from solvent.registry.catalogue import Catalogue
 from solvent.registry.client import Run
 from solvent.stats.auc import auc
 from solvent.tables.writing import table_bytes
+from solvent.training.assembly import assemble
+from solvent.training.candidate import Candidate
 from solvent.training.comparison import SharedSplit, Variations
 from solvent.training.crossfit import Progress, quiet
 from solvent.training.data import source
 from solvent.training.data.dataset import prepare
 from solvent.training.members import members_of
-from solvent.training.pipeline import Candidate, finish
 from solvent.training.recipe import Model, Recipe
 from solvent.validation.groups import segment_rows
 from solvent.values import Ints
@@ -49,7 +51,7 @@ def compare(recipe: Recipe, plan: Variations, progress: Progress = quiet) -> Com
     leaderboard, notes = list[Leaderboard](), list[str]()
     for one in recipes:
         shared = SharedSplit(prepare(one, table))
-        notes += [*shared.dataset.notes, *(f"Warning: {w}" for w in shared.dataset.warnings)]
+        notes += [*texts(shared.dataset.notes), *(f"Warning: {w}" for w in shared.dataset.warnings)]
         if free := [name for name, model in models.items() if shared.frees_directions(model)]:
             notes.append(f"Fitted without the recipe's directions: {', '.join(free)}.")
         overall, _ = _contest(shared, models, OVERALL, progress)
@@ -80,16 +82,16 @@ def register_best(
     recipe: Recipe,
     models: Mapping[str, Model],
     progress: Progress = quiet,
+    table: source.TrainingTable | None = None,
 ) -> tuple[Leaderboard, Registered]:
-    catalogue.registry.aliases()  # find out now, not after the training, that MLflow is down
     progress("Reading and screening the data")
-    shared = SharedSplit(prepare(recipe))
+    shared = SharedSplit(prepare(recipe, table))
     for model in models.values():
         members_of(model, shared.dataset.train)  # any may be served, so each must hold directions
     leaderboard, best = _contest(shared, models, OVERALL, progress)
     comparison = Comparison([leaderboard])
     files = {_FILE: table_bytes(comparison.table, "csv")}
-    trained = finish(best, progress)
+    trained = assemble(best, progress)
     return leaderboard, register(
         catalogue, trained, progress=progress, files=files, children=comparison.runs
     )

@@ -7,7 +7,8 @@ from solvent.registry.catalogue import Catalogue
 from solvent.resources import resource
 from solvent.samples import SAMPLES
 from solvent.samples.economies import economies
-from solvent.training.recipe import is_systemic, read_toml
+from solvent.training.recipe import is_systemic
+from solvent.values import read_toml
 
 
 def sample_recipes() -> list[Path]:
@@ -21,7 +22,7 @@ def command_for(recipe: Path) -> list[str]:
 
 
 def untrained_recipes(catalogue: Catalogue) -> Iterator[Path]:
-    known = catalogue.registry.aliases()
+    known = catalogue.listing()
     return (path for path in sample_recipes() if path.stem not in known)
 
 

@@ -13,7 +13,7 @@ from solvent.stats.auc import NotEvaluableError, auc, delong
 from solvent.stats.odds import log_loss, logit
 from solvent.stats.performance import Confusion, Performance
 from solvent.stats.threshold import g_mean_threshold
-from solvent.training.pipeline import Candidate
+from solvent.training.candidate import Candidate
 from solvent.training.recipe import Model
 from solvent.values import Floats
 

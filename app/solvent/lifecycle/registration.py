@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from solvent.lifecycle.promotion import promote
+from solvent.registry.cache import RECIPE
 from solvent.registry.catalogue import Catalogue
-from solvent.registry.client import CHAMPION, Run
+from solvent.registry.client import Run
+from solvent.registry.listing import CHAMPION
 from solvent.reports import REPORT
 from solvent.reports.validation.page import Report
+from solvent.training.assembly import Trained
+from solvent.training.candidate import Candidate
 from solvent.training.crossfit import Progress, quiet
-from solvent.training.pipeline import Candidate, Trained, train
-from solvent.training.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -19,13 +22,6 @@ class Registered:
     version: int
     champion: bool
     report: Report | None = None
-
-
-def train_and_register(
-    catalogue: Catalogue, recipe: Recipe, progress: Progress = quiet
-) -> Registered:
-    catalogue.registry.aliases()  # find out now, not after the training, that MLflow is down
-    return register(catalogue, train(recipe, progress), progress)
 
 
 def register(
@@ -55,15 +51,15 @@ def register(
         run,
         metrics={**run.metrics, **checks},
         tags={**run.tags, **(tags or {})},
-        files={"recipe.toml": dataset.recipe.to_toml(), **files},
+        files={RECIPE: dataset.recipe.to_toml(), **files},
         children=children,
     )
     version = catalogue.registry.register(name, trained.bundle, run)
     if report:
         catalogue.registry.write_file(name, version, REPORT, report.html(version).encode())
-    champion = CHAMPION not in catalogue.registry.aliases()[name]
+    champion = CHAMPION not in catalogue.listed(name).aliases
     if champion:
-        catalogue.promote(name, version)
+        promote(catalogue, name, version)
     return Registered(trained, version, champion, report)
 
 

@@ -20,19 +20,20 @@ from solvent.fields.periods import Frequency, period_label, period_numbers, peri
 from solvent.fields.rows import NEW_CATEGORY
 from solvent.fields.schema import UNSEEN
 from solvent.monitoring.calendar import period_at, start_of
-from solvent.monitoring.coding import outcome_column, read_outcomes, training_data
+from solvent.monitoring.coding import outcome_column, read_outcomes
 from solvent.monitoring.cohorts import Cohort, CohortBuilder
 from solvent.monitoring.results import Current, Monitoring
 from solvent.monitoring.review import review
 from solvent.monitoring.stored import Window
+from solvent.notes import Note, texts
 from solvent.registry.catalogue import Catalogue
 from solvent.registry.listing import CHALLENGER
 from solvent.scoring.scorer import Scorer
+from solvent.scoring.target import Target
 from solvent.stats.lights import gravest_first, light_of
 from solvent.tables.options import ReadOptions
 from solvent.tables.reading import Table
-from solvent.training.data.labels import forward_labels
-from solvent.training.recipe import Data
+from solvent.training.data.labels import forward_labels, unfinished
 from solvent.values import Floats, Ints
 
 _WHOLE = "the file"
@@ -51,13 +52,13 @@ def monitor_file(
     time: str | None = None,
 ) -> Monitoring:
     """`time` is the column of periods: by default the model's own, or one called `period`."""
-    schema, data = scorer.schema, training_data(catalogue, scorer)
+    schema = scorer.schema
     table = Table(path, read, schema)
     frame, notes = table.read(), list(table.notes)
     if path.is_file():
         with path.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() == scorer.bundle.card.data_sha256:
-                notes.append(_OWN_FILE)
+                notes.append(Note("training_file", _OWN_FILE))
     rows = from_frame(schema, frame)
     usable = np.ones(len(rows), bool)
     usable[list(rows.faults)] = False
@@ -68,13 +69,15 @@ def monitor_file(
 
     if time:
         (time,) = require_columns(frame, [time])
-    time = time or find_column(frame, data.time or "period") or find_column(frame, "period")
+    time = (
+        time or find_column(frame, schema.time_column or "period") or find_column(frame, "period")
+    )
     own, frequency = period_numbers(frame[time]) if time else (np.zeros(len(rows), int), None)
     periods, by = _regrouped(own, frequency, window.by)
     months = _regrouped(own, frequency, None)[0]
     named = ids_of(schema, frame)
     ids = pl.Series([None] * len(rows)) if named is None else named.str.strip_chars()
-    y = _outcomes(frame, data, ids, own if time else None, notes)
+    y = _outcomes(frame, scorer.bundle.target, ids, own if time else None, notes)
     challenger, its_pd = _challenger(catalogue, scorer, frame, notes)
     pd, cells = scorer.pd(rows.values), np.where(rows.states == NEW_CATEGORY, UNSEEN, rows.values)
 
@@ -94,7 +97,7 @@ def monitor_file(
             )
             yield period_label(period, by) if by else _WHOLE, [tally.cohort()]
 
-    found = review(scorer, cohorts(), notes)
+    found = review(scorer, cohorts(), texts(notes))
     if not rows.faults:
         return found
     share = len(rows.faults) / len(rows)
@@ -125,22 +128,27 @@ def _regrouped(
 
 
 def _outcomes(
-    frame: pl.DataFrame, data: Data, ids: pl.Series, periods: Ints | None, notes: list[str]
+    frame: pl.DataFrame, target: Target, ids: pl.Series, periods: Ints | None, notes: list[Note]
 ) -> Floats:
-    if (found := outcome_column(frame, data)) is None:
-        notes.append(f"The file has no column '{data.target}', so there are no back-tests.")
+    if (found := outcome_column(frame, target)) is None:
+        text = f"The file has no column '{target.column}', so there are no back-tests."
+        notes.append(Note("no_outcomes", text, target.column))
         return np.full(frame.height, np.nan)
     y = read_outcomes(*found)
     y = np.where(y < 0, np.nan, y)
-    if not (data.target_is_status and found[1] is not None):
+    if not (target.is_status and found[1] is not None):
         return y
     if periods is None or ids.is_null().all():
-        raise InputError(f"'{data.target}' is a status, so the file needs its id and time columns.")
-    return forward_labels(y, Panel(entity_numbers(ids), periods), data.horizon)
+        raise InputError(
+            f"'{target.column}' is a status, so the file needs its id and time columns."
+        )
+    labels = forward_labels(y, Panel(entity_numbers(ids), periods), target.horizon)
+    labels[unfinished(periods, target.horizon, periods[~np.isnan(y)].max(initial=0))] = np.nan
+    return labels
 
 
 def _challenger(
-    catalogue: Catalogue, scorer: Scorer, frame: pl.DataFrame, notes: list[str]
+    catalogue: Catalogue, scorer: Scorer, frame: pl.DataFrame, notes: list[Note]
 ) -> tuple[Floats, Floats]:
     """Its version and its PD for each row that it can score."""
     version = catalogue.listing()[scorer.name].aliases.get(CHALLENGER)
@@ -151,7 +159,8 @@ def _challenger(
     try:
         rows = from_frame(other.schema, frame)
     except InputError as error:
-        notes.append(f"The challenger, version {version}, was not compared. {error}")
+        text = f"The challenger, version {version}, was not compared. {error}"
+        notes.append(Note("no_challenger", text))
         return nothing, nothing
     versions = np.full(frame.height, float(version))
     versions[list(rows.faults)] = np.nan

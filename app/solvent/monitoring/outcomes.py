@@ -19,10 +19,10 @@ from solvent.monitoring.coding import (
     WITHDRAWN,
     outcome_column,
     read_outcomes,
-    training_data,
 )
-from solvent.registry.catalogue import Catalogue
+from solvent.notes import texts
 from solvent.scoring.scorer import Scorer
+from solvent.scoring.target import Target
 from solvent.store import outcomes as stored
 from solvent.store.database import Database
 from solvent.store.decisions import borrower_key
@@ -81,16 +81,16 @@ def from_json(document: Any) -> list[Outcome]:
 
 
 def from_file(
-    catalogue: Catalogue, scorer: Scorer, file: Path | bytes, read: ReadOptions
+    scorer: Scorer, file: Path | bytes, read: ReadOptions
 ) -> tuple[list[Outcome], list[str]]:
     """With the reader's notes. Training's id and target columns will do for `id` and `default`."""
-    schema, data = scorer.schema, training_data(catalogue, scorer)
+    schema, target = scorer.schema, scorer.bundle.target
     table = Table(file, read, schema, inputs_only=True)
     frame = table.read()
-    if data.target_is_status:  # today's status is not the outcome over the horizon
-        data = data.replace(target="default", positive="1", negative="0")
-    if (found := outcome_column(frame, data)) is None:
-        names = " or ".join(dict.fromkeys((repr(data.target), "'default'")))
+    if target.is_status:  # today's status is not the outcome over the horizon
+        target = Target(column="default")
+    if (found := outcome_column(frame, target)) is None:
+        names = " or ".join(dict.fromkeys((repr(target.column), "'default'")))
         raise InputError(f"The file has no column of outcomes. Call it {names}.")
     keys = [find_column(frame, name) for name in ("decision_id", "period")]
     if (ids := ids_of(schema, frame)) is None and not keys[0]:
@@ -98,7 +98,7 @@ def from_file(
     empty = pl.Series([None] * frame.height)
     decisions, periods = (frame[name] if name else empty for name in keys)
     columns = [decisions, empty if ids is None else ids, periods]
-    return _outcomes(columns, read_outcomes(*found).tolist()), list(table.notes)
+    return _outcomes(columns, read_outcomes(*found).tolist()), texts(table.notes)
 
 
 def _outcomes(keys: list[pl.Series], values: list[float]) -> list[Outcome]:

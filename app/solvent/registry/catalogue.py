@@ -1,18 +1,13 @@
 """Registered models, as scorers."""
 
-import getpass
-import os
-import socket
-import subprocess
-import sys
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from solvent.errors import BundleError, ConflictError, NotFoundError, UnavailableError, suggestion
-from solvent.registry.cache import Cache
-from solvent.registry.listing import CHALLENGER, CHAMPION, Listed, Listing, ask
+from solvent.errors import BundleError, NotFoundError, UnavailableError, suggestion
+from solvent.registry import local
+from solvent.registry.cache import Cache, Snapshot
+from solvent.registry.listing import CHAMPION, Listed, Listing
 from solvent.scoring.scorer import Scorer
 from solvent.settings import Settings
 
@@ -22,11 +17,13 @@ if TYPE_CHECKING:
 
 
 class Catalogue:
-    def __init__(self, settings: Settings | None = None, serving: bool = False) -> None:
-        """A service keeps its own listing fresh, and leaves downloads to a child process."""
-        self.settings, self._serving = settings or Settings(), serving
+    """It reads the cache, and brings the cache into step with MLflow where that is needed."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
         self.cache = Cache(self.settings)
-        self.known: Listing | None = self.cache.listing()
+        snapshot = self.cache.snapshot()
+        self.known: Listing = snapshot.listing if snapshot else {}
         """What the registry held when it last answered."""
 
     @cached_property
@@ -42,47 +39,48 @@ class Catalogue:
         return Database(self.settings)
 
     def listing(self) -> Listing:
-        """What the registry holds now."""
-        if (listing := ask(self.settings)) is None:
-            listing = self.registry.listing()
-        if listing != self.known and (listing or self.known):
-            self.cache.keep_listing(listing)
-        self.known = listing
-        return listing
+        """What the registry holds now. It is never an old answer."""
+        file, snapshot = local.registry_file(self.settings), self.cache.snapshot()
+        if file is not None and not file.exists():
+            self.known = {}
+        elif (
+            snapshot and snapshot.signature and snapshot.signature == local.signature(self.settings)
+        ):
+            self.known = snapshot.listing
+        else:
+            self.known = self._list()
+        return self.known
+
+    def listed(self, name: str) -> Listed:
+        if name not in (listing := self.listing()):
+            raise NotFoundError(f"There is no model '{name}'. {suggestion(name, listing)}")
+        return listing[name]
 
     def uid(self, name: str, version: int) -> str:
         """With the registry down, a version that it listed before can still be found."""
-        listed = (self.known or {}).get(name)
-        known = listed.uids.get(version) if listed else None
-        if known and self._serving:
-            return known
         try:
-            uids = self._listed(name).uids
+            versions = self.listed(name).versions
         except UnavailableError:
-            if known:
+            if known := self._known_uid(name, version):
                 return known
             raise
-        if version not in uids:
+        if version not in versions:
             raise NotFoundError(f"'{name}' has no version {version}.")
-        return uids[version]
+        return versions[version].uid
 
     def load(self, name: str, version: int | None = None, uid: str | None = None) -> Scorer:
         """A version, by default the champion: checked, and ready to score."""
         if version is None:
-            listed = self._listed(name)
+            listed = self.listed(name)
             if (version := listed.aliases.get(CHAMPION)) is None:
                 raise NotFoundError(f"'{name}' has no champion. Choose one with `solvent promote`.")
-            uid = listed.uids[version]
+            uid = listed.versions[version].uid
         uid = uid or self.uid(name, version)
-        folder = self.cache.folder(uid)
         with suppress(BundleError):
-            return _checked(folder, name, version, uid)
-        with self.cache.locked(uid):
-            with suppress(BundleError):  # another worker may have been quicker
-                return _checked(folder, name, version, uid)
-            if not (folder / "foreign").exists():
-                self._fetch(name, version, uid)
-            return _checked(folder, name, version, uid)
+            return self.cache.scorer(name, version, uid)
+        if not self.cache.is_foreign(uid):
+            self._fetch(name, version, uid)
+        return self.cache.scorer(name, version, uid)
 
     def read_file(self, name: str, version: int, file: str) -> bytes:
         """A file of the run that made a version, such as its report."""
@@ -94,86 +92,22 @@ class Catalogue:
         except FileNotFoundError:
             raise NotFoundError(f"Version {version} of '{name}' has no {file}.") from None
 
-    def promote(self, name: str, version: int, force: bool = False, alias: str = CHAMPION) -> None:
-        """Point an alias at a version, unless it would refuse what callers send today."""
-        needed = _needs(self.load(name, version))
-        current = self._listed(name).aliases.get(CHAMPION)
-        if current and not force:
-            with suppress(BundleError):  # a damaged champion must not block its own rollback
-                if new := needed - _needs(self.load(name, current)):
-                    flag = " --challenger" * (alias == CHALLENGER)
-                    raise ConflictError(
-                        f"Version {version} of '{name}' needs fields that the champion does not: "
-                        f"{', '.join(sorted(new))}. Once callers send them, run "
-                        f"`solvent promote {name} {version}{flag} --force`."
-                    )
-        self._move(name, alias, version)
+    def _known_uid(self, name: str, version: int) -> str | None:
+        found = self.known[name].versions.get(version) if name in self.known else None
+        return found.uid if found else None
 
-    def withdraw_challenger(self, name: str, version: int) -> None:
-        if self._listed(name).aliases.get(CHALLENGER) != version:
-            raise NotFoundError(f"Version {version} of '{name}' is not the challenger.")
-        self._move(name, CHALLENGER, None)
-
-    def download(self, name: str, version: int, uid: str) -> None:
-        with self.cache.filling(uid) as folder:
-            self.registry.download(name, version, uid, folder)
-
-    def _move(self, name: str, alias: str, version: int | None) -> None:
-        from solvent.store import promotions
-
-        database, actor = self.database, _actor()  # with the store down, nothing is moved
-        self.registry.set_alias(name, version, alias, actor)
-        promotions.record(database, name, alias, version, actor)
-        self.listing()
-
-    def _listed(self, name: str) -> Listed:
-        if name not in (listing := self.listing()):
-            raise NotFoundError(f"There is no model '{name}'. {suggestion(name, listing)}")
-        return listing[name]
+    def _list(self) -> Listing:
+        registry = self.registry  # before the signature, since opening it may write
+        with self.cache.locked("snapshot"):  # or an older listing could replace a newer one
+            signature = local.signature(self.settings)
+            listing = registry.listing(self.known)
+            self.cache.keep_snapshot(Snapshot(listing=listing, signature=signature))
+        return listing
 
     def _fetch(self, name: str, version: int, uid: str) -> None:
-        if not self._serving:
-            self.download(name, version, uid)
-            return
-        # A worker stays small and responsive: the child imports MLflow, and compiles the kernels.
-        command = [sys.executable, "-P", "-m", __name__, name, str(version), uid]
-        env = os.environ | {
-            "SOLVENT_HOME": str(self.settings.home),
-            "MLFLOW_TRACKING_URI": self.settings.mlflow_tracking_uri or "",
-        }
-        try:
-            child = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
-        except subprocess.TimeoutExpired as error:
-            raise UnavailableError("MLflow took too long to send the version.") from error
-        if child.returncode:
-            raise UnavailableError(
-                child.stderr.strip().rpartition("\n")[2] or "The download failed."
-            )
-
-
-def _checked(folder: Path, name: str, version: int, uid: str) -> Scorer:
-    if (folder / "foreign").exists():
-        raise BundleError(f"Version {version} of '{name}' is not a Solvent model.")
-    return Scorer.load(folder / "bundle", name, version, uid)
-
-
-def _needs(scorer: Scorer) -> set[str]:
-    return {*scorer.schema.input_names, *["history"] * scorer.schema.needs_history}
-
-
-def _actor() -> str:
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        user = str(os.getuid())
-    return f"{user}@{socket.gethostname()}"
-
-
-if __name__ == "__main__":
-    _catalogue, _wanted = Catalogue(), (sys.argv[1], int(sys.argv[2]), sys.argv[3])
-    try:
-        _catalogue.download(*_wanted)
-    except (UnavailableError, NotFoundError, OSError) as _error:
-        sys.exit(str(_error))
-    with suppress(BundleError):  # the parent checks it again, and reports
-        _checked(_catalogue.cache.folder(_wanted[2]), *_wanted)
+        with self.cache.locked(uid):
+            with suppress(BundleError):  # another process may have been quicker
+                self.cache.scorer(name, version, uid)
+                return
+            with self.cache.filling(uid) as folder:
+                self.registry.download(name, version, uid, folder)

@@ -1,9 +1,14 @@
 """Runs, versions and aliases in MLflow."""
 
+import re
+import shutil
+import subprocess
+import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,15 +17,17 @@ from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts, list_artifacts
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
 
-from solvent.errors import NotFoundError, UnavailableError, suggestion
+from solvent.errors import NotFoundError, UnavailableError
 from solvent.registry.cache import Cache
-from solvent.registry.listing import CHAMPION as CHAMPION
-from solvent.registry.listing import Listing, listing_of, uid
+from solvent.registry.listing import CHAMPION, Listed, Listing, Version, uid_of
 from solvent.scoring.bundle import Bundle
 from solvent.settings import Settings
 
 _EXPERIMENT = "solvent"
+_OURS = "tags.data_sha256 LIKE '%' AND tags.learners LIKE '%'"
+"""Every version that Solvent has ever registered has both tags."""
 
 
 @dataclass(frozen=True)
@@ -35,33 +42,38 @@ class Run:
     children: Sequence["Run"] = ()
 
 
-@dataclass(frozen=True)
-class Version:
-    name: str
-    number: int
-    aliases: tuple[str, ...]
-    created: float
-    tags: Mapping[str, str]
-
-
 @contextmanager
 def _translated() -> Iterator[None]:
+    """MLflow's messages, and so their tracebacks, quote its address with the password in it."""
     try:
         yield
-    except (MlflowException, OSError) as error:
-        raise UnavailableError(f"MLflow failed: {str(error).splitlines()[0][:300]}") from error
+    except (MlflowException, OSError, SQLAlchemyError) as error:
+        cause = re.sub(r"://\S*@", "://", str(error).partition("\n")[0])
+        raise UnavailableError(f"MLflow failed: {cause[:300]}") from None
 
 
-def _pages(search: Callable[..., Any]) -> Iterator[Any]:
-    page = search()
+def _pages(search: Callable[..., Any], condition: str) -> Iterator[Any]:
+    """In an order that no edit changes. By default, one moves a version to the first page."""
+    ordered = partial(search, condition, 1000, order_by=["name", "version_number"])
+    page = ordered()
     yield from page
     while page.token:
-        page = search(page_token=page.token)
+        page = ordered(page_token=page.token)
         yield from page
 
 
-def _identity(version: Any) -> tuple[str, int, int, str | None]:
-    return version.name, int(version.version), version.creation_timestamp, version.run_id
+def _uid(version: Any) -> str:
+    return uid_of(version.name, version.version, version.creation_timestamp, version.run_id)
+
+
+def _if_there(get: Callable[..., Any], *key: str) -> Any:
+    """None only on MLflow's own word that there is no such thing."""
+    try:
+        return get(*key)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+    return None
 
 
 class Registry:
@@ -70,7 +82,13 @@ class Registry:
         if settings.mlflow_tracking_uri is None:
             settings.folder()
         with _translated():
-            self._client = MlflowClient(self._uri, self._uri)
+            try:
+                self._client = MlflowClient(self._uri, settings.registry_uri)
+            except MlflowException as error:
+                if settings.mlflow_tracking_uri or "out-of-date database schema" not in str(error):
+                    raise
+                self._upgrade_local_store()
+                self._client = MlflowClient(self._uri, settings.registry_uri)
 
     def log(self, run: Run, parent: str | None = None) -> str:
         """Record a run and its children, and return its id."""
@@ -103,42 +121,18 @@ class Registry:
             save_model(bundle, Path(folder))
             run_id = self.log(run)
             self._client.log_artifacts(run_id, str(Path(folder, "model")), "model")
-            if name not in self.aliases():
+            if _if_there(self._client.get_registered_model, name) is None:
                 self._client.create_registered_model(name, description=bundle.card.description)
             source = f"{self._client.get_run(run_id).info.artifact_uri}/model"
             tags = {**run.tags, "auc": f"{bundle.card.performance.auc:.4f}"}
             return int(self._client.create_model_version(name, source, run_id, tags).version)
 
-    def aliases(self) -> dict[str, dict[str, int]]:
-        """Every registered name, with the version that each of its aliases points at."""
+    def listing(self, known: Iterable[str] = ()) -> Listing:
+        """Solvent's own models. A search can miss one, so the `known` are asked for by name."""
         with _translated():
-            return {
-                model.name: {alias: int(version) for alias, version in model.aliases.items()}
-                for model in _pages(self._client.search_registered_models)
-            }
-
-    def versions(self, name: str) -> list[Version]:
-        if (aliases := (models := self.aliases()).get(name)) is None:
-            raise NotFoundError(f"There is no model '{name}'. {suggestion(name, models)}")
-        with _translated():
-            found = self._client.search_model_versions(f"name = {name!r}")
-        versions = [
-            Version(
-                name=name,
-                number=int(v.version),
-                aliases=tuple(alias for alias, at in aliases.items() if at == int(v.version)),
-                created=v.creation_timestamp / 1000,
-                tags=v.tags,
-            )
-            for v in found
-        ]
-        return sorted(versions, key=lambda version: version.number)
-
-    def listing(self) -> Listing:
-        aliases = [(n, a, v) for n, found in self.aliases().items() for a, v in found.items()]
-        with _translated():
-            versions = _pages(self._client.search_model_versions)
-            return listing_of(aliases, [_identity(version) for version in versions])
+            found = {v.name for v in _pages(self._client.search_model_versions, _OURS)}
+            listed = {name: self._listed(name) for name in sorted({*found, *known})}
+        return {name: model for name, model in listed.items() if model is not None}
 
     def set_alias(
         self, name: str, version: int | None, alias: str = CHAMPION, actor: str | None = None
@@ -155,7 +149,7 @@ class Registry:
     def download(self, name: str, version: int, expected: str, into: Path) -> None:
         """Fill a folder of the cache. Loading through MLflow would run what the model names."""
         found = self._find(name, version)
-        if uid(*_identity(found)) != expected:
+        if _uid(found) != expected:
             raise NotFoundError(
                 f"Version {version} of '{name}' is now another model: the registry has been "
                 "wiped or swapped."
@@ -183,16 +177,44 @@ class Registry:
         with _translated(), TemporaryDirectory() as folder:
             Path(folder, file).write_bytes(content)
             self._client.log_artifact(found.run_id, str(Path(folder, file)))
-        Cache(self._settings).discard(uid(*_identity(found)))
+        Cache(self._settings).discard(_uid(found))
+
+    def _listed(self, name: str) -> Listed | None:
+        if (model := _if_there(self._client.get_registered_model, name)) is None:
+            return None
+        search = _pages(self._client.search_model_versions, f"name = {name!r}")
+        found = {int(version.version): version for version in search}
+        aliases = {alias: int(number) for alias, number in model.aliases.items()}
+        for number in {*aliases.values()} - found.keys():
+            found[number] = self._client.get_model_version(name, str(number))
+        versions = {
+            number: Version(uid=_uid(v), created=v.creation_timestamp / 1000, tags=v.tags)
+            for number, v in sorted(found.items())
+        }
+        return Listed(aliases=aliases, versions=versions) if versions else None
 
     def _find(self, name: str, version: int) -> Any:
-        if version not in [known.number for known in self.versions(name)]:
-            raise NotFoundError(f"'{name}' has no version {version}.")
         with _translated():
-            return self._client.get_model_version(name, str(version))
+            found = _if_there(self._client.get_model_version, name, str(version))
+        if found is None:
+            raise NotFoundError(f"'{name}' has no version {version}.")
+        return found
+
+    def _upgrade_local_store(self) -> None:
+        """A newer MLflow has newer tables. Its migrations cannot be undone, so a copy is kept."""
+        file = self._settings.home / "mlflow.db"
+        with Cache(self._settings).locked("upgrade"):
+            shutil.copy(file, file.with_name(f"mlflow-before-{time.strftime('%Y%m%d-%H%M%S')}.db"))
+            command = [sys.executable, "-P", "-m", "mlflow", "db", "upgrade", self._uri]
+            if subprocess.run(command, capture_output=True).returncode:
+                raise UnavailableError(
+                    f"`mlflow db upgrade {self._uri}` failed. Run it to see why."
+                )
 
     def _experiment(self) -> str:
         if experiment := self._client.get_experiment_by_name(_EXPERIMENT):
+            if experiment.lifecycle_stage == "deleted":  # its name cannot be used for another
+                self._client.restore_experiment(experiment.experiment_id)
             return str(experiment.experiment_id)
         # A server chooses where artifacts go. Without one they would land in ./mlruns.
         served = self._uri.startswith(("http", "databricks"))

@@ -7,7 +7,6 @@ from typing import Any
 
 import mlflow.pyfunc
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
@@ -16,6 +15,7 @@ from mlflow.types.schema import AnyType
 from solvent.scoring.bundle import Bundle
 from solvent.scoring.results import score_frame
 from solvent.scoring.scorer import Scorer
+from solvent.tables.memory import from_memory
 
 # Solvent is on no package index, so naming it here would install a stranger's package.
 _REQUIREMENTS = ("mlflow", "numba", "numpy", "pandas", "polars", "pyarrow", "pydantic")
@@ -68,9 +68,7 @@ class _Model:
 
     def predict(self, data: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """The columns of a scored file, but for the version, which MLflow does not pass on."""
-        mixed = {name: "string" for name, dtype in data.dtypes.items() if dtype == "object"}
-        frame = pl.from_pandas(data.astype(mixed) if mixed else data)
-        scored = score_frame(self._scorer, frame, (params or {}).get("explain", True))
+        scored = score_frame(self._scorer, from_memory(data), (params or {}).get("explain", True))
         return (
             scored.drop("model_version").to_pandas(types_mapper=_NULLABLE.get).set_axis(data.index)
         )

@@ -10,14 +10,17 @@ import numpy as np
 
 from solvent.errors import BundleError
 from solvent.fields.schema import Schema
+from solvent.notes import Note
 from solvent.scoring.boundary import Boundary
 from solvent.scoring.forms.base import AnyForm
 from solvent.scoring.rating import RatingScale
+from solvent.scoring.target import Target
+from solvent.scoring.upgrades import upgraded
 from solvent.stats.drift import Bins
 from solvent.stats.performance import Performance
 from solvent.values import Floats, Frozen
 
-FORMAT = 1
+FORMAT = 2
 _MANIFEST, _MODEL, _ARRAYS = "manifest.json", "model.json", "arrays.npz"
 
 
@@ -25,7 +28,6 @@ class Card(Frozen):
     """What a caller may know about a model. It holds no borrower's data."""
 
     description: str = ""
-    target: str
     learners: dict[str, float]
     """Each member's weight in the pool."""
     simulated: bool = False
@@ -33,7 +35,7 @@ class Card(Frozen):
     data_sha256: str
     evaluated_on: str
     performance: Performance
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 class Baseline(Frozen):
@@ -53,6 +55,7 @@ class Check(Frozen):
 
 
 class Bundle(Frozen):
+    target: Target
     fields: Schema
     form: AnyForm
     """The log-odds of the calibrated PD."""
@@ -71,13 +74,13 @@ class Bundle(Frozen):
             (folder / name).write_bytes(content)
 
     @classmethod
-    def load(cls, folder: Path) -> "Bundle":
+    def load(cls, folder: Path, recipe: str | None = None) -> "Bundle":
         try:
             files = {name: (folder / name).read_bytes() for name in (_MANIFEST, _MODEL, _ARRAYS)}
         except OSError as error:
             absent = Path(error.filename).name
             raise BundleError(f"This is not a Solvent bundle: it has no {absent}.") from error
-        return cls.unpack(files)
+        return cls.unpack(files, recipe)
 
     def pack(self) -> dict[str, bytes]:
         """The bundle's files, by name. The same model always gives the same bytes."""
@@ -86,21 +89,25 @@ class Bundle(Frozen):
         buffer = io.BytesIO()
         np.savez_compressed(buffer, allow_pickle=False, **arrays)
         files = {_MODEL: json.dumps(document).encode(), _ARRAYS: buffer.getvalue()}
-        return files | {_MANIFEST: _manifest(files)}
+        return files | {_MANIFEST: _manifest(files, FORMAT)}
 
     @classmethod
-    def unpack(cls, files: dict[str, bytes]) -> "Bundle":
+    def unpack(cls, files: dict[str, bytes], recipe: str | None = None) -> "Bundle":
+        """The registered `recipe` completes a bundle of format 1."""
         try:
-            if (stated := json.loads(files[_MANIFEST])["format"]) != FORMAT:
-                raise BundleError(f"The bundle has format {stated}; this release reads {FORMAT}.")
-            if files[_MANIFEST] != _manifest(files):
+            if (stated := json.loads(files[_MANIFEST])["format"]) not in range(1, FORMAT + 1):
+                raise BundleError(
+                    f"The bundle has format {stated}; this release reads up to {FORMAT}."
+                )
+            if files[_MANIFEST] != _manifest(files, stated):
                 raise BundleError("The bundle is damaged: its checksums do not match.")
+            document = upgraded(json.loads(files[_MODEL]), stated, recipe)
             with np.load(io.BytesIO(files[_ARRAYS]), allow_pickle=False) as arrays:
-                return cls.model_validate(json.loads(files[_MODEL]), context=dict(arrays))
+                return cls.model_validate(document, context=dict(arrays))
         except (ValueError, KeyError, TypeError) as error:
             raise BundleError(f"The bundle is damaged ({type(error).__name__}).") from error
 
 
-def _manifest(files: dict[str, bytes]) -> bytes:
+def _manifest(files: dict[str, bytes], stated: int) -> bytes:
     checksums = {name: hashlib.sha256(files[name]).hexdigest() for name in (_MODEL, _ARRAYS)}
-    return json.dumps({"format": FORMAT, "sha256": checksums}).encode()
+    return json.dumps({"format": stated, "sha256": checksums}).encode()

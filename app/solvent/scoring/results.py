@@ -9,6 +9,7 @@ import polars as pl
 
 from solvent.errors import InputError
 from solvent.fields.frames import from_frame, ids_of
+from solvent.notes import texts
 from solvent.scoring.forms.base import METHODS
 from solvent.scoring.reasons import MOST
 from solvent.scoring.scorer import Scorer, Scores
@@ -33,12 +34,14 @@ def documents(scorer: Scorer, scores: Scores, ids: Sequence[str | None]) -> list
             "grade": grade,
             "points": points,
             "stress": {"distance": distance, "score": score, "side": SIDES[distance < 0]},
-            "warnings": scores.warnings.get(row, []),
+            "warnings": [],
         }
-        for row, (borrower, pd, default, grade, points, distance, score) in enumerate(
-            zip(ids, *[column.tolist() for column in (*columns, *stress)], strict=True)
+        for borrower, pd, default, grade, points, distance, score in zip(
+            ids, *[column.tolist() for column in (*columns, *stress)], strict=True
         )
     ]
+    for row, warnings in scores.warnings.items():
+        results[row]["warnings"] = texts(warnings)
     if floor is not None:
         for result in results:
             result["pd_floored"] = max(result["pd"], floor)

@@ -12,6 +12,7 @@ from solvent.errors import BundleError
 from solvent.fields.records import from_records
 from solvent.fields.rows import Rows
 from solvent.kernels import kernel
+from solvent.notes import Note
 from solvent.scoring.bundle import Bundle, Check
 from solvent.scoring.forms.base import RESCALED, Attribution, Explainer
 from solvent.scoring.reasons import Reasons
@@ -36,7 +37,7 @@ class Scores:
     stress_score: Floats
     shap: Attribution | None
     reasons: Ints | None
-    warnings: dict[int, list[str]]
+    warnings: dict[int, list[Note]]
 
 
 class Scorer:
@@ -48,9 +49,11 @@ class Scorer:
         self.reasons = Reasons(bundle.fields, bundle.reference)
 
     @classmethod
-    def load(cls, folder: Path, name: str, version: int, uid: str = "") -> "Scorer":
+    def load(
+        cls, folder: Path, name: str, version: int, uid: str = "", recipe: str | None = None
+    ) -> "Scorer":
         """Load a bundle and check it, which also compiles or loads every kernel that it needs."""
-        scorer = cls(Bundle.load(folder), name, version, uid)
+        scorer = cls(Bundle.load(folder, recipe), name, version, uid)
         scorer.verify()
         return scorer
 
@@ -110,7 +113,7 @@ class Scorer:
     def _explainer(self) -> Explainer:
         return self.bundle.form.explainer(self.bundle.reference)
 
-    def _warnings(self, rows: Rows, default: Bools) -> dict[int, list[str]]:
+    def _warnings(self, rows: Rows, default: Bools) -> dict[int, list[Note]]:
         """The rows' own warnings, and one where typical values in the gaps would flip the label."""
         at, filled = _filled(rows.values, self.schema.typical)
         if not len(at):
@@ -121,7 +124,8 @@ class Scorer:
         warnings, gaps = defaultdict(list, rows.warnings), np.isnan(rows.values[flipped])
         for row, absent in zip(flipped.tolist(), gaps.tolist(), strict=True):
             listed = ", ".join(compress(self.schema.names, absent))
-            warnings[row] = [*warnings[row], f"{listed}: missing values decide the label"]
+            decided = Note("gaps_decide", f"{listed}: missing values decide the label")
+            warnings[row] = [*warnings[row], decided]
         return warnings
 
 

@@ -37,7 +37,7 @@ class LiveModels:
     def champion(self, name: str) -> Scorer:
         if (scorer := self.champions.get(name)) is not None:
             return scorer
-        listed = (self.catalogue.known or {}).get(name)
+        listed = self.catalogue.known.get(name)
         if (listed and CHAMPION in listed.aliases) or not (self.registry_up or self.champions):
             raise UnavailableError(f"The model '{name}' is not loaded yet. The log says why.")
         raise NotFoundError(f"No model '{name}' is served. {suggestion(name, self.champions)}")
@@ -55,14 +55,16 @@ class LiveModels:
         except UnavailableError as error:
             if self.registry_up:
                 log.error("Serving the models last seen. %s", error)
-            self.registry_up, listing = False, self.catalogue.known or {}
+            self.registry_up, listing = False, self.catalogue.known
         else:
             if not self.registry_up:
                 log.info("MLflow answers again.")
                 self.registry_up, self.refused = True, {}
             self._record(listing, asked)
 
-        wanted = {m.uids[version] for m in listing.values() for version in m.aliases.values()}
+        wanted = {
+            m.versions[version].uid for m in listing.values() for version in m.aliases.values()
+        }
         self.refused = {uid: r for uid, r in self.refused.items() if uid in wanted}
         self.champions = {n: s for n, s in self.champions.items() if _has(listing, n, CHAMPION)}
         for name, listed in listing.items():
@@ -84,12 +86,12 @@ class LiveModels:
 
     def _follow(self, name: str, listed: Listed, alias: str) -> Scorer | None:
         version = listed.aliases.get(alias)
-        return None if version is None else self._try(name, version, listed.uids[version])
+        return None if version is None else self._try(name, version, listed.versions[version].uid)
 
     def _last_served(self, name: str, listed: Listed) -> Scorer | None:
         """After a restart, what was serving when the champion was refused."""
         uid = self.catalogue.cache.last_served(name) if CHAMPION in listed.aliases else None
-        versions = {known: version for version, known in listed.uids.items()}
+        versions = {known.uid: version for version, known in listed.versions.items()}
         return self._try(name, versions[uid], uid) if uid in versions else None
 
     def _try(self, name: str, version: int, uid: str) -> Scorer | None:

@@ -3,13 +3,13 @@
 from contextlib import closing
 from threading import BoundedSemaphore, Lock
 
-from solvent.batch.workers import Workers
 from solvent.errors import UnavailableError
 from solvent.monitoring.results import Monitoring
 from solvent.monitoring.stored import Window, monitor_store
-from solvent.registry.catalogue import Catalogue
+from solvent.registry.sync import WorkerCatalogue
 from solvent.scoring.scorer import Scorer
 from solvent.serving.live import LiveModels
+from solvent.serving.workers import Workers
 from solvent.store.database import Database
 from solvent.store.outcomes import more_than
 
@@ -19,7 +19,9 @@ _SECONDS = 900
 _WAITING, _RUNNING = BoundedSemaphore(4), Lock()
 
 
-def monitor_live(models: LiveModels, scorer: Scorer, window: Window) -> Monitoring:
+def monitor_live(
+    models: LiveModels, workers: Workers, scorer: Scorer, window: Window
+) -> Monitoring:
     """It blocks, and a worker runs one at a time."""
     database = models.catalogue.database
     if not _WAITING.acquire(blocking=False):
@@ -28,9 +30,8 @@ def monitor_live(models: LiveModels, scorer: Scorer, window: Window) -> Monitori
         with _RUNNING:
             if not more_than(database, scorer.name, MOST_IN_WORKER):
                 return monitor_store(database, scorer, models.version, window)
-            with closing(Workers(database.settings, 1)) as child:
-                model = scorer.name, scorer.version, scorer.uid
-                return child.call(_monitor, model, window, seconds=_SECONDS)
+            model = scorer.name, scorer.version, scorer.uid
+            return workers.call(_monitor, model, window, seconds=_SECONDS)
     except TimeoutError:
         raise UnavailableError("Monitoring took too long. Ask for fewer periods.") from None
     finally:
@@ -38,5 +39,5 @@ def monitor_live(models: LiveModels, scorer: Scorer, window: Window) -> Monitori
 
 
 def _monitor(database: Database, model: tuple[str, int, str], window: Window) -> Monitoring:
-    catalogue = Catalogue(database.settings)
-    return monitor_store(database, catalogue.load(*model), catalogue.load, window)
+    with closing(WorkerCatalogue(database.settings)) as catalogue:
+        return monitor_store(database, catalogue.load(*model), catalogue.load, window)

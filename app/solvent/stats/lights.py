@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, TypeVar
 
+from pydantic import Field
+
 from solvent.values import Frozen
 
 Light = Literal["grey", "green", "amber", "red"]
@@ -12,10 +14,17 @@ AMBER_P, RED_P = 0.01, 0.001
 """Many tests are run on every period, so at 5% each, something would too often be amber."""
 
 
+def _code_of(topic: str) -> str:
+    return topic.lower().replace(" ", "_")
+
+
 class Finding(Frozen):
     topic: str
     light: Light
     text: str
+    # For Python callers. The service's answers give the three above.
+    code: str = Field(default_factory=lambda given: _code_of(given["topic"]), exclude=True)
+    field: str | None = Field(None, exclude=True)
 
 
 F = TypeVar("F", bound=Finding)

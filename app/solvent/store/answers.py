@@ -1,16 +1,13 @@
 """First answers to requests that carried an `Idempotency-Key`."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import orjson
 import sqlalchemy as sa
 
 from solvent.store.database import Database, Id, metadata
-from solvent.store.decisions import borrower_key
-
-if TYPE_CHECKING:
-    from solvent.store.purging import Purge
+from solvent.store.decisions import Purge, borrower_key
 
 answers = sa.Table(
     "answers",
@@ -56,7 +53,7 @@ def find(database: Database, key: str) -> Answer | None:
     return Answer._make(row) if row else None
 
 
-def erase(database: Database, purge: "Purge") -> None:
+def erase(database: Database, purge: Purge) -> None:
     if purge.borrower is None:
         database.delete_many(answers, answers.c.time < purge.before)
     else:

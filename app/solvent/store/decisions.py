@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from solvent.errors import InputError
 from solvent.store.database import CHUNK, Database, Id, metadata, within
 
 decisions = sa.Table(
@@ -145,3 +146,21 @@ def add_shadows(database: Database, rows: Sequence[tuple[str, int, float]]) -> N
 
 def orphaned() -> sa.ColumnElement[bool]:
     return ~sa.exists().where(decisions.c.id == shadows.c.decision_id)
+
+
+@dataclass(frozen=True)
+class Purge:
+    """One of the two is given."""
+
+    borrower: str | None = None
+    before: float | None = None
+    """Unix seconds."""
+
+    def __post_init__(self) -> None:
+        if (self.borrower is None) == (self.before is None):
+            raise InputError("Give either a borrower or a date to purge before.")
+
+    @property
+    def decisions(self) -> sa.ColumnElement[bool]:
+        """The decisions that go. They are still there while each module's `erase` runs."""
+        return Selection(borrower=self.borrower, before=self.before).condition

@@ -6,16 +6,14 @@ that was taken for dead can change nothing when it wakes.
 
 import time
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from solvent.errors import ConflictError
 from solvent.store.answers import listed, names
 from solvent.store.database import Database, Id, metadata, within
-
-if TYPE_CHECKING:
-    from solvent.store.purging import Purge
+from solvent.store.decisions import Purge
 
 State = Literal["receiving", "queued", "running", "done", "failed", "cancelled", "deleted"]
 Kind = Literal["input", "model", "result"]
@@ -170,7 +168,7 @@ def delete_pieces(database: Database, job_id: str, *kinds: Kind) -> None:
             connection.execute(pieces.delete().where(pieces.c.id == key))
 
 
-def erase(database: Database, purge: "Purge") -> None:
+def erase(database: Database, purge: Purge) -> None:
     """A result that names the borrower goes whole."""
     old = sa.true() if purge.before is None else jobs.c.created < purge.before
     with database.reading() as connection:

@@ -1,21 +1,29 @@
 """Applies `migrations/`, once, however many processes start together."""
 
 import fcntl
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import sqlalchemy as sa
 
 from solvent.errors import ConflictError
 from solvent.resources import resource
 
-if TYPE_CHECKING:
-    from solvent.store.database import Database
+
+class _Database(Protocol):
+    engine: sa.Engine
+    is_sqlite: bool
+
+    def reading(self) -> AbstractContextManager[sa.Connection]: ...
+
+    def transaction(self) -> AbstractContextManager[sa.Connection]: ...
+
 
 _LOCK = int.from_bytes(b"solvent")
 
 
-def migrate(database: "Database") -> None:
+def migrate(database: _Database) -> None:
     if not database.is_sqlite:
         _migrate(database)
         return
@@ -27,7 +35,7 @@ def migrate(database: "Database") -> None:
         _migrate(database)
 
 
-def _migrate(database: "Database") -> None:
+def _migrate(database: _Database) -> None:
     """Revisions are numbered, and named after their files, so the usual start needs no Alembic."""
     folder = resource("migrations")
     known = [path.stem for path in (folder / "versions").glob("[0-9]*.py")]

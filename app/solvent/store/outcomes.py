@@ -2,15 +2,12 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from solvent.store.database import CHUNK, Database, Id, metadata
-from solvent.store.decisions import Selection, decisions, shadows
-
-if TYPE_CHECKING:
-    from solvent.store.purging import Purge
+from solvent.store.decisions import Purge, Selection, decisions, shadows
 
 outcomes = sa.Table(
     "outcomes",
@@ -89,7 +86,7 @@ def newest_first(database: Database, selection: Selection) -> Iterator[Sequence[
         yield from connection.execution_options(yield_per=_PART).execute(query).partitions()
 
 
-def erase(database: Database, purge: "Purge") -> None:
+def erase(database: Database, purge: Purge) -> None:
     # The second part takes those that were saved while an earlier purge removed their decisions.
     own = decisions.c.id == outcomes.c.decision_id
     database.delete_many(

@@ -1,31 +1,8 @@
 """Removes every copy of a borrower's data, or everything older than a date."""
 
-from dataclasses import dataclass
-
-import sqlalchemy as sa
-
-from solvent.errors import InputError
 from solvent.store import answers, jobs, outcomes
 from solvent.store.database import Database
-from solvent.store.decisions import Selection, decisions, orphaned, shadows
-
-
-@dataclass(frozen=True)
-class Purge:
-    """One of the two is given."""
-
-    borrower: str | None = None
-    before: float | None = None
-    """Unix seconds."""
-
-    def __post_init__(self) -> None:
-        if (self.borrower is None) == (self.before is None):
-            raise InputError("Give either a borrower or a date to purge before.")
-
-    @property
-    def decisions(self) -> sa.ColumnElement[bool]:
-        """The decisions that go. They are still there while each module's `erase` runs."""
-        return Selection(borrower=self.borrower, before=self.before).condition
+from solvent.store.decisions import Purge, decisions, orphaned, shadows
 
 
 def purge(database: Database, what: Purge) -> int:

@@ -83,10 +83,8 @@ class Entities:
             column = rows.values[:, wide.names.index(field.name)]
             now[:, k] = np.where(field.ordinary(column), column, np.nan)
         if extra:
-            unused = tuple(f"{field.name}: " for field in extra)
-            kept = {
-                r: [w for w in ws if not w.startswith(unused)] for r, ws in rows.warnings.items()
-            }
+            unused = {field.name for field in extra}
+            kept = {r: [w for w in ws if w.field not in unused] for r, ws in rows.warnings.items()}
             values, states = rows.values[:, :width].copy(), rows.states[:, :width].copy()
             rows = replace(rows, values=values, states=states, warnings=defaultdict(list, kept))
         return cls(scorer, rows.values, now), rows
@@ -146,7 +144,8 @@ class Entities:
     def _followers(self) -> list[list[tuple[int, Field]]]:
         found = defaultdict[str, list[tuple[int, Field]]](list)
         for j, field in enumerate(self.scorer.schema.fields):
-            found[field.source] += [(j, field)] * bool(gain(field))
+            if gain(field):
+                found[field.source].append((j, field))
         return [found[number.name] for number in self.numbers]
 
     def _total(self, term: Callable[[int, float], float]) -> Floats:

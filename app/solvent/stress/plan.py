@@ -1,7 +1,9 @@
 """A stress test as a user states it, in JSON, in TOML or by flags."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from math import isfinite
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import polars as pl
@@ -11,7 +13,7 @@ from solvent.errors import Fault, InputError
 from solvent.fields.numbers import to_numbers
 from solvent.fields.schema import Schema
 from solvent.stress.entities import Number, numbers_of, position
-from solvent.values import Floats, Frozen
+from solvent.values import Floats, Frozen, parse, read_toml
 
 Operation = Literal["shift", "scale", "set"]
 OPERATIONS: tuple[Operation, ...] = ("shift", "scale", "set")
@@ -123,3 +125,27 @@ class Plan(Frozen):
         if isinstance(self.lgd, float) and not 0 <= self.lgd <= 1:
             raise ValueError("lgd must be from 0 to 1, such as 0.45")
         return self
+
+
+def plan_of(
+    scenarios: Path | Sequence[Mapping[str, Any]] | None = None,
+    *,
+    shift: Mapping[str, float] | None = None,
+    scale: Mapping[str, float] | None = None,
+    set: Mapping[str, float] | None = None,
+    uniform: Sequence[float] = (),
+    **keys: Any,
+) -> Plan:
+    """A plan's file or scenarios, with flags on top. The three kinds of shock make one scenario."""
+    if isinstance(scenarios, Path):
+        plan = parse(Plan, read_toml(scenarios), str(scenarios))
+    else:
+        plan = parse(Plan, {"scenarios": scenarios or ()})
+    added: list[dict[str, Any]] = []
+    if shift or scale or set:
+        added.append(
+            {"name": "shock", "shift": shift or {}, "scale": scale or {}, "set": set or {}}
+        )
+    added += [{"name": f"uniform {size:g}", "uniform": size} for size in uniform]
+    stated = {key: value for key, value in keys.items() if value is not None}
+    return parse(Plan, dict(plan) | stated | {"scenarios": [*plan.scenarios, *added]})

@@ -22,6 +22,7 @@ from solvent.fields.periods import period_label, period_numbers, read_periods
 from solvent.fields.records import from_records, record_id
 from solvent.fields.rows import LARGEST, Rows
 from solvent.fields.schema import Schema
+from solvent.notes import Note, texts
 from solvent.scoring.scorer import Scorer
 from solvent.stress.entities import Entities
 from solvent.stress.plan import Plan
@@ -44,7 +45,9 @@ class Portfolio:
     warnings: list[str | None]
     refused: pl.DataFrame
     """The keys and the `error` of the rows that cannot be scored, which are in no figure."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
+    places: Ints
+    """Where in the table each entity stood, and then each row that was refused."""
 
     @classmethod
     def of_file(
@@ -56,7 +59,7 @@ class Portfolio:
 
     @classmethod
     def of_frame(
-        cls, scorer: Scorer, frame: pl.DataFrame, plan: Plan, notes: Sequence[str] = ()
+        cls, scorer: Scorer, frame: pl.DataFrame, plan: Plan, notes: Sequence[Note] = ()
     ) -> "Portfolio":
         """`notes` are the reader's."""
         entities, rows = Entities.read(scorer, lambda schema: from_frame(schema, frame))
@@ -91,9 +94,9 @@ class Portfolio:
         carried = pl.DataFrame(
             {name: [c if c is None else str(c) for c in cells(name)] for name in plan.carry}
         )
-        used = {f"{n}: not used by this model" for n in (plan.exposure, plan.lgd, *plan.carry)}
-        for messages in rows.warnings.values():
-            messages[:] = [message for message in messages if message not in used]
+        used = {plan.exposure, plan.lgd, *plan.carry}
+        for warnings in rows.warnings.values():
+            warnings[:] = [w for w in warnings if not (w.code == "unused" and w.field in used)]
         keys = pl.DataFrame({"id": ids}, {"id": pl.String})
         return cls._of(entities, rows, keys, carried, np.arange(len(records)), column, plan, [])
 
@@ -107,11 +110,12 @@ class Portfolio:
         at: Ints,
         column: Column,
         plan: Plan,
-        notes: list[str],
+        notes: list[Note],
     ) -> "Portfolio":
         faulty = np.isin(at, list(rows.faults))
         errors = [str(InputError.of(rows.faults[row])) for row in at[faulty].tolist()]
         refused = keys[at[faulty]].with_columns(error=pl.Series(errors, dtype=pl.String))
+        places = np.concatenate([at[~faulty], at[faulty]])
         if not len(at := at[~faulty]):
             first = f" The first was refused for {errors[0]}." if errors else ""
             raise InputError(f"There is no entity to stress.{first}")
@@ -119,22 +123,29 @@ class Portfolio:
         if plan.exposure is not None and plan.lgd is not None:
             lgd = _amounts(column, plan.lgd, 1, at, keys) if isinstance(plan.lgd, str) else plan.lgd
             loss = _amounts(column, plan.exposure, LARGEST, at, keys) * lgd
-        warnings = ["; ".join(rows.warnings.get(row, ())) or None for row in at.tolist()]
-        for count, what in (
-            (len(errors), "Rows that cannot be scored, and are in no figure"),
-            (len(at) - warnings.count(None), "Rows with warnings"),
-            (len(at) - keys.n_unique(), "Rows that repeat an id, and are counted again"),
+        warnings = ["; ".join(texts(rows.warnings.get(row, ()))) or None for row in at.tolist()]
+        for code, count, what in (
+            ("refused", len(errors), "Rows that cannot be scored, and are in no figure"),
+            ("warned", len(at) - warnings.count(None), "Rows with warnings"),
+            (
+                "repeated_ids",
+                len(at) - keys.n_unique(),
+                "Rows that repeat an id, and are counted again",
+            ),
         ):
-            notes += [f"{what}: {count:,}."] * bool(count)
+            if count:
+                notes.append(Note(code, f"{what}: {count:,}."))
         said = Counter(message for row in at.tolist() for message in rows.warnings.get(row, ()))
-        notes += [f"The commonest warning, on {n:,}: {text}." for text, n in said.most_common(1)]
+        for warning, count in said.most_common(1):
+            text = f"The commonest warning, on {count:,}: {warning}."
+            notes.append(Note("commonest_warning", text, warning.field))
         carried = pl.DataFrame([values[at].cast(pl.String) for values in carried])
-        return cls(entities.rows(at), keys, carried, loss, warnings, refused, tuple(notes))
+        return cls(entities.rows(at), keys, carried, loss, warnings, refused, tuple(notes), places)
 
 
 def _chosen(
     schema: Schema, frame: pl.DataFrame, ids: pl.Series, period: str | None
-) -> tuple[Ints, pl.Series | None, list[str]]:
+) -> tuple[Ints, pl.Series | None, list[Note]]:
     """The rows to stress, their periods where those tell them apart, and a note on the choice.
 
     A panel is stressed at its latest period, since its earlier rows are the same banks again.
@@ -156,7 +167,7 @@ def _chosen(
         raise InputError.of([Fault("period", f"the file has no row for {label}")])
     found = len(np.unique(entities[at]))
     note = f"The period is {label}, in which {found:,} of the file's {count:,} entities have a row."
-    return at, None, [note]
+    return at, None, [Note("period", note, time)]
 
 
 def _amounts(column: Column, name: str, most: float, at: Ints, keys: pl.DataFrame) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from solvent.errors import InputError
+from solvent.notes import texts
 from solvent.scoring.results import LABELS, SIDES
 from solvent.stress.entities import Standing
 from solvent.stress.scenarios import ScenarioResult, StressTest
@@ -35,7 +36,7 @@ def document(test: StressTest) -> Json:
             for k, entry in enumerate(watched)
         ],
         "refused": portfolio.refused.to_dicts(),
-        "notes": list(portfolio.notes),
+        "notes": texts(portfolio.notes),
     }
 
 
@@ -116,7 +117,7 @@ def _scenario(test: StressTest, outcome: ScenarioResult) -> Json:
         "upgraded": int((after.grade < before.grade).sum()),
         "migration": moves.reshape(grades, grades).tolist(),
         "reverse": _reverse(test, outcome),
-        "notes": list(outcome.notes),
+        "notes": texts(outcome.notes),
     }
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from solvent import limits
+from solvent.notes import Note
 from solvent.stress.entities import Entities, Standing, first_crossing
 from solvent.stress.plan import Plan, Scenario, Shock
 from solvent.stress.portfolio import Portfolio
@@ -23,7 +24,7 @@ class ScenarioResult:
     after: Standing
     crosses_at: Floats
     """The multiple of the shock that takes each entity across; NaN if across already, or never."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 @dataclass(frozen=True)
@@ -80,36 +81,40 @@ def _shocked(
         notes += _notes(entities, shock, target)
     after = Standing.of(entities.scorer, entities.moved(to))
     if safer := int((after.distance > before.distance + 1e-9).sum()):
-        notes.append(f"Entities that the scenario moves toward safety: {safer:,}.")
+        notes.append(Note("safer", f"Entities that the scenario moves toward safety: {safer:,}."))
     crosses_at = first_crossing(before.distance, rates.T, stops.T)
     crosses_at[before.distance < 0] = np.nan
     return ScenarioResult(scenario, to, after, crosses_at, tuple(notes))
 
 
-def _notes(entities: Entities, shock: Shock, target: Floats) -> list[str]:
+def _notes(entities: Entities, shock: Shock, target: Floats) -> list[Note]:
     """Whatever makes a shock do less, or other, than it seems to say."""
     k, name = shock.position, shock.field
     field, now = entities.numbers[k], entities.now[:, k]
     notes = []
     if not entities.costs[:, k].any() and not np.isnan(now).all():
-        notes.append(f"The model uses only the history of {name}, so the shock to it does nothing.")
+        text = f"The model uses only the history of {name}, so the shock to it does nothing."
+        notes.append(Note("history_only", text, name))
     elif not entities.slopes[:, k].any() and not np.isnan(now).all():
-        notes.append(f"{name} has no weight in the stress SVM, so it moves no distance.")
+        text = f"{name} has no weight in the stress SVM, so it moves no distance."
+        notes.append(Note("no_weight", text, name))
     cut = (target < field.valid[0]) | (target > field.valid[1])
-    for rows, what in (
-        (np.isnan(now), "is missing or a special code, and is not shocked"),
+    for code, rows, what in (
+        ("not_shocked", np.isnan(now), "is missing or a special code, and is not shocked"),
         (
+            "negative",
             (now < 0) & (shock.operation == "scale"),
             "is negative, so scaling moves it the other way",
         ),
-        (cut, "stops at the end of its valid range"),
+        ("cut_short", cut, "stops at the end of its valid range"),
         (
+            "out_of_range",
             ~cut & ((target < field.seen[0]) | (target > field.seen[1])),
             "ends outside the range seen in training",
         ),
     ):
         if count := int(rows.sum()):
-            notes.append(f"Entities whose {name} {what}: {count:,}.")
+            notes.append(Note(code, f"Entities whose {name} {what}: {count:,}.", name))
     return notes
 
 
@@ -124,5 +129,6 @@ def _uniform(
     after = Standing.of(entities.scorer, entities.moved(to))
     crosses_at = np.where((rate > 0) & (before.distance >= 0), before.distance / size, np.nan)
     stuck = int((rate == 0).sum())
-    notes = (f"Entities with no weighted number to move, which stay put: {stuck:,}.",) * bool(stuck)
+    text = f"Entities with no weighted number to move, which stay put: {stuck:,}."
+    notes = (Note("stuck", text),) if stuck else ()
     return ScenarioResult(scenario, to, after, crosses_at, notes)

@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from solvent.errors import InputError
 from solvent.fields.schema import Field
+from solvent.notes import Note
 from solvent.systemic.grid import listed
 from solvent.systemic.labels import Labelled, h_block_folds, label
 from solvent.systemic.regimes import Dating
@@ -15,6 +16,7 @@ from solvent.systemic.skill import probabilities, validation
 from solvent.systemic.study import Study
 from solvent.training.crossfit import Ensemble, Progress, fit_ensemble, prepare_rows, quiet
 from solvent.training.data.inference import describe
+from solvent.training.data.labels import unfinished
 from solvent.training.learners import LEARNERS
 from solvent.training.parallel import each
 from solvent.training.sample import Sample
@@ -32,7 +34,7 @@ class _Vintage:
 
 def backtest(
     study: Study, dating: Dating | None, progress: Progress = quiet
-) -> tuple[Validation | None, list[str]]:
+) -> tuple[Validation | None, list[Note]]:
     """The back-test, if the history allows one, and notes. The whole sample's labels judge it."""
     rule, labels = study.recipe.warning, study.grid.labels
     whole = label(study, dating)
@@ -44,7 +46,8 @@ def backtest(
             raise InputError(
                 f"The back-test cannot start in {rule.backtest_from}. {error}"
             ) from error
-        return None, [f"There is no back-test: no year has enough history before it. {error}"]
+        text = f"There is no back-test: no year has enough history before it. {error}"
+        return None, [Note("no_backtest", text)]
 
     progress(f"Back-test: refitting from {labels[first.place]}")
     step, vintage, stale = rule.refit_years * study.grid.per_year, first, []
@@ -72,7 +75,8 @@ def backtest(
         f"The back-test kept its earlier model in {listed(stale)}: the dating up to then was "
         "refused, or had too few episodes."
     )
-    return validation(study, ensemble, whole.y, forecasts, description), [note] * bool(stale)
+    notes = [Note("stale_backtest", note)] if stale else []
+    return validation(study, ensemble, whole.y, forecasts, description), notes
 
 
 def _start(study: Study, whole: Labelled) -> tuple[_Vintage, Ensemble]:
@@ -100,7 +104,7 @@ def _vintage(study: Study, whole: Labelled, place: int) -> _Vintage:
     if study.recipe.warning.dating == "real_time":
         past = study.until(place)
         whole = label(past, past.dating())
-    ended = np.arange(whole.y.shape[1]) + study.horizon <= place
+    ended = ~unfinished(np.arange(whole.y.shape[1]), study.horizon, place)
     known = replace(whole, y=np.where(ended, whole.y, np.nan))
     known.require_enough()
     rows = known.usable

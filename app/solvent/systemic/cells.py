@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from solvent.fields.numbers import to_numbers
 from solvent.fields.periods import period_numbers
 from solvent.fields.rows import LARGEST
 from solvent.fields.schema import Field, Schema, fold
+from solvent.notes import Note
 from solvent.samples.economies import economies
 from solvent.systemic.grid import Grid
 from solvent.systemic.recipe import DataFile, Firms
@@ -22,7 +23,7 @@ from solvent.values import Floats, Ints
 
 
 @contextmanager
-def opened(table: DataFile, notes: list[str], *keys: str | None) -> Iterator[pl.DataFrame]:
+def opened(table: DataFile, notes: list[Note], *keys: str | None) -> Iterator[pl.DataFrame]:
     """The table; what its reader assumed joins `notes`. Errors from the block name the file.
 
     The columns `keys` show which row is the header, even one that is mostly years.
@@ -34,7 +35,7 @@ def opened(table: DataFile, notes: list[str], *keys: str | None) -> Iterator[pl.
         named = tuple(Field(name=key, kind="category") for key in keys if key)
         file = File(table.file, table.read, Schema(inputs=named, fields=named))
         frame = file.read()
-        notes += [f"{table.file.name}: {note}" for note in file.notes]
+        notes += [replace(note, text=f"{table.file.name}: {note}") for note in file.notes]
         if not frame.height:
             raise InputError("The file has no rows.")
         yield frame
@@ -71,14 +72,14 @@ def numbers(column: pl.Series) -> Floats:
 
 
 @dataclass(frozen=True)
-class Cells:
+class Places:
     grid: Grid
     """With no columns yet."""
     at: Ints
     """Each row's place in the flattened grid."""
 
     @classmethod
-    def of(cls, economy: pl.Series | None, time: pl.Series) -> "Cells":
+    def of(cls, economy: pl.Series | None, time: pl.Series) -> "Places":
         periods, frequency = period_numbers(time)
         if frequency == "day":
             raise InputError(

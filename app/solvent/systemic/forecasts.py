@@ -7,6 +7,7 @@ from typing import Any
 from solvent.errors import Fault, InputError, suggestion
 from solvent.fields.records import from_records
 from solvent.fields.schema import Derivation, Field
+from solvent.notes import texts
 from solvent.scoring.boundary import gain
 from solvent.scoring.forms.base import METHODS
 from solvent.scoring.scorer import Scorer
@@ -36,7 +37,7 @@ def forecast(
         shap_base=base,
         shap=dict(zip(scorer.schema.names, shap.tolist(), strict=True)),
         shap_by_group=by_group,
-        warnings=scores.warnings.get(0, []),
+        warnings=texts(scores.warnings.get(0, [])),
     )
 
 

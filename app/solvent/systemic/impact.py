@@ -6,13 +6,14 @@ import numpy as np
 from scipy.special import stdtr
 
 from solvent.errors import InputError
+from solvent.notes import Note
 from solvent.systemic.regimes import Dating
 from solvent.systemic.results import ALL, Effect
 from solvent.systemic.study import Study
 from solvent.values import Floats
 
 
-def estimate_impact(study: Study, dating: Dating | None) -> tuple[list[Effect], list[str]]:
+def estimate_impact(study: Study, dating: Dating | None) -> tuple[list[Effect], list[Note]]:
     """Each outcome's effects, overall and by economy group; and those that cannot be estimated."""
     if dating is None:
         return [], []
@@ -31,10 +32,11 @@ def estimate_impact(study: Study, dating: Dating | None) -> tuple[list[Effect], 
                 values = np.where(rows[:, None], grid[outcome], np.nan)
                 effects += (found := fixed_effects(values, terms, outcome, group))
                 if not found:
-                    notes.append(
+                    text = (
                         f"The effect of {' and '.join(terms)} on '{outcome}' is not evaluable for "
                         f"'{group}': a term does not vary within any of its economies."
                     )
+                    notes.append(Note("no_effect", text, outcome))
     return effects, notes
 
 

@@ -6,7 +6,8 @@ import polars as pl
 from solvent.errors import InputError
 from solvent.fields.frames import entity_numbers, find_column
 from solvent.fields.schema import fold
-from solvent.systemic.cells import Cells, column_of, numbers, opened, texts
+from solvent.notes import Note
+from solvent.systemic.cells import Places, column_of, numbers, opened, texts
 from solvent.systemic.panels import Reading
 from solvent.systemic.recipe import INDEX, Firms
 from solvent.training.recipe import History
@@ -18,9 +19,9 @@ _FEWEST_FIRMS, _COVERAGE = 5, 0.3
 
 def build_indices(firms: Firms) -> Reading:
     """Each value comes from its own period's rows and, for changes and means, earlier ones."""
-    notes: list[str] = []
+    notes: list[Note] = []
     with opened(firms, notes, firms.economy, firms.time) as frame:
-        cells = Cells.of(column_of(frame, firms.economy), column_of(frame, firms.time))
+        cells = Places.of(column_of(frame, firms.economy), column_of(frame, firms.time))
         _require_distinct(firms, frame, cells)
         pd = _not_negative(column_of(frame, firms.pd), cells)
         weight, assumed = _weights(firms, frame, cells)
@@ -39,14 +40,13 @@ def build_indices(firms: Firms) -> Reading:
         medians = {name: _median(numbers(column_of(frame, name)), cells) for name in firms.ratios}
 
     if not known.all():
-        notes.append(f"Left out {(~known).sum():,} rows with no PD.")
+        notes.append(Note("no_pd", f"Left out {(~known).sum():,} rows with no PD."))
     if thin := int(((count > 0) & ~enough).sum()):
-        notes.append(
-            f"{thin:,} periods of economies have too few firms, or no capital, for an index."
-        )
+        text = f"{thin:,} periods of economies have too few firms, or no capital, for an index."
+        notes.append(Note("few_firms", text))
     index = np.divide(weighted, total, out=np.full(total.shape, np.nan), where=enough)
     grid = cells.grid.adding({INDEX: index}).adding(medians)
-    yearly = (grid.per_year,) * (grid.per_year > 1)
+    yearly = (grid.per_year,) if grid.per_year > 1 else ()
     return Reading(grid.with_history(list(medians), History(changes=(1,), means=yearly)), notes)
 
 
@@ -61,7 +61,7 @@ def scaled_so_far(rates: Floats, per_year: int) -> Floats:
     return rates / np.sqrt(np.where(usable, variance, np.nan))
 
 
-def _require_distinct(firms: Firms, frame: pl.DataFrame, cells: Cells) -> None:
+def _require_distinct(firms: Firms, frame: pl.DataFrame, cells: Places) -> None:
     name = firms.id or find_column(frame, "id")
     if name and (rows := cells.first_repeat(entity_numbers(ids := column_of(frame, name)))):
         raise InputError(
@@ -70,7 +70,7 @@ def _require_distinct(firms: Firms, frame: pl.DataFrame, cells: Cells) -> None:
         )
 
 
-def _not_negative(column: pl.Series, cells: Cells) -> Floats:
+def _not_negative(column: pl.Series, cells: Places) -> Floats:
     values = numbers(column)
     if (rows := np.flatnonzero(values < 0)).size:
         raise InputError(
@@ -80,9 +80,10 @@ def _not_negative(column: pl.Series, cells: Cells) -> Floats:
     return values
 
 
-def _weights(firms: Firms, frame: pl.DataFrame, cells: Cells) -> tuple[Floats, list[str]]:
+def _weights(firms: Firms, frame: pl.DataFrame, cells: Places) -> tuple[Floats, list[Note]]:
     if firms.capital is None:
-        return np.ones(frame.height), ["No capital column was given, so firms count equally."]
+        text = "No capital column was given, so firms count equally."
+        return np.ones(frame.height), [Note("equal_weights", text)]
     capital = _not_negative(column_of(frame, firms.capital), cells)
     table = pl.DataFrame({"cell": cells.at, "capital": capital}, nan_to_null=True)
     written = (
@@ -100,13 +101,13 @@ def _weights(firms: Firms, frame: pl.DataFrame, cells: Cells) -> tuple[Floats, l
     )
     gaps = int(np.isnan(capital).sum())
     note = f"{gaps:,} rows with no capital took the median of their peers in the same period."
-    return filled.to_series().to_numpy(), [note] * bool(gaps)
+    return filled.to_series().to_numpy(), [Note("filled_capital", note)] if gaps else []
 
 
-def _median(values: Floats, cells: Cells) -> Floats:
+def _median(values: Floats, cells: Places) -> Floats:
     """Winsorising a period's values would leave their median as it is, so nothing is clipped."""
     table = pl.DataFrame({"cell": cells.at, "value": values}, nan_to_null=True)
     count = pl.count("value")
     enough = (count >= _FEWEST_FIRMS) & (count >= _COVERAGE * pl.len())
     medians = table.group_by("cell").agg(pl.when(enough).then(pl.median("value")))
-    return Cells(cells.grid, medians["cell"].to_numpy()).spread(medians["value"].to_numpy())
+    return Places(cells.grid, medians["cell"].to_numpy()).spread(medians["value"].to_numpy())

@@ -8,7 +8,7 @@ from solvent.errors import InputError
 from solvent.systemic.grid import last_known
 from solvent.systemic.regimes import Dating
 from solvent.systemic.study import Study
-from solvent.training.data.labels import forward_labels
+from solvent.training.data.labels import forward_labels, unfinished
 from solvent.training.data.splits import FEWEST, Fold
 from solvent.values import Bools, Floats, Ints
 
@@ -37,11 +37,10 @@ class Labelled:
         y = self.y[self.usable]
         if min(y.sum(), len(y) - y.sum()) < FEWEST:
             thin = int((~np.isnan(self.y) & ~self.complete).sum())
+            lacking = f" Another {thin:,} lack a third or more of the predictors." if thin else ""
             raise InputError(
                 f"{y.sum():.0f} periods come before an episode, and {len(y) - y.sum():.0f} do not. "
-                f"A model needs at least {FEWEST} of each."
-                + f" Another {thin:,} lack a third or more of the predictors."
-                * bool(thin)
+                f"A model needs at least {FEWEST} of each.{lacking}"
             )
 
 
@@ -54,9 +53,9 @@ def label(study: Study, dating: Dating | None) -> Labelled:
         return Labelled(x, grid[str(study.recipe.distress.label)])
     status = dating.status
     y = forward_labels(status.ravel(), grid.panel, study.horizon).reshape(grid.shape)
-    # An unfinished horizon can show distress but never calm, which would inflate the base rate.
-    ended = np.arange(grid.shape[1]) + study.horizon <= last_known(~np.isnan(status))[:, None]
-    return Labelled(x, np.where(ended, y, np.nan))
+    last = last_known(~np.isnan(status))[:, None]
+    y[unfinished(np.arange(grid.shape[1]), study.horizon, last)] = np.nan
+    return Labelled(x, y)
 
 
 def time_blocks(places: Ints, count: int) -> list[tuple[int, int]]:

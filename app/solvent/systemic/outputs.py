@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from solvent.errors import InputError
+from solvent.outputs import require_apart
 from solvent.systemic.indices import build_indices
 from solvent.systemic.panels import Reading
 from solvent.systemic.recipe import DataFile, Firms, SystemicRecipe
@@ -42,5 +42,4 @@ def write_regimes(recipe: SystemicRecipe, output: Path | None) -> tuple[Study, D
 
 def _check_output(output: Path, table: DataFile) -> None:
     format_of(output)
-    if table.file and output.resolve() == table.file.resolve():
-        raise InputError("The output would overwrite the input. Give another --output.")
+    require_apart(output, [table.file])

@@ -10,7 +10,8 @@ from solvent.errors import InputError
 from solvent.fields.frames import find_column, require_columns
 from solvent.fields.periods import read_periods
 from solvent.fields.schema import Field, fold
-from solvent.systemic.cells import Cells, column_of, numbers, opened, texts
+from solvent.notes import Note
+from solvent.systemic.cells import Places, column_of, numbers, opened, texts
 from solvent.systemic.grid import Grid, listed
 from solvent.systemic.recipe import Dates, PanelTable
 from solvent.training.data import screening
@@ -21,20 +22,20 @@ from solvent.values import Floats
 @dataclass(frozen=True)
 class Reading:
     grid: Grid
-    notes: list[str]
+    notes: list[Note]
     groups: dict[str, list[str]] = field(default_factory=dict)
     headings: tuple[str, ...] = ()
 
 
 def read_panel(table: PanelTable, needed: set[str], ignored: set[str]) -> Reading:
     """Columns whose folded names are `needed` are read, even if they are `ignored` too."""
-    notes: list[str] = []
+    notes: list[Note] = []
     with opened(table, notes, table.economy, table.time) as frame:
         if table.wide:
             cells, values, skipped = _wide(table, frame, ignored)
         else:
             economy = column_of(frame, table.economy) if table.economy else None
-            cells = Cells.of(economy, column_of(frame, str(table.time)))
+            cells = Places.of(economy, column_of(frame, str(table.time)))
             _require_distinct(cells, table)
             values, skipped = _long(table, frame, needed, ignored)
         grid = cells.grid.adding({name: cells.spread(v) for name, v in values.items()})
@@ -42,7 +43,7 @@ def read_panel(table: PanelTable, needed: set[str], ignored: set[str]) -> Readin
         return Reading(grid, notes + skipped, groups, tuple(frame.columns))
 
 
-def _require_distinct(cells: Cells, table: PanelTable) -> None:
+def _require_distinct(cells: Places, table: PanelTable) -> None:
     if rows := cells.first_repeat():
         remedy = "" if table.economy else " If a column names the economy, give it as the economy."
         raise InputError(
@@ -53,7 +54,7 @@ def _require_distinct(cells: Cells, table: PanelTable) -> None:
 
 def _long(
     table: PanelTable, frame: pl.DataFrame, needed: set[str], ignored: set[str]
-) -> tuple[dict[str, Floats], list[str]]:
+) -> tuple[dict[str, Floats], list[Note]]:
     if table.columns:
         return {name: numbers(column_of(frame, c)) for name, c in table.columns.items()}, []
     keys = require_columns(frame, filter(None, (table.economy, table.time, table.group)))
@@ -65,22 +66,22 @@ def _long(
         elif fold(name) in ignored:
             continue
         elif not holds_numbers(column):
-            notes.append(f"Left out '{name}': it is text.")
+            notes.append(Note("left_out", f"Left out '{name}': it is text.", name))
         else:
             values[name] = numbers(column)
             why = screening.why_useless(Field(name=name), values[name], frame.height)
             if why in screening.IDS or np.isnan(values[name]).all():
-                notes.append(f"Left out '{name}': {why}.")
+                notes.append(Note("left_out", f"Left out '{name}': {why}.", name))
                 del values[name]
     return values, notes
 
 
 def _wide(
     table: PanelTable, frame: pl.DataFrame, ignored: set[str]
-) -> tuple[Cells, dict[str, Floats], list[str]]:
+) -> tuple[Places, dict[str, Floats], list[Note]]:
     key = column_of(frame, str(table.time or table.economy))
     if table.time:
-        _require_distinct(Cells.of(None, key), table)
+        _require_distinct(Places.of(None, key), table)
     others = [c for c in frame.columns if c != key.name and fold(c) not in ignored]
     names = [c for c in others if (holds_numbers(frame[c]) if table.time else _is_period(c))]
     if not names:
@@ -91,11 +92,11 @@ def _wide(
         )
     keys = key.gather(np.tile(np.arange(frame.height), len(names)))
     headings = pl.Series("headings", names).gather(np.arange(len(names)).repeat(frame.height))
-    cells = Cells.of(headings, keys) if table.time else Cells.of(keys, headings)
+    cells = Places.of(headings, keys) if table.time else Places.of(keys, headings)
     if rows := cells.first_repeat():
         raise InputError(f"The table has two values for {cells.describe(rows[0])}. Keep one.")
     skipped = [c for c in others if c not in names]
-    notes = [f"Left out the columns {listed(skipped)}."] * bool(skipped)
+    notes = [Note("left_out", f"Left out the columns {listed(skipped)}.")] if skipped else []
     return cells, {str(table.wide): np.concatenate([numbers(frame[c]) for c in names])}, notes
 
 
@@ -121,16 +122,19 @@ def _groups(table: PanelTable, frame: pl.DataFrame) -> dict[str, list[str]]:
     return dict(groups)
 
 
-def read_crises(dates: Dates, grid: Grid) -> tuple[Floats, list[str]]:
+def read_crises(dates: Dates, grid: Grid) -> tuple[Floats, list[Note]]:
     """1 from each crisis's start to its end, and 0 elsewhere; and what was assumed."""
     status, rows = np.zeros(grid.shape), {fold(name): k for k, name in enumerate(grid.economies)}
-    notes = [f"Periods outside the listed crises count as calm, to {dates.until or 'the end'}."]
+    calm = f"Periods outside the listed crises count as calm, to {dates.until or 'the end'}."
+    notes = [Note("calm_outside_crises", calm)]
     with opened(dates, notes, dates.economy, dates.start) as frame:
         economies = texts(column_of(frame, dates.economy)).to_list()
         starts = texts(column_of(frame, dates.start)).to_list()
         has_ends = dates.end != "end" or find_column(frame, dates.end)
         ends = texts(column_of(frame, dates.end)).to_list() if has_ends else starts
-        notes += ["The crises have no column 'end', so each lasts one period."] * (not has_ends)
+        if not has_ends:
+            text = "The crises have no column 'end', so each lasts one period."
+            notes.append(Note("no_crisis_ends", text))
         # One reading of both columns, so that they agree on whether the day comes first.
         written = list(dict.fromkeys([*starts, *filter(None, ends)]))
         periods, _ = read_periods(written, f"{dates.start} or {dates.end}", grid.frequency)
@@ -144,4 +148,6 @@ def read_crises(dates: Dates, grid: Grid) -> tuple[Floats, list[str]]:
     if dates.until:
         status[:, max(grid.position(dates.until, "until") + 1, 0) :] = np.nan
     unknown = sorted({economy for economy in economies if fold(economy) not in rows})
-    return status, notes + [f"No data matches the crises of {listed(unknown)}."] * bool(unknown)
+    if unknown:
+        notes.append(Note("unmatched_crises", f"No data matches the crises of {listed(unknown)}."))
+    return status, notes

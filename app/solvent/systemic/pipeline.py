@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from solvent.notes import texts
 from solvent.systemic.backtest import backtest
 from solvent.systemic.impact import estimate_impact
 from solvent.systemic.labels import label
@@ -12,9 +13,9 @@ from solvent.systemic.regimes import episodes
 from solvent.systemic.results import Indices, Regimes, Results
 from solvent.systemic.study import load_study
 from solvent.systemic.warning import latest_forecasts, risk_indices, train_warning
+from solvent.training.assembly import Trained
 from solvent.training.crossfit import Progress, quiet
 from solvent.training.members import check_names
-from solvent.training.pipeline import Trained
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ def analyse(recipe: SystemicRecipe, progress: Progress = quiet) -> Analysis:
             parameters=dating.estimates,
             probabilities=grid.series(dating.probability),
         )
-    notes = [*study.notes, *(dating.notes if dating else ()), *trained.bundle.card.notes[1:]]
+    screened = [note for note in trained.bundle.card.notes if note.code != "target"]
+    notes = [*study.notes, *(dating.notes if dating else ()), *screened]
     results = Results(
         name=recipe.name,
         description=recipe.description,
@@ -66,6 +68,6 @@ def analyse(recipe: SystemicRecipe, progress: Progress = quiet) -> Analysis:
         validation=validation,
         backtest=tested,
         impact=effects,
-        notes=[*notes, *untested, *unestimated],
+        notes=texts([*notes, *untested, *unestimated]),
     )
     return Analysis(recipe, trained, results)

@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from solvent.errors import InputError
 from solvent.tables.options import ReadOptions
-from solvent.training.recipe import History, Model, Name, Text, Threshold, read_toml
-from solvent.values import Frozen, parse
+from solvent.training.recipe import History, Model, Name, Text, Threshold
+from solvent.values import Frozen, parse, read_toml
 
 INDEX = "pd_index"
 _POOL = {"learners": ("lasso", "lda", "rbf_svm", "forest", "xgboost"), "pool": "linear"}

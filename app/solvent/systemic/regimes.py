@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from solvent.errors import InputError
+from solvent.notes import Note, texts
 from solvent.systemic.grid import Grid, last_known, listed
 from solvent.systemic.markov import fit_markov, step_size
 from solvent.systemic.recipe import Distress
@@ -22,7 +23,7 @@ class Dating:
     method: Literal["markov", "level", "given"]
     probability: Floats
     estimates: dict[str, Estimate] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
     def status(self) -> Floats:
@@ -53,7 +54,7 @@ def date_regimes(grid: Grid, rule: Distress, seed: int) -> Dating:
     return dating
 
 
-def _usable(grid: Grid, rates: Floats, rule: Distress) -> tuple[Bools, tuple[str, ...]]:
+def _usable(grid: Grid, rates: Floats, rule: Distress) -> tuple[Bools, tuple[Note, ...]]:
     """The economies that can be dated, and why each of the others cannot."""
     least = max(rule.least_years * grid.per_year, 4)
     reasons: dict[str, list[str]] = {}
@@ -72,9 +73,12 @@ def _usable(grid: Grid, rates: Floats, rule: Distress) -> tuple[Bools, tuple[str
             usable[k] = True
             continue
         reasons.setdefault(why, []).append(grid.economies[k])
-    notes = tuple(f"Not dated, for {why}: {listed(names)}." for why, names in reasons.items())
+    notes = tuple(
+        Note("not_dated", f"Not dated, for {why}: {listed(names)}.")
+        for why, names in reasons.items()
+    )
     if not usable.any():
-        raise InputError("\n".join([f"No economy's '{rule.rate}' can be dated.", *notes]))
+        raise InputError("\n".join([f"No economy's '{rule.rate}' can be dated.", *texts(notes)]))
     return usable, notes
 
 
@@ -88,7 +92,7 @@ def _objections(dating: Dating, rule: Distress) -> list[str]:
             f"the limit is {MOST_DISTRESS:.0%}."
         )
     if rule.method == "level":
-        return found + [f"Try another multiple than {rule.multiple:g}."] * bool(found)
+        return [*found, f"Try another multiple than {rule.multiple:g}."] if found else []
     mean, spread = (dating.estimates[name].value for name in ("mean_ratio", "volatility_ratio"))
     if mean < LEAST_MEAN_RATIO:
         found.append(
@@ -106,7 +110,7 @@ def _objections(dating: Dating, rule: Distress) -> list[str]:
         'The level rule (--method level, or method = "level") flags rates above a multiple of '
         "each economy's calm level."
     )
-    return found + [alternative] * bool(found)
+    return [*found, alternative] if found else []
 
 
 def episodes(grid: Grid, dating: Dating, rates: Floats | None) -> list[Episode]:

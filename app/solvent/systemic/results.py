@@ -9,6 +9,7 @@ from solvent.errors import BundleError
 from solvent.fields.periods import Frequency
 from solvent.fields.schema import Derivation
 from solvent.values import Frozen
+from solvent.wording import counted
 
 FILE, FORMAT = "systemic.json", 1
 ALL, POOL = "all", "pool"
@@ -18,7 +19,7 @@ Series = dict[str, list[float | None]]
 
 
 def in_words(periods: int, frequency: Frequency) -> str:
-    return f"{periods} {frequency}{'s' * (periods > 1)}"
+    return counted(periods, frequency)
 
 
 class Estimate(Frozen):

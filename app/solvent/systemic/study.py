@@ -6,6 +6,7 @@ import numpy as np
 
 from solvent.errors import InputError, suggestion
 from solvent.fields.schema import fold
+from solvent.notes import Note
 from solvent.systemic.grid import Grid, listed
 from solvent.systemic.indices import build_indices, scaled_so_far
 from solvent.systemic.panels import Reading, read_crises, read_panel
@@ -24,7 +25,7 @@ class Study:
     """Each economy group's rows of the grid."""
     given: Floats | None
     """The user's own periods of distress."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def horizon(self) -> int:
@@ -85,7 +86,7 @@ def load_study(recipe: SystemicRecipe) -> Study:
     return Study(recipe, grid, predictors, _groups(recipe, readings, grid), given, tuple(notes))
 
 
-def _joined(readings: list[Reading], anchor: str | None) -> tuple[Grid, int, list[str]]:
+def _joined(readings: list[Reading], anchor: str | None) -> tuple[Grid, int, list[Note]]:
     """One grid, for the economies of the table that holds `anchor`; and that table's start."""
     grids, notes = [r.grid for r in readings], [note for r in readings for note in r.notes]
     if len(frequencies := {grid.frequency for grid in grids}) > 1:
@@ -103,7 +104,9 @@ def _joined(readings: list[Reading], anchor: str | None) -> tuple[Grid, int, lis
                 f"The table of {names} has none of the economies {listed(absent)}. "
                 f"It has {listed(grid.economies)}. Name them alike."
             )
-        notes += [f"The table of {names} has no rows for {listed(absent)}."] * bool(absent)
+        if absent:
+            text = f"The table of {names} has no rows for {listed(absent)}."
+            notes.append(Note("absent_economies", text))
         joined = joined.adding(grid.aligned(main.economies, periods).columns)
     derived = {name: rule for grid in grids for name, rule in grid.derived.items()}
     return replace(joined, derived=derived), main.periods.start, notes

@@ -1,11 +1,11 @@
 """The early-warning model: an ordinary bundle, tuned and weighted by h-block validation."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from solvent.errors import InputError
+from solvent.notes import Note
 from solvent.scoring.scorer import Scorer
 from solvent.stats.odds import sigmoid
 from solvent.systemic.cells import checksum
@@ -15,9 +15,11 @@ from solvent.systemic.labels import Labelled, h_block_folds
 from solvent.systemic.results import ALL, Forecast, RiskIndex, Validation, in_words
 from solvent.systemic.skill import probabilities, validation
 from solvent.systemic.study import Study
+from solvent.training.assembly import Trained, assemble
+from solvent.training.candidate import fit_candidate
 from solvent.training.crossfit import Progress
 from solvent.training.data.dataset import prepare
-from solvent.training.pipeline import Trained, finish, fit_candidate
+from solvent.training.data.source import TrainingTable
 from solvent.training.recipe import Data, FieldRule, Recipe, Split
 from solvent.values import Floats
 
@@ -33,21 +35,23 @@ def train_warning(study: Study, rows: Labelled, progress: Progress) -> tuple[Tra
         raise InputError(f"A predictor cannot be called '{taken.pop()}'. Rename or ignore it.")
     columns = {name: grid[name] for name in study.predictors} | {_TARGET: rows.y}
     sha256 = checksum(recipe.firms, *recipe.panels, recipe.distress.dates)
-    dataset = prepare(_as_recipe(study), (grid.table(columns, usable, _ECONOMY, _PERIOD), sha256))
+    frame = grid.table(columns, usable, _ECONOMY, _PERIOD)
+    dataset = prepare(_training_rules(study), TrainingTable(frame, sha256, (), recipe.simulated))
     y = dataset.train.y
     folds = h_block_folds(np.nonzero(usable)[1], y, recipe.warning.folds, study.horizon)
     split = f"{len(folds)} blocks of periods (h-block validation), out of fold"
     ahead = in_words(study.horizon, grid.frequency)
-    notes = (f"The PD is the probability that distress starts within {ahead}.", *dataset.notes[1:])
+    meaning = Note("target", f"The PD is the probability that distress starts within {ahead}.")
+    notes = tuple(meaning if note.code == "target" else note for note in dataset.notes)
     candidate = fit_candidate(replace(dataset, split=split, notes=notes), folds, progress)
 
     ensemble = candidate.ensemble
     held = np.full((*grid.shape, len(ensemble.members) + 1), np.nan)
     held[usable] = probabilities(ensemble, y, ensemble.scores)
-    return finish(candidate, progress), validation(study, ensemble, rows.y, held, split)
+    return assemble(candidate, progress), validation(study, ensemble, rows.y, held, split)
 
 
-def _as_recipe(study: Study) -> Recipe:
+def _training_rules(study: Study) -> Recipe:
     recipe, grid = study.recipe, study.grid
     groups: dict[str, str] = {}
     for group, members in recipe.predictor_groups.items():
@@ -65,8 +69,7 @@ def _as_recipe(study: Study) -> Recipe:
         description=recipe.description,
         seed=recipe.seed,
         data=Data(
-            file=None if recipe.simulated else Path(recipe.name),
-            sample="economies" if recipe.simulated else None,
+            entity="economy",
             target=_TARGET,
             positive="1",
             id=_ECONOMY,

@@ -17,7 +17,7 @@ from solvent import limits
 from solvent.errors import InputError
 from solvent.fields.names import name_key
 from solvent.fields.schema import Schema
-from solvent.tables.grid import Cells, column_names, narrowed, stripped, text_frame
+from solvent.tables.cells import Cells, column_names, narrowed, stripped, text_frame
 from solvent.tables.options import ReadOptions, option
 from solvent.tables.sources import Source, require_size
 from solvent.tables.text import Text, lines_of
@@ -39,10 +39,10 @@ def read_parquet(source: Source) -> Cells:
     def frames() -> Iterator[pl.DataFrame]:
         with source.open() as stream:
             file = ParquetFile(stream, read_dictionary=texts, pre_buffer=False, buffer_size=1 << 18)
-            yield _plain(pl.DataFrame(file.schema_arrow.empty_table()), names)
+            yield numbers_and_text(pl.DataFrame(file.schema_arrow.empty_table()), names)
             for batch in file.iter_batches(_CELLS_AT_ONCE // max(len(names), 1)):
                 batch.validate(full=True)  # Polars trusts what it is handed
-                yield _plain(map(_series, batch.columns), names)
+                yield numbers_and_text(map(_series, batch.columns), names)
 
     return Cells(frames, about.num_rows, points=True)
 
@@ -54,8 +54,7 @@ def _series(array: Any) -> pl.Series:
     return pl.Series(array)
 
 
-def _plain(frame: Iterable[pl.Series], names: list[str]) -> pl.DataFrame:
-    """Only numbers and text."""
+def numbers_and_text(frame: Iterable[pl.Series], names: list[str]) -> pl.DataFrame:
     columns = {}
     for name, column in zip(names, frame, strict=True):
         if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):
@@ -85,7 +84,7 @@ def read_statistical(content: bytes, stata: bool, encoding: str | None) -> Cells
     except Exception as error:  # pandas has no one class for a damaged file
         kind = "Stata" if stata else "SAS"
         raise InputError(f"The {kind} file is damaged or cannot be read: {error}") from error
-    plain = _plain(pl.from_pandas(table), column_names(list(table.columns)))
+    plain = numbers_and_text(pl.from_pandas(table), column_names(list(table.columns)))
     frame = stripped(pl.DataFrame([narrowed(column) for column in plain]))
     return Cells(lambda: iter([frame]), frame.height, points=True)
 

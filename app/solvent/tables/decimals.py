@@ -8,7 +8,7 @@ import polars as pl
 
 from solvent.errors import Fault, InputError
 from solvent.fields.numbers import EITHER, WITH_COMMA, WITH_POINT, digits
-from solvent.tables.grid import Cells
+from solvent.tables.cells import Cells
 from solvent.tables.options import option
 
 _SUSPECT = r"\d[.,]\d{3}(\D|$)"
@@ -18,15 +18,15 @@ _DOLLARS = r"^[-(]*[$£]"
 
 
 def settler(
-    grid: Cells, stated: str | None, wanted: Callable[[str], bool]
+    content: Cells, stated: str | None, wanted: Callable[[str], bool]
 ) -> Callable[[pl.DataFrame], pl.DataFrame]:
     """What rewrites a frame's doubtful cells, as `1.234` or as `1234`.
 
     The first such cell sends it through all of the file for evidence.
     """
-    if grid.strict_numbers or (grid.points and not grid.commas and stated != ","):
+    if content.strict_numbers or (content.points and not content.commas and stated != ","):
         return lambda frame: frame
-    marks = cache(lambda: _marks(grid, wanted))
+    marks = cache(lambda: _marks(content, wanted))
 
     def settle(frame: pl.DataFrame) -> pl.DataFrame:
         changed = []
@@ -48,23 +48,25 @@ def _rewritten(column: pl.Series, suspects: pl.Series, mark: str) -> pl.Series:
     return column.clone().scatter(at, cells)
 
 
-def _marks(grid: Cells, wanted: Callable[[str], bool]) -> dict[str, str]:
+def _marks(content: Cells, wanted: Callable[[str], bool]) -> dict[str, str]:
     """The mark of each column that needs one. Its own cells decide or, failing those, others'."""
     shown: defaultdict[str, set[str]] = defaultdict(set)
     doubts: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for frame in grid.frames():
+    for frame in content.frames():
         for column in frame.select(pl.col(pl.String)):
             name = column.name
             if column.str.contains("[.,]" if shown[name] != {"."} else ",").any():
                 _witness(column.filter(column.str.contains("[.,]")), shown[name], doubts[name])
-            if "." in shown[name] and not grid.commas:
+            if "." in shown[name] and not content.commas:
                 return {}
     anywhere = set().union(*shown.values())
     settled = {}
     for name, examples in doubts.items():
         if not examples or not wanted(name):
             continue
-        possible = (shown[name] or anywhere) | ({"."} if grid.points and "." in examples else set())
+        possible = (shown[name] or anywhere) | (
+            {"."} if content.points and "." in examples else set()
+        )
         if len(possible) == 1:
             settled[name] = possible.pop()
         else:

@@ -18,11 +18,12 @@ import polars as pl
 from solvent import limits
 from solvent.errors import InputError
 from solvent.fields.schema import Schema
+from solvent.tables.cells import Cells, stripped, text_frame
 from solvent.tables.footer import is_remark, is_total
-from solvent.tables.grid import Cells, stripped, text_frame
 from solvent.tables.header import HEAD_ROWS, Header, find_header, matches
 from solvent.tables.options import ReadOptions, option
 from solvent.tables.text import Text, lines_of, next_block
+from solvent.wording import counted
 
 _SEPARATORS = "\t;|,"
 """In order of preference: commas that fit as well as semicolons do are decimal marks."""
@@ -180,7 +181,7 @@ class _Body:
             else "Put quotes around a cell that holds the separator, such as a decimal comma."
         )
         return InputError(
-            f"Line {line:,} has {len(row)} cell{'s' * (len(row) > 1)}, but the table has {width} "
+            f"Line {line:,} has {counted(len(row), 'cell')}, but the table has {width} "
             f"columns. {advice} If the table's form was misjudged, give --separator, --header or "
             "--footer."
         )

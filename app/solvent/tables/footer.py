@@ -8,6 +8,7 @@ import polars as pl
 
 from solvent.errors import InputError
 from solvent.fields.numbers import to_numbers
+from solvent.notes import Note
 from solvent.tables.options import option
 
 _TOTAL = re.compile(
@@ -30,20 +31,20 @@ def is_remark(row: Sequence[object]) -> bool:
 
 def without_footer(
     last: pl.DataFrame, earlier: Callable[[], Iterable[pl.DataFrame]], footer: int | None
-) -> tuple[pl.DataFrame, list[str]]:
+) -> tuple[pl.DataFrame, list[Note]]:
     """A table's last frame without its footer, and what was skipped."""
     if footer is not None:
         return last.head(max(last.height - footer, 0)), []
-    notes: list[str] = []
+    notes: list[Note] = []
     while last.height > 1 and last.width > 1 and len(notes) < 20:
         above = last.head(-1)
         cells = last.row(-1)
         # A name with no values beside it is a row like those above.
         usual = [top for top, cell in zip(last.row(0), cells, strict=True) if cell is not None]
         if is_remark(cells) and (not is_remark(usual) or ":" in "".join(filter(None, cells))):
-            notes.append("Skipped a remark below the table.")
+            notes.append(Note("remark", "Skipped a remark below the table."))
         elif _is_totals(last.tail(1), above, earlier):
-            notes.append("Skipped a row of totals below the table.")
+            notes.append(Note("totals", "Skipped a row of totals below the table."))
         else:
             break
         last = above

@@ -15,9 +15,11 @@ from solvent.errors import InputError
 from solvent.fields.names import name_key
 from solvent.fields.numbers import MISSING, digits
 from solvent.fields.schema import Schema, fold
-from solvent.tables.grid import column_names
+from solvent.notes import Note
+from solvent.tables.cells import column_names
 from solvent.tables.options import ReadOptions, option
 from solvent.values import Bools
+from solvent.wording import counted
 
 HEAD_ROWS = 200
 Head = Sequence[Sequence[str]]
@@ -39,7 +41,7 @@ class Header:
     """How many rows stand above the data."""
     needed: int
     """How many cells a row must have: up to the last named column."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def matches(row: Sequence[str], schema: Schema | None) -> int:
@@ -68,23 +70,22 @@ def find_header(head: Head, options: ReadOptions, schema: Schema | None) -> Head
         at = _by_schema(rows, schema) if schema else _by_content(rows)
 
     first = _first_full(rows) if at is None else at
-    notes = [f"Skipped {_rows(first)} above the table."] if first else []
+    notes = (
+        [Note("title_rows", f"Skipped {counted(first, 'row')} above the table.")] if first else []
+    )
     if at is None:
         width = Counter(map(len, rows[first:])).most_common(1)[0][0]
         margin = min(next(j for j, cell in enumerate(row) if cell) for row in rows[first:])
         names = [""] * margin + [f"column_{j + 1}" for j in range(width - margin)]
-        notes.append(f"The file has no header, so its columns are column_1 to {names[-1]}.")
+        text = f"The file has no header, so its columns are column_1 to {names[-1]}."
+        notes.append(Note("no_header", text))
         return Header(column_names(names), filled[first], width, tuple(notes))
     last = at
     if at + 2 < len(rows) and _is_subheading(rows[at + 1 : at + 3], schema):
         last += 1
-        notes.append("Skipped a row of units below the header.")
+        notes.append(Note("units_row", "Skipped a row of units below the header."))
     needed = max(j for j, cell in enumerate(rows[at], 1) if cell)
     return Header(column_names(rows[at]), filled[last] + 1, needed, tuple(notes))
-
-
-def _rows(count: int) -> str:
-    return f"{count} row{'s' * (count > 1)}"
 
 
 def _is_subheading(pair: Head, schema: Schema | None) -> bool:

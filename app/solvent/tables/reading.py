@@ -20,11 +20,12 @@ from solvent import limits
 from solvent.errors import InputError, SolventError
 from solvent.fields.names import name_key
 from solvent.fields.schema import Schema
+from solvent.notes import Note
 from solvent.tables import datasets
+from solvent.tables.cells import Cells, texts
 from solvent.tables.decimals import settler
 from solvent.tables.delimited import read_delimited
 from solvent.tables.footer import without_footer
-from solvent.tables.grid import Cells, texts
 from solvent.tables.options import ReadOptions
 from solvent.tables.sources import ZIP, Source, is_hidden, require_size, unpacked
 from solvent.tables.text import Text
@@ -69,7 +70,7 @@ class Table:
         self._source, self._options, self._schema = source, options or ReadOptions(), schema
         self._inputs_only = inputs_only
         self._numbers = {*map(name_key, (*amounts, *(schema.input_names if schema else ())))}
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         """What was skipped or assumed. It is complete once the table has been read."""
         self.rows = 0
         """An estimate, for progress. It is there once reading has begun."""
@@ -98,22 +99,22 @@ class Table:
                     yield frame[columns]
 
     def _file(self, file: Path | bytes | Source, files: int) -> Iterator[pl.DataFrame]:
-        grid = _grid(unpacked(file), self._options, self._schema)
+        content = _cells(unpacked(file), self._options, self._schema)
         if isinstance(file, bytes):
-            grid = replace(grid, frames=partial(_within_a_request, grid.frames))
-        self.rows = grid.rows * files
-        self._note(grid.notes)
-        settle = settler(grid, self._options.decimal, cache(self._may_be_numbers))
+            content = replace(content, frames=partial(_within_a_request, content.frames))
+        self.rows = content.rows * files
+        self._note(content.notes)
+        settle = settler(content, self._options.decimal, cache(self._may_be_numbers))
 
         def settled() -> Iterator[pl.DataFrame]:
-            return _joined(settle(_checked(frame)) for frame in grid.frames())
+            return _joined(settle(_checked(frame)) for frame in content.frames())
 
         frames = settled()
         last, count = next(frames), 0
         for frame in frames:
             yield last
             last, count = frame, count + 1
-        if grid.typed_by_hand:
+        if content.typed_by_hand:
             earlier = lambda: islice(settled(), count)  # noqa: E731
             last, notes = without_footer(last, earlier, self._options.footer)
             self._note(notes)
@@ -126,7 +127,7 @@ class Table:
         labels = ("id", schema.id_column, schema.time_column) if schema else ("id",)
         return not self._inputs_only and key not in map(name_key, filter(None, labels))
 
-    def _note(self, notes: Iterable[str]) -> None:
+    def _note(self, notes: Iterable[Note]) -> None:
         self.notes += [note for note in notes if note not in self.notes]
 
 
@@ -135,7 +136,7 @@ def is_plain(content: bytes) -> bool:
     return not content.startswith((b"\x1f\x8b", ZIP, _PARQUET, _XLS, *_SAS))
 
 
-def _grid(source: Source, options: ReadOptions, schema: Schema | None) -> Cells:
+def _cells(source: Source, options: ReadOptions, schema: Schema | None) -> Cells:
     """A file's content says what it is; its name may not."""
     start = source.start()
     if start.startswith(_PARQUET):

@@ -10,6 +10,7 @@ from charset_normalizer import from_bytes
 
 from solvent import limits
 from solvent.errors import InputError
+from solvent.notes import Note
 from solvent.tables.options import option
 from solvent.tables.sources import BLOCK, Source
 
@@ -43,8 +44,9 @@ class Text:
         return cls(source, encoding, size, quotes, commas)
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        return ("Read the text as Windows-1252.",) if self.encoding == "cp1252" else ()
+    def notes(self) -> tuple[Note, ...]:
+        assumed = Note("encoding", "Read the text as Windows-1252.")
+        return (assumed,) if self.encoding == "cp1252" else ()
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:

@@ -14,7 +14,8 @@ from solvent.errors import Fault, InputError, suggestion
 from solvent.fields.names import name_key
 from solvent.fields.numbers import EITHER
 from solvent.fields.schema import Schema, fold
-from solvent.tables.grid import Cells, narrowed, stripped
+from solvent.notes import Note
+from solvent.tables.cells import Cells, narrowed, stripped
 from solvent.tables.header import HEAD_ROWS, find_header, matches
 from solvent.tables.options import ReadOptions, option
 from solvent.tables.sources import BLOCK, ZIP, require_size
@@ -50,7 +51,7 @@ def read_workbook(content: bytes, options: ReadOptions, schema: Schema | None) -
     frame = pl.DataFrame({name: _column(*cells) for name, *cells in columns})
     if schema:
         _require_same_units(frame, schema)
-    chosen = [f"Read the sheet '{sheet.name}'."] * (len(book.sheet_names) > 1)
+    chosen = [Note("sheet", f"Read the sheet '{sheet.name}'.")] if len(book.sheet_names) > 1 else []
     return Cells(lambda: iter([frame]), frame.height, (*chosen, *header.notes), typed_by_hand=True)
 
 

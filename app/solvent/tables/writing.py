@@ -3,16 +3,15 @@
 import gzip
 import io
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO, Literal
-from uuid import uuid4
+from typing import Literal
 
 import polars as pl
 
 from solvent import limits
 from solvent.errors import InputError
+from solvent.outputs import write_file
 
 Format = Literal["csv", "tsv", "csv.gz", "parquet", "xlsx", "jsonl"]
 MEDIA_TYPES: dict[Format, str] = {
@@ -47,9 +46,7 @@ def require_fits(rows: int, kind: Format) -> None:
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
     """Write in the format that the name's ending gives. The file appears whole or not at all."""
-    content = table_bytes(frame, format_of(path))
-    with replacing(path) as file:
-        file.write(content)
+    write_file(path, table_bytes(frame, format_of(path)))
 
 
 def table_bytes(frame: pl.DataFrame, kind: Format) -> bytes:
@@ -78,27 +75,6 @@ def assemble(pieces: Iterable[bytes], kind: Format) -> Iterator[bytes]:
         yield _workbook(map(pl.read_ipc, pieces))
     else:
         yield from pieces
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes this path only once it is complete."""
-    path = path.resolve()
-    draft = path.with_name(f".{path.name[:100]}.{uuid4().hex[:8]}.part")
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} cannot be written: it is not a file.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("xb") as file:
-                if path.exists():
-                    draft.chmod(path.stat().st_mode)
-                yield file
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error
 
 
 def _defused(column: pl.Series) -> pl.Series:

@@ -4,13 +4,14 @@ A smooth additive model, symmetric trees and greedy trees err in different ways,
 beats each of them. The settings follow from the data's size and shape alone.
 """
 
+from typing import Any
+
 import numpy as np
 
-from solvent.training.learners.contract import Settings
 from solvent.training.sample import Sample
 
 
-def auto_settings(sample: Sample) -> dict[str, Settings]:
+def auto_settings(sample: Sample) -> dict[str, dict[str, Any]]:
     """By learner. The trees' SHAP tables take at most 49 MB between them."""
     rows, fields = sample.x.shape
     evidence = float(min(sample.y.sum(), rows - sample.y.sum()))

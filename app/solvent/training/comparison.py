@@ -8,11 +8,11 @@ from itertools import product
 import numpy as np
 
 from solvent.errors import InputError
+from solvent.training.candidate import Candidate, fit_candidate
 from solvent.training.data.dataset import Dataset
 from solvent.training.data.splits import FEWEST, Fold, enough, make_folds, require_defaults
 from solvent.training.learners import LEARNERS
 from solvent.training.members import check_names
-from solvent.training.pipeline import Candidate, fit_candidate
 from solvent.training.recipe import Model, Recipe
 from solvent.values import Bools, Ints
 

@@ -11,13 +11,14 @@ from solvent.scoring.forms.composite import combine
 from solvent.stats.odds import bounded, log_loss, sigmoid
 from solvent.training.balancing import balance, within_fences
 from solvent.training.data.splits import Fold
-from solvent.training.learners.contract import Fitted, Settings, Trial
+from solvent.training.learners.contract import Fitted, Trial
 from solvent.training.members import Member, members_of
 from solvent.training.parallel import each
 from solvent.training.pools import POOLS, LogOddsPool, Pool
 from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
+from solvent.training.settings import Settings
 from solvent.values import Floats, Ints
 
 Progress = Callable[[str], None]
@@ -60,6 +61,13 @@ class Ensemble:
     """The rows that some fold scored."""
     scores: Floats
     """Their out-of-fold scores, a column per member."""
+
+    @classmethod
+    def given(cls, name: str, fit: Fitted, sample: Sample) -> "Ensemble":
+        """A model that was fitted elsewhere, with its log-odds as they are."""
+        member, as_it_is = FittedMember(name, Settings(), fit, 0.0), LogOddsPool(np.ones(1), 0.0)
+        fields, rows = list(range(len(sample.fields))), np.arange(len(sample))
+        return cls(fields, (member,), as_it_is, fit.form, rows, fit.form.value(sample.x)[:, None])
 
     @property
     def out_of_fold(self) -> Floats:
@@ -113,7 +121,7 @@ def prepare_rows(sample: Sample, model: Model, seed: int) -> tuple[list[int], Sa
         sample = within_fences(sample, model.outlier_fences)
     kept = list(range(len(sample.fields)))
     for name in model.selectors:
-        settings = {**SELECTORS[name].defaults, **model.settings.get(name, {})}
+        settings = SELECTORS[name].settings(**model.settings.get(name, {}))
         kept = [kept[j] for j in SELECTORS[name].select(sample.columns(kept), settings, seed)]
     return kept, balance(sample.columns(kept), model, seed)
 

@@ -1,167 +1,18 @@
-"""From prepared data to a bundle and the evidence for it."""
+"""The steps of training, in order: prepare the data, fit, and assemble a bundle."""
 
-from dataclasses import dataclass
-
-import numpy as np
-import polars as pl
-from threadpoolctl import threadpool_limits
-
-from solvent.scoring.boundary import Boundary
-from solvent.scoring.bundle import Baseline, Bundle, Card
-from solvent.scoring.forms.base import EXACT, Form
-from solvent.scoring.scorer import Scorer
-from solvent.stats.drift import Bins
-from solvent.stats.odds import bounded, logit, sigmoid
-from solvent.stats.performance import Performance
-from solvent.stats.threshold import g_mean_threshold, least_cost_threshold
-from solvent.training.checks import Checks, run_checks
-from solvent.training.crossfit import Ensemble, Progress, fit_ensemble, quiet
-from solvent.training.data.dataset import Dataset, prepare
-from solvent.training.data.splits import Fold, make_folds
-from solvent.training.hyperplane import fit_hyperplane
+from solvent.training.assembly import Trained, assemble
+from solvent.training.candidate import fit_candidate
+from solvent.training.crossfit import Progress, quiet
+from solvent.training.data.dataset import prepare
+from solvent.training.data.source import TrainingTable
 from solvent.training.members import check_names
-from solvent.training.pools import LogOddsPool
-from solvent.training.recipe import Recipe, Threshold
-from solvent.training.sample import Sample
-from solvent.values import Floats, Ints
-
-_BASELINE_ROWS = 100_000
+from solvent.training.recipe import Recipe
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    """The rows that a model is judged on: the test set, or else training rows, out of fold."""
-
-    sample: Sample
-    """With all of the dataset's fields."""
-    weight: Floats
-    """At the population's default rate."""
-    pd: Floats
-    context: pl.DataFrame
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A fitted pool with its threshold, before the work of making it servable."""
-
-    dataset: Dataset
-    ensemble: Ensemble
-    threshold: float
-    evaluation: Evaluation
-
-    @property
-    def performance(self) -> Performance:
-        judged = self.evaluation
-        return Performance.of(judged.sample.y, judged.pd, self.threshold, judged.weight)
-
-
-@dataclass(frozen=True)
-class Trained:
-    candidate: Candidate
-    scorer: Scorer
-    checks: Checks
-
-    @property
-    def bundle(self) -> Bundle:
-        return self.scorer.bundle
-
-
-def train(recipe: Recipe, progress: Progress = quiet) -> Trained:
+def train(
+    recipe: Recipe, progress: Progress = quiet, table: TrainingTable | None = None
+) -> Trained:
+    """`table` takes the place of the recipe's file."""
     check_names(recipe.model)
     progress("Reading and screening the data")
-    return finish(fit_candidate(prepare(recipe), progress=progress), progress)
-
-
-def fit_candidate(
-    dataset: Dataset, folds: list[Fold] | None = None, progress: Progress = quiet
-) -> Candidate:
-    recipe, rows = dataset.recipe, dataset.train
-    rate = recipe.data.population_default_rate
-    folds = folds or make_folds(rows.y, rows.groups, recipe.split.folds, recipe.seed)
-    ensemble = fit_ensemble(rows, folds, recipe.pool, recipe.seed, rate, progress)
-    held, pd = rows.rows(ensemble.scored), ensemble.out_of_fold
-    threshold = choose_threshold(recipe.threshold, held.y, pd, held.weights_at(rate))
-    context = dataset.context.slice(len(rows))
-    if dataset.test is not None:
-        held = dataset.test
-        pd = sigmoid(bounded(ensemble.form.value(held.columns(ensemble.selected).x)))
-    elif dataset.context.width:
-        context = dataset.context[ensemble.scored]
-    # Later periods were sampled as the earlier ones were: a change in their default rate is real.
-    weight = held.weights_at(rate, rows.rate if recipe.data.time else None)
-    return Candidate(dataset, ensemble, threshold, Evaluation(held, weight, pd, context))
-
-
-def choose_threshold(rule: Threshold, y: Floats, pd: Floats, weight: Floats) -> float:
-    if rule.value is not None:
-        return rule.value
-    if rule.cost_ratio is not None:
-        return least_cost_threshold(y, pd, rule.cost_ratio, weight)
-    return g_mean_threshold(y, pd, weight)
-
-
-def finish(candidate: Candidate, progress: Progress = quiet) -> Trained:
-    """Add the stress SVM, the SHAP reference and the drift baseline, and check the result."""
-    dataset, ensemble = candidate.dataset, candidate.ensemble
-    recipe, rows = dataset.recipe, dataset.train.columns(ensemble.selected)
-    weight = rows.weights_at(recipe.data.population_default_rate)
-    random = np.random.default_rng(recipe.seed)
-    some = random.permutation(len(rows))[:_BASELINE_ROWS]
-    x, pd = rows.x[some], sigmoid(bounded(ensemble.form.value(rows.x[some])))
-
-    progress("Fitting the stress SVM")
-    names = [member.name for member in ensemble.members]
-    bundle = Bundle(
-        fields=dataset.schema.select(ensemble.selected),
-        form=ensemble.form,
-        threshold=candidate.threshold,
-        scale=recipe.scale,
-        reference=_reference(ensemble.form, x, pd, weight[some]),
-        boundary=_boundary(candidate, rows, weight),
-        baseline=Baseline(
-            # A model's PDs on its own training rows are more extreme than new rows will get.
-            pd=Bins.of(candidate.evaluation.pd, weight=candidate.evaluation.weight),
-            fields=tuple(Bins.of(x[:, j], f, weight[some]) for j, f in enumerate(rows.fields)),
-        ),
-        card=Card(
-            description=recipe.description,
-            target=recipe.data.target,
-            learners=dict(zip(names, ensemble.pool.shares.tolist(), strict=True)),
-            simulated=recipe.data.sample is not None,
-            training_rows=len(rows),
-            data_sha256=dataset.sha256,
-            evaluated_on=dataset.split,
-            performance=candidate.performance,
-            notes=(*dataset.notes, *dataset.warnings),
-        ),
-    )
-    progress("Checking the compiled model")
-    scorer = Scorer(bundle, recipe.name)
-    checks = run_checks(scorer, ensemble, x[:200])
-    scorer.bundle = bundle.replace(check=scorer.expectations(x[:8]))
-    return Trained(candidate, scorer, checks)
-
-
-def _reference(form: Form, x: Floats, pd: Floats, weight: Floats) -> Floats:
-    # Exact attributions cost the same for any number of reference rows; the others do not.
-    count = 256 if np.all(form.explainer(x[:1])(x[:8]).method == EXACT) else 64
-    return x[spread(pd, weight, count)]
-
-
-def spread(pd: Floats, weight: Floats, count: int) -> Ints:
-    """Rows at even steps up the population's PDs, so that a few stand for all of it."""
-    order = np.argsort(pd, kind="stable")
-    steps = (np.arange(count) + 0.5) / count * weight.sum()
-    return np.asarray(order[np.cumsum(weight[order]).searchsorted(steps)])
-
-
-def _boundary(candidate: Candidate, rows: Sample, weight: Floats) -> Boundary:
-    recipe, pool = candidate.dataset.recipe, candidate.ensemble.pool
-    first, *others = candidate.ensemble.members
-    if (served := first.fit.hyperplane) and not others and isinstance(pool, LogOddsPool):
-        # The served SVM's boundary is its threshold, so the side always agrees with the label.
-        cut = (logit(np.array(candidate.threshold)) - pool.intercept) / pool.weights[0] + first.tilt
-        return served.boundary(rows, weight, float(cut))
-    with threadpool_limits(1):
-        plane = fit_hyperplane(rows, scale=recipe.stress.scale, seed=recipe.seed)
-    return plane.boundary(rows, weight)
+    return assemble(fit_candidate(prepare(recipe, table), progress=progress), progress)

@@ -1,6 +1,5 @@
 """The recipe: everything that decides a model, as one TOML file."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,8 +13,9 @@ from pydantic import (
 
 from solvent.errors import InputError
 from solvent.scoring.rating import RatingScale
+from solvent.scoring.target import Entity
 from solvent.tables.options import ReadOptions
-from solvent.values import Frozen, parse
+from solvent.values import Frozen, parse, read_toml
 
 
 def _ordered(limits: tuple[float, float]) -> tuple[float, float]:
@@ -43,6 +43,8 @@ class Data(Frozen):
     """A simulated sample, in place of a file."""
     read: ReadOptions = ReadOptions()
     target: str
+    entity: Entity = "borrower"
+    """What a row is about."""
     positive: Text | None = None
     negative: Text | None = None
     """The target's other value. Training records it, for reading outcomes later."""
@@ -64,7 +66,7 @@ class Data(Frozen):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if (self.file is None) == (self.sample is None):
+        if self.file is not None and self.sample is not None:
             raise ValueError("give either a file or a sample")
         if self.target_is_status and not (self.id and self.time):
             raise ValueError("target_is_status needs an id and a time column")
@@ -179,12 +181,3 @@ class Recipe(Frozen):
 
 def is_systemic(document: dict[str, Any]) -> bool:
     return not document.keys().isdisjoint({"firms", "panels"})
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except ValueError as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from error

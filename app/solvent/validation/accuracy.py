@@ -10,7 +10,7 @@ from solvent.stats.grades import GradeTest, grade_tests, group_test, herfindahl
 from solvent.stats.performance import Confusion, Performance
 from solvent.stats.roc import Roc, roc
 from solvent.stats.threshold import Cuts, cuts
-from solvent.training.pipeline import Trained
+from solvent.training.assembly import Trained
 from solvent.validation.benchmark import benchmark_pd
 from solvent.values import Floats
 

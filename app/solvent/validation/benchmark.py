@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from solvent.training.candidate import Candidate, fit_candidate
 from solvent.training.data.splits import make_folds
-from solvent.training.pipeline import Candidate, fit_candidate
 from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.values import Floats

@@ -6,7 +6,7 @@ import numpy as np
 
 from solvent.fields.schema import Field
 from solvent.scoring.forms.base import METHODS
-from solvent.training.pipeline import Trained, spread
+from solvent.training.assembly import Trained, spread
 from solvent.validation.profile import FEWEST
 from solvent.values import Floats
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from solvent.scoring.boundary import Equation
 from solvent.stats.auc import auc
-from solvent.training.pipeline import Trained
+from solvent.training.assembly import Trained
 from solvent.validation.accuracy import Accuracy, accuracy_of
 from solvent.validation.effects import Effects, effects_of
 from solvent.validation.groups import Breakdown, breakdown, with_impact

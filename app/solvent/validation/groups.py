@@ -12,8 +12,8 @@ from solvent.stats.auc import Auc, NotEvaluableError, auc, or_reason
 from solvent.stats.fairness import ImpactRatio, adverse_impact
 from solvent.stats.grades import GradeTest, group_test
 from solvent.stats.proportions import Proportion
+from solvent.training.assembly import Trained
 from solvent.training.data.inference import holds_numbers
-from solvent.training.pipeline import Trained
 from solvent.validation.profile import FEWEST
 from solvent.values import Bools
 

@@ -9,7 +9,7 @@ from solvent.fields.curves import Curve
 from solvent.fields.schema import Field
 from solvent.scoring.forms.additive import Additive
 from solvent.scoring.forms.composite import Sum, combine
-from solvent.training.pipeline import Trained
+from solvent.training.assembly import Trained
 from solvent.training.sample import Sample
 from solvent.validation.profile import FEWEST
 from solvent.values import Floats, Ints

@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 from solvent.fields.schema import Field
 from solvent.stats.auc import auc, or_reason
 from solvent.stats.drift import Bins, Stability, stability
-from solvent.training.pipeline import Trained
+from solvent.training.assembly import Trained
 from solvent.training.sample import Sample
 from solvent.values import Floats
 

@@ -1,4 +1,4 @@
-"""The rules that turn evidence into findings. docs/report.md lists them."""
+"""The rules that turn evidence into findings. docs/reference/report.md lists them."""
 
 from collections.abc import Iterator
 from math import sqrt
@@ -31,7 +31,10 @@ def findings(evidence: Evidence) -> list[Finding]:
         _size(accuracy),
         _calibration(evidence),
         grades_finding(accuracy.grades),
-        *(Finding(topic="Data", light="amber", text=warning) for warning in warnings),
+        *(
+            Finding(topic="Data", light="amber", text=w.text, code=w.code, field=w.field)
+            for w in warnings
+        ),
         *map(_segments, evidence.segments),
         *map(_impact, evidence.protected),
         Finding(
@@ -80,7 +83,8 @@ def _stability(evidence: Evidence) -> Iterator[Finding]:
     now = auc(judged.sample.y, judged.pd, judged.weight)
     fell = before.value - now.value > max(_FALL, 1.96 * sqrt(before.variance + now.variance))
     text = f"AUC is {before.value:.3f} out of fold in training and {now.value:.3f} on the test set."
-    text += " The fall is more than chance explains." * fell
+    if fell:
+        text += " The fall is more than chance explains."
     yield Finding(topic="Stability", light=light_of(fell), text=text)
 
 
@@ -91,7 +95,8 @@ def _population(evidence: Evidence) -> Iterator[Finding]:
     names = sorted(evidence.trained.bundle.fields.names, key=lambda name: -shifts[name].psi)
     moved = [name for name in names if shifts[name].light(len(names)) != "green"]
     listed = ", ".join(f"{name} (PSI {shifts[name].psi:.2f})" for name in moved[:3])
-    listed += f" and {len(moved) - 3} more" * (len(moved) > 3)
+    if len(moved) > 3:
+        listed += f" and {len(moved) - 3} more"
     text = f"The test rows differ from the training rows in {listed}."
     same = "No field clearly differs between the training rows and the test rows."
     yield Finding(topic="Population", light=light_of(bool(moved)), text=text if moved else same)
@@ -101,7 +106,8 @@ def _size(accuracy: Accuracy) -> Finding:
     rows, defaults = accuracy.performance.rows, accuracy.performance.defaults
     few = min(defaults, rows - defaults) < _FEW
     text = f"The figures rest on {defaults:,} defaults and {rows - defaults:,} non-defaults."
-    text += f" With under {_FEW} of either, the tests can miss real faults." * few
+    if few:
+        text += f" With under {_FEW} of either, the tests can miss real faults."
     return Finding(topic="Evidence", light=light_of(few), text=text)
 
 
@@ -126,11 +132,15 @@ def _segments(found: Breakdown) -> Finding:
         if isinstance(group.auc, Auc) and group.auc.interval[1] < 0.6:
             faults.append(f"in '{group.name}' the AUC is only {group.auc.value:.3f}")
     light = light_of(bool(faults)) if len(found.groups) > 1 else "grey"
-    text = "; ".join(faults[:3]) + f"; and {len(faults) - 3} more" * (len(faults) > 3)
+    text = "; ".join(faults[:3])
+    if len(faults) > 3:
+        text += f"; and {len(faults) - 3} more"
     if light != "amber":
         fine = f"no clear fault of ranking or calibration in {len(found.groups)} segments"
         text = fine if light == "green" else "there are not two segments large enough to compare"
-    return Finding(topic="Segments", light=light, text=f"By {found.column}: {text}.")
+    return Finding(
+        topic="Segments", light=light, text=f"By {found.column}: {text}.", field=found.column
+    )
 
 
 def _impact(found: Breakdown) -> Finding:
@@ -152,4 +162,4 @@ def _impact(found: Breakdown) -> Finding:
         f"(95% interval {low:.2f} to {high:.2f})"
     )
     ending = "." if light == "green" else ", which is under four fifths."
-    return Finding(topic=topic, light=light, text=text + ending)
+    return Finding(topic=topic, light=light, text=text + ending, field=found.column)

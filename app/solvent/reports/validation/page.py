@@ -6,7 +6,7 @@ from importlib.metadata import version as installed
 from solvent.reports.html import render
 from solvent.reports.validation.figures import draw
 from solvent.stats.lights import worst
-from solvent.training.pipeline import Trained
+from solvent.training.assembly import Trained
 from solvent.validation.evidence import gather
 from solvent.validation.verdict import VERDICTS, findings
 

@@ -1,6 +1,6 @@
 """Forms made of other forms. Calibrators, bags and both kinds of pool are built from these two."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ from solvent.scoring.forms.additive import Additive
 from solvent.scoring.forms.base import RESCALED, AnyForm, Attribution, Explainer, Form
 from solvent.scoring.forms.trees import Trees
 from solvent.stats.odds import logit, sigmoid
-from solvent.values import Floats
+from solvent.values import Floats, Ints
 
 
 class Sum(Form):
@@ -28,9 +28,7 @@ class Sum(Form):
 
         def explain(x: Floats) -> Attribution:
             outputs, bases, values, methods = zip(*[e(x) for e in explainers], strict=True)
-            method = methods[0]
-            for other in methods[1:]:
-                method = method + (other > method) * (other - method)
+            method = _most_approximate(methods)
             base = float(self._add(bases)) + self.intercept
             return Attribution(self._add(outputs) + self.intercept, base, self._add(values), method)
 
@@ -42,6 +40,12 @@ class Sum(Form):
         for term in rest:
             total += term
         return total
+
+
+def _most_approximate(methods: Sequence[int | Ints]) -> int | Ints:
+    if not any(isinstance(method, np.ndarray) for method in methods):
+        return int(max(methods))
+    return np.asarray(np.max(np.broadcast_arrays(*methods), axis=0))
 
 
 class Link(Form):

@@ -11,6 +11,7 @@ from solvent.fields.history import Panel, derive
 from solvent.fields.numbers import to_numbers
 from solvent.fields.periods import Frequency, period_label, period_numbers
 from solvent.fields.schema import Schema
+from solvent.notes import Note
 from solvent.training.data import inference, labels, leaks, names, screening, source, splits
 from solvent.training.data.inputs import Inputs, read_inputs, require_fields
 from solvent.training.recipe import Data, FieldRule, Recipe
@@ -31,11 +32,12 @@ class Dataset:
     periods: tuple[str, ...]
     """The span of the training rows and of any test rows, where there is a time column."""
     sha256: str
+    simulated: bool
     left_out: dict[str, str]
     """Columns, and why."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     """What was assumed or dropped."""
-    warnings: tuple[str, ...]
+    warnings: tuple[Note, ...]
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class _Labelled:
     entities: Ints | None
     periods: Ints | None
     frequency: Frequency | None
-    notes: list[str]
+    notes: list[Note]
 
     def span(self, rows: Ints) -> str | None:
         if self.periods is None or self.frequency is None or not len(rows):
@@ -58,11 +60,10 @@ class _Labelled:
         return " to ".join(period_label(end, self.frequency) for end in dict.fromkeys(ends))
 
 
-def prepare(
-    recipe: Recipe, table: source.TrainingTable | tuple[pl.DataFrame, str] | None = None
-) -> Dataset:
+def prepare(recipe: Recipe, table: source.TrainingTable | None = None) -> Dataset:
     """`table` is what `source.load` gives, for a caller that has it already."""
-    frame, sha256, assumed = source.TrainingTable(*table) if table else source.load(recipe.data)
+    table = table or source.load(recipe.data)
+    frame = table.frame
     if not frame.height:
         raise InputError("The file has no rows.")
     recipe = source.match_columns(recipe, frame)
@@ -72,9 +73,10 @@ def prepare(
     target = pl.select(pl.when(pl.Series(wanted | data.target_is_status)).then(frame[data.target]))
     y, positive, negative = labels.read_target(target.to_series(), data.positive)
     inputs = read_inputs(recipe, frame, wanted)
-    notes = [*assumed, f"A default is {data.target} = {positive}."]
+    notes = [*table.notes, Note("target", f"A default is {data.target} = {positive}.", data.target)]
     if inputs.id != data.id:
-        notes.append(f"'{inputs.id}' is taken as the id, and left out of the model.")
+        text = f"'{inputs.id}' is taken as the id, and left out of the model."
+        notes.append(Note("id", text, inputs.id))
     data = data.replace(id=inputs.id, positive=positive, negative=negative)
     types = {
         f.name: recipe.fields.get(f.name, FieldRule()).replace(type=f.kind) for f in inputs.fields
@@ -91,7 +93,8 @@ def prepare(
     train = rows.rows(parts.train)
     folds = splits.fold_numbers(train.y, train.groups, count, recipe.seed)
     context = dict.fromkeys(filter(None, (data.id, data.time, *data.segments, *data.protected)))
-    notes += [*used.notes, *(f"Left out '{name}': {why}." for name, why in left_out.items())]
+    notes += used.notes
+    notes += [Note("left_out", f"Left out '{n}': {why}.", n) for n, why in left_out.items()]
     return Dataset(
         recipe=recipe,
         schema=Schema(
@@ -109,7 +112,8 @@ def prepare(
         ),
         split=parts.description,
         periods=tuple(filter(None, (used.span(parts.train), used.span(parts.test)))),
-        sha256=sha256,
+        sha256=table.sha256,
+        simulated=table.simulated,
         left_out=left_out,
         notes=(*notes, *parts.notes),
         warnings=tuple(leaks.screen(train, data.keep, folds)),
@@ -128,8 +132,7 @@ def _labelled(
         panel = _panel(entities, periods)
         x = derive(inputs.fields, fields, x, panel)
         if data.target_is_status and periods is not None:
-            # Only defaults could be labelled in these periods, and would swell the default rate.
-            unfinished = periods + data.horizon > periods[~np.isnan(y)].max()
+            unfinished = labels.unfinished(periods, data.horizon, periods[~np.isnan(y)].max())
             y = labels.forward_labels(y, panel, data.horizon)
 
     weight, used, notes = _weights(frame, data, wanted), np.ones(frame.height, bool), []
@@ -141,7 +144,7 @@ def _labelled(
         (weight == 0, "with a weight of 0"),
     ):
         if count := int((used & dropped).sum()):
-            notes.append(f"Dropped {count:,} rows {why}.")
+            notes.append(Note("dropped_rows", f"Dropped {count:,} rows {why}."))
         used &= ~dropped
     at = np.flatnonzero(used)
     splits.require_defaults(y[at], "The data")
@@ -151,7 +154,9 @@ def _labelled(
         named = [
             c.name for c in frame.drop(data.target) if names.is_period(c.name) and not c.has_nulls()
         ]
-        notes += [f"To test on the latest periods, give '{name}' as --time." for name in named[:1]]
+        if named:
+            text = f"To test on the latest periods, give '{named[0]}' as --time."
+            notes.append(Note("time_column", text, named[0]))
     ids = [entity_numbers(frame[name].gather(at)) for name in (data.id, *inputs.other_ids) if name]
     groups = splits.row_groups(inputs.x[at], ids)
     sample = Sample(tuple(fields), x[at], y[at], weight[at] / weight[at].mean(), groups)

@@ -12,8 +12,10 @@ from solvent.fields.schema import Derivation, Field, fold
 from solvent.training.data import names
 from solvent.training.recipe import FieldRule, History
 from solvent.values import Floats
+from solvent.wording import counted
 
 _DIRECTIONS = {"increasing": 1, "decreasing": -1, None: 0}
+_IN_WORDS = {"lag": "{} earlier", "change": "change over {}", "mean": "mean of {}"}
 
 
 def declare(column: pl.Series, rule: FieldRule) -> Field:
@@ -83,10 +85,7 @@ def derived_fields(inputs: Sequence[Field], history: History) -> list[Field]:
             rule = Derivation.model_validate(
                 {"source": field.name, "operation": operation, "periods": periods}
             )
-            words = {"lag": "{} period{} earlier", "change": "change over {} period{}"}.get(
-                operation, "mean of {} period{}"
-            )
-            about = words.format(periods, "s" * (periods > 1))
+            about = _IN_WORDS[operation].format(counted(periods, "period"))
             fields.append(
                 field.replace(
                     name=rule.name,

@@ -110,11 +110,12 @@ def _require_valid(
     if not rows:
         return
     shown = list(rows.items())[:_MOST_LISTED]
-    lines = [
-        f"row {at[0]}, {fault} ('{text}'{f', in {len(at):,} rows' * (len(at) > 1)})"
-        for (fault, text), at in shown
-    ]
-    lines += [f"and {len(rows) - len(shown):,} other values"] * (len(rows) > len(shown))
+    lines = []
+    for (fault, text), at in shown:
+        repeats = f", in {len(at):,} rows" if len(at) > 1 else ""
+        lines.append(f"row {at[0]}, {fault} ('{text}'{repeats})")
+    if len(rows) > len(shown):
+        lines.append(f"and {len(rows) - len(shown):,} other values")
     listed = "".join(f"\n  {line}" for line in lines)
     raise InputError(
         f"Some cells cannot be used (rows count from the first data row):{listed}\n"

@@ -7,7 +7,8 @@ from solvent.errors import InputError
 from solvent.fields.history import Panel
 from solvent.fields.numbers import MISSING
 from solvent.fields.schema import fold
-from solvent.values import Floats
+from solvent.values import Bools, Floats, Ints
+from solvent.wording import first_few
 
 PLAIN = (
     ("1", "0"),
@@ -31,9 +32,9 @@ def read_target(column: pl.Series, positive: str | None) -> tuple[Floats, str, s
     texts = column.cast(pl.String).fill_null("")
     written = {text: fold(text) for text in texts.unique(maintain_order=True)}
     values = {key: text.strip() for text, key in written.items() if key not in MISSING}
-    listed = ", ".join(f"'{text}'" for text in sorted(values.values())[:6])
+    listed = first_few([f"'{text}'" for text in sorted(values.values())], 6)
     if len(values) != 2:
-        found = f"{len(values)} ({listed}{', …' * (len(values) > 6)})" if values else "none"
+        found = f"{len(values)} ({listed})" if values else "none"
         raise InputError(f"The target '{column.name}' must have two values, and has {found}.")
     if positive is None:
         plain = [bad for bad, good in PLAIN if {bad, good} == values.keys()]
@@ -53,6 +54,14 @@ def read_target(column: pl.Series, positive: str | None) -> tuple[Floats, str, s
     }
     bad = values.pop(fold(positive))
     return texts.replace_strict(codes, return_dtype=pl.Float64).to_numpy(), bad, values.popitem()[1]
+
+
+def unfinished(periods: Ints, horizon: int, last: int | Ints) -> Bools:
+    """Where the horizon reaches past the last period seen.
+
+    Such a row can show a default but never its absence, so keeping it would swell the rate.
+    """
+    return np.asarray(periods + horizon > last)
 
 
 def forward_labels(status: Floats, panel: Panel, horizon: int) -> Floats:

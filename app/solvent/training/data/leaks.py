@@ -6,6 +6,7 @@ import numpy as np
 
 from solvent.errors import Fault, InputError
 from solvent.fields.schema import Field
+from solvent.notes import Note
 from solvent.stats.auc import NotEvaluableError, auc
 from solvent.training.data import names
 from solvent.training.data.inference import are_whole
@@ -17,7 +18,7 @@ GAP_LEAK, GAP_SUSPECT = 0.85, 0.60
 _CODES = (-999999, -99999, -9999, -999, -99, -9, -8, -7, -1, 96, 97, 98, 99, 999, 9999, 99999)
 
 
-def screen(sample: Sample, kept: Collection[str], folds: Ints) -> list[str]:
+def screen(sample: Sample, kept: Collection[str], folds: Ints) -> list[Note]:
     """Stop at the columns that give the outcome away, and return warnings about others."""
     leaks, warnings = [], []
     for j, field in enumerate(sample.fields):
@@ -32,27 +33,31 @@ def screen(sample: Sample, kept: Collection[str], folds: Ints) -> list[str]:
             leaks.append(Fault(field.name, why))
             continue
         if names.is_protected(field.name) and field.name not in kept:
-            warnings.append(
+            text = (
                 f"'{field.name}' is in the model, so it can be a reason for a refusal, which "
                 f"lending law may forbid. --protected {_quoted(field.name)} leaves it out and "
                 "tests for adverse impact; --keep confirms it."
             )
+            warnings.append(Note("protected", text, field.name))
         if by_value >= SUSPECT:
-            warnings.append(
+            text = (
                 f"'{field.name}' alone gives AUC {by_value:.3f}. "
                 "Check that it is known when the decision is made."
             )
+            warnings.append(Note("strong_field", text, field.name))
         if by_gap >= GAP_SUSPECT:
-            warnings.append(
+            text = (
                 f"Whether '{field.name}' is missing predicts the target (AUC {by_gap:.3f}; "
                 f"{sample.y[gaps].mean():.1%} of rows without it are defaults, against "
                 f"{sample.y[~gaps].mean():.1%}). Check that it goes missing in the same way in use."
             )
+            warnings.append(Note("telling_gaps", text, field.name))
         if field.kind == "number" and (codes := _likely_codes(sample.ordinary(j))):
-            warnings.append(
+            text = (
                 f"'{field.name}' has values that look like special codes: {codes}. "
                 "If they are, list them under special_codes in a recipe."
             )
+            warnings.append(Note("likely_codes", text, field.name))
     if leaks:
         listed = "".join(f"\n  {leak}" for leak in leaks)
         flags = " ".join(f"--ignore {_quoted(leak.field)}" for leak in leaks)

@@ -8,6 +8,7 @@ import polars as pl
 from solvent.errors import InputError, suggestion
 from solvent.fields.frames import require_columns
 from solvent.fields.numbers import to_numbers
+from solvent.notes import Note
 from solvent.samples import SAMPLES
 from solvent.tables.reading import Table
 from solvent.training.data.inference import holds_numbers
@@ -19,17 +20,27 @@ class TrainingTable(NamedTuple):
     frame: pl.DataFrame
     sha256: str
     """Of the file that the table came from."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     """What the reader skipped or assumed."""
+    simulated: bool = False
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, simulated: bool = False) -> "TrainingTable":
+        """A table that no file holds. Its hash is that of its CSV."""
+        digest = hashlib.sha256()
+        for number, part in enumerate(frame.iter_slices(100_000)):
+            digest.update(part.write_csv(include_header=number == 0).encode())
+        return cls(frame, digest.hexdigest(), simulated=simulated)
 
 
 def load(data: Data) -> TrainingTable:
     if data.file is None:
+        if data.sample is None:
+            raise InputError("The recipe names no data. Under [data], give a file or a sample.")
         if data.sample not in SAMPLES:
             hint = suggestion(str(data.sample), SAMPLES)
             raise InputError(f"There is no sample '{data.sample}'. {hint}")
-        frame = SAMPLES[data.sample]().frame
-        return TrainingTable(frame, hashlib.sha256(frame.write_csv().encode()).hexdigest())
+        return TrainingTable.of(SAMPLES[data.sample]().frame, simulated=True)
     table = Table(data.file, data.read)
     frame = table.read()
     with data.file.open("rb") as file:

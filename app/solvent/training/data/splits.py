@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from solvent.errors import InputError
 from solvent.fields.frames import entity_numbers
 from solvent.fields.periods import Frequency, period_label, read_periods
+from solvent.notes import Note
 from solvent.training.recipe import Recipe
 from solvent.values import Floats, Ints
 
@@ -28,7 +29,7 @@ class Partition:
     test: Ints
     """Empty where the figures are out of fold."""
     description: str
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 def row_groups(x: Floats, ids: Sequence[Ints]) -> Ints:
@@ -120,7 +121,7 @@ def partition(
     periods: Ints | None,
     frequency: Frequency | None,
 ) -> Partition:
-    split, notes = recipe.split, list[str]()
+    split, notes = recipe.split, list[Note]()
     if (split.method == "time" or split.test_from) and periods is None:
         raise InputError("A split by time needs a time column: give --time.")
     if split.method == "entity" and entities is None:
@@ -134,16 +135,18 @@ def partition(
         by_time = periods is not None and split.method in ("auto", "time")
         if by_time and entities is not None and repeats and _label_is_fixed(y, entities):
             by_time = False
-            notes.append(
+            text = (
                 "The target never changes within an entity, so a split by time would test on "
                 "entities whose outcome the model has seen. The split is by entity instead."
             )
+            notes.append(Note("split_by_entity", text))
         if by_time and periods is not None and frequency:
             chosen = _by_time(recipe, y, periods, frequency)
         else:
             chosen = _at_random(recipe, y, groups, "entities" if repeats else "rows")
         if chosen is None:
-            notes.append(f"No test set would hold {FEWEST} defaults, so figures are out of fold.")
+            text = f"No test set would hold {FEWEST} defaults, so figures are out of fold."
+            notes.append(Note("no_test_set", text))
     if chosen is None:
         everything = np.arange(len(y))
         chosen = Partition(everything, everything[:0], f"{split.folds} folds, out of fold")
@@ -163,7 +166,7 @@ def _at_random(recipe: Recipe, y: Floats, groups: Ints, unit: str) -> Partition 
         if enough(y[test]) and enough(y[~test]):
             widened = f"The test set was widened to {share:.0%}, to hold {FEWEST} defaults."
             description = f"a test set of {share:.0%} of the {unit}, drawn at random"
-            notes = (widened,) * bool(share > asked)
+            notes = (Note("test_widened", widened),) if share > asked else ()
             return Partition(np.flatnonzero(~test), np.flatnonzero(test), description, notes)
     return None
 
@@ -186,9 +189,11 @@ def _by_time(recipe: Recipe, y: Floats, periods: Ints, frequency: Frequency) -> 
         if enough(y[test]):
             start, notes = period_label(cut, frequency), []
             if cut != asked:
-                notes.append(f"The test set was widened to {start}, to hold {FEWEST} defaults.")
+                text = f"The test set was widened to {start}, to hold {FEWEST} defaults."
+                notes.append(Note("test_widened", text))
             if dropped := int((~test & ~train).sum()):
-                notes.append(f"Left out {dropped:,} rows whose horizon reaches into the test set.")
+                text = f"Left out {dropped:,} rows whose horizon reaches into the test set."
+                notes.append(Note("dropped_rows", text))
             description = f"a test set of the periods from {start}"
             return Partition(np.flatnonzero(train), np.flatnonzero(test), description, tuple(notes))
     return None

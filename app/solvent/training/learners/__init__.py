@@ -1,5 +1,7 @@
 """The learners that a recipe can name."""
 
+from typing import Any
+
 from solvent.training.learners import (
     autoencoder,
     forest,
@@ -17,7 +19,7 @@ from solvent.training.learners import (
 )
 from solvent.training.learners.contract import Learner
 
-LEARNERS: dict[str, Learner] = {
+LEARNERS: dict[str, Learner[Any]] = {
     "logistic": logistic.LEARNER,
     "lasso": lasso.LEARNER,
     "scorecard": scorecard.LEARNER,

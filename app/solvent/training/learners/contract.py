@@ -1,16 +1,17 @@
 """What a learner is. `tests/training/test_learners.py` holds every one of them to it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from solvent.scoring.forms.base import Form
 from solvent.training.hyperplane import Hyperplane
 from solvent.training.sample import Sample
+from solvent.training.settings import Settings
 from solvent.values import Floats
 
-Settings = Mapping[str, Any]
+S = TypeVar("S", bound=Settings)
 Trial = tuple[Sample, Sample]
 """A fold's rows to fit on, already balanced, and its untouched rows to score."""
 
@@ -35,16 +36,11 @@ class Fitted:
 
 
 @dataclass(frozen=True)
-class Learner:
-    fit: Callable[[Sample, Settings, int], Fitted]
+class Learner(Generic[S]):
+    fit: Callable[[Sample, S, int], Fitted]
     """From a sample, settings and a seed."""
-    defaults: Settings = field(default_factory=dict)
-    """Every setting that a recipe may give."""
-    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    """Values to try across the folds, for settings that the recipe leaves open."""
-    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    """The lowest and highest value of a setting, or of each number in a list."""
-    tune: Callable[[Sequence[Trial], Settings, int], tuple[Settings, list[Fitted]]] | None = None
+    settings: type[S]
+    tune: Callable[[Sequence[Trial], S, int], tuple[S, list[Fitted]]] | None = None
     """In place of a grid: settle the settings on all folds at once, and return the folds' fits."""
     monotone: bool = False
     """Whether it holds fields to their declared directions."""

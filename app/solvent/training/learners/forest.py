@@ -1,34 +1,41 @@
 """A random forest."""
 
-import numpy as np
+from typing import Annotated
+
+import pydantic
 from sklearn.ensemble import RandomForestClassifier
 
 from solvent.fields.encoder import Encoder
+from solvent.scoring.forms.tree_walk import MAX_DEPTH
 from solvent.training import encoding
 from solvent.training.learners import tree
-from solvent.training.learners.contract import Fitted, Learner, Settings
+from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
+from solvent.training.settings import Settings, Tried
 
 _DOUBT = 0.02
 
 
-def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
+class ForestSettings(Settings):
+    """Depth and rows per tree bound the time to fit and to explain, whatever the file's size."""
+
+    trees: int = pydantic.Field(100, ge=1, le=10_000)
+    max_depth: int = pydantic.Field(16, ge=1, le=MAX_DEPTH)
+    min_samples_leaf: Annotated[int, Tried(1, 5, 25)] = pydantic.Field(5, ge=1)
+    most_rows: int = pydantic.Field(20_000, ge=50)
+
+
+def fit(sample: Sample, settings: ForestSettings, seed: int) -> Fitted:
     encoder = Encoder.of(encoding.for_trees(sample))
     model = RandomForestClassifier(
-        n_estimators=settings["trees"],
-        max_depth=settings["max_depth"],
-        min_samples_leaf=settings["min_samples_leaf"],
-        max_samples=min(settings["most_rows"], len(sample)),
+        n_estimators=settings.trees,
+        max_depth=settings.max_depth,
+        min_samples_leaf=settings.min_samples_leaf,
+        max_samples=min(settings.most_rows, len(sample)),
         random_state=seed,
     )
     model.fit(encoder(sample.x), sample.y, sample.weight)
     return tree.compiled(model, encoder, sample, _DOUBT)
 
 
-LEARNER = Learner(
-    fit,
-    # Depth and rows per tree bound the time to fit and to explain, whatever the size of the file.
-    defaults={"trees": 100, "max_depth": 16, "min_samples_leaf": 5, "most_rows": 20_000},
-    grid={"min_samples_leaf": (1, 5, 25)},
-    limits={**tree.LEARNER.limits, "trees": (1, 10_000), "most_rows": (50, np.inf)},
-)
+LEARNER = Learner(fit, ForestSettings)

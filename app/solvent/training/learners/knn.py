@@ -1,22 +1,31 @@
 """k nearest neighbours. Rows vote with their weights, and all that tie for last place vote."""
 
+from typing import Annotated
+
 import numpy as np
+import pydantic
 from scipy.spatial.distance import cdist
 
 from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.distances import TIE, Neighbours
 from solvent.scoring.forms.sampled import draw_orders
 from solvent.training import encoding
-from solvent.training.learners.contract import Fitted, Learner, Settings
+from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.learners.sensitivity import sensitivity
 from solvent.training.sample import Sample
+from solvent.training.settings import Settings, Tried
 from solvent.values import Floats
 
 
-def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
+class KnnSettings(Settings):
+    neighbours: Annotated[int, Tried(5, 13, 35, 101)] = pydantic.Field(13, ge=1)
+    most_rows: int = pydantic.Field(2000, ge=50)
+
+
+def fit(sample: Sample, settings: KnnSettings, seed: int) -> Fitted:
     encoder = Encoder.of(encoding.scaled(sample))
-    sample = sample.thinned(settings["most_rows"], seed)
-    points, count = encoder(sample.x), min(settings["neighbours"], len(sample))
+    sample = sample.thinned(settings.most_rows, seed)
+    points, count = encoder(sample.x), min(settings.neighbours, len(sample))
     votes = sample.weight[:, None] * np.column_stack([1 - sample.y, sample.y])
     prior = votes.mean(axis=0)
 
@@ -33,9 +42,4 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
     return Fitted(form, predict, lambda: sensitivity(form, sample, seed))
 
 
-LEARNER = Learner(
-    fit,
-    defaults={"neighbours": 13, "most_rows": 2000},
-    grid={"neighbours": (5, 13, 35, 101)},
-    limits={"neighbours": (1, np.inf), "most_rows": (50, np.inf)},
-)
+LEARNER = Learner(fit, KnnSettings)

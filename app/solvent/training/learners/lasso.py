@@ -1,26 +1,27 @@
 """Logistic regression with an L1 penalty, which sets weak weights to 0."""
 
-import numpy as np
+from typing import Annotated
+
+import pydantic
 
 from solvent.fields.encoder import Encoder
 from solvent.training import encoding
-from solvent.training.learners.contract import Fitted, Learner, Settings
+from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.learners.logistic import linear_model
 from solvent.training.linear import fit_sparse
 from solvent.training.sample import Sample
+from solvent.training.settings import Settings, Tried
 
 
-def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
+class LassoSettings(Settings):
+    penalty: Annotated[float, Tried(0.5, 2.0, 8.0)] = pydantic.Field(2.0, ge=0)
+
+
+def fit(sample: Sample, settings: LassoSettings, seed: int) -> Fitted:
     curves = encoding.scaled(sample)
     z, signs = Encoder.of(curves)(sample.x), encoding.directions(sample, curves)
-    weights, intercept = fit_sparse(z, sample.y, sample.weight, settings["penalty"], signs)
+    weights, intercept = fit_sparse(z, sample.y, sample.weight, settings.penalty, signs)
     return linear_model(sample, curves, z, weights, intercept)
 
 
-LEARNER = Learner(
-    fit,
-    defaults={"penalty": 2.0},
-    grid={"penalty": (0.5, 2.0, 8.0)},
-    limits={"penalty": (0, np.inf)},
-    monotone=True,
-)
+LEARNER = Learner(fit, LassoSettings, monotone=True)

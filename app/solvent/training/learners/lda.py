@@ -1,18 +1,26 @@
 """Linear discriminant analysis with a shrunk covariance. A gap is marginalised out, not filled."""
 
+from typing import Annotated
+
 import numpy as np
+import pydantic
 
 from solvent.fields.curves import Curve
 from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.discriminant import Discriminant
 from solvent.scoring.forms.sampled import draw_orders
 from solvent.training import encoding
-from solvent.training.learners.contract import Fitted, Learner, Settings
+from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
+from solvent.training.settings import Settings, Tried
 from solvent.values import Bools, Floats
 
 
-def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
+class LdaSettings(Settings):
+    shrinkage: Annotated[float, Tried(0.005, 0.05, 0.3)] = pydantic.Field(0.05, ge=1e-6, le=1)
+
+
+def fit(sample: Sample, settings: LdaSettings, seed: int) -> Fitted:
     curves = [
         c
         for c in encoding.scaled(sample)
@@ -21,7 +29,7 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
     flags = [_unknown(sample, curve) for curve in curves]
     values, unknown, width = Encoder.of(curves), Encoder.of(flags), len(sample.fields)
     good, bad, covariance = _moments(sample, values(sample.x), unknown(sample.x) == 0)
-    shrinkage, average = settings["shrinkage"], covariance.diagonal().mean() or 1.0
+    shrinkage, average = settings.shrinkage, covariance.diagonal().mean() or 1.0
     covariance = (1 - shrinkage) * covariance + shrinkage * average * np.eye(len(curves))
     centre, gap, prior = (good + bad) / 2, bad - good, np.log(sample.rate / (1 - sample.rate))
     precision = np.linalg.inv(covariance)
@@ -37,7 +45,9 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
 
     pairs, slopes = list(zip(curves, flags, strict=True)), precision @ gap
     return Fitted(
-        Discriminant.of(pairs, centre, precision, slopes, prior, draw_orders(width, seed)),
+        Discriminant.of(
+            pairs, centre, precision.astype(float), slopes, prior, draw_orders(width, seed)
+        ),
         predict,
         values.by_field(np.abs(slopes) * np.sqrt(covariance.diagonal()), width),
     )
@@ -72,9 +82,4 @@ def _moments(sample: Sample, z: Floats, known: Bools) -> tuple[Floats, Floats, F
     return means[0], means[1], (axes * np.abs(variances)) @ axes.T
 
 
-LEARNER = Learner(
-    fit,
-    defaults={"shrinkage": 0.05},
-    grid={"shrinkage": (0.005, 0.05, 0.3)},
-    limits={"shrinkage": (1e-6, 1)},
-)
+LEARNER = Learner(fit, LdaSettings)

@@ -1,15 +1,22 @@
 """The linear SVM, class-balanced and with its signs held: the stress SVM, served."""
 
 import numpy as np
+import pydantic
 
 from solvent.fields.encoder import Encoder
 from solvent.training.hyperplane import fit_hyperplane
-from solvent.training.learners.contract import Fitted, Learner, Settings
+from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
+from solvent.training.settings import Settings
 
 
-def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
-    plane = fit_hyperplane(sample, settings["cost"], settings["scale"], seed)
+class LinearSvmSettings(Settings):
+    cost: float = pydantic.Field(1.0, ge=1e-6, le=1e6)
+    scale: bool = True
+
+
+def fit(sample: Sample, settings: LinearSvmSettings, seed: int) -> Fitted:
+    plane = fit_hyperplane(sample, settings.cost, settings.scale, seed)
     encoder = Encoder.of(plane.curves)
     return Fitted(
         form=plane.form,
@@ -19,6 +26,4 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
     )
 
 
-LEARNER = Learner(
-    fit, defaults={"cost": 1.0, "scale": True}, limits={"cost": (1e-6, 1e6)}, monotone=True
-)
+LEARNER = Learner(fit, LinearSvmSettings, monotone=True)

@@ -3,16 +3,22 @@
 from dataclasses import replace
 
 import numpy as np
+import pydantic
 
 from solvent.fields.curves import Curve
 from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.additive import Additive
 from solvent.training import encoding
 from solvent.training.coefficients import coefficient_table, identifiable
-from solvent.training.learners.contract import Fitted, Learner, Settings
+from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.linear import fit_linear
 from solvent.training.sample import Sample
+from solvent.training.settings import Settings
 from solvent.values import Floats
+
+
+class LogisticSettings(Settings):
+    penalty: float = pydantic.Field(1.0, ge=0)
 
 
 def linear_model(
@@ -27,8 +33,8 @@ def linear_model(
     )
 
 
-def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
-    curves, penalty = encoding.scaled(sample), settings["penalty"]
+def fit(sample: Sample, settings: LogisticSettings, seed: int) -> Fitted:
+    curves, penalty = encoding.scaled(sample), settings.penalty
     curves = curves if penalty else identifiable(sample, curves)
     z, signs = Encoder.of(curves)(sample.x), encoding.directions(sample, curves)
     weights, intercept = fit_linear(z, sample.y, sample.weight, penalty, signs)
@@ -38,4 +44,4 @@ def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
     return replace(fitted, coefficients=coefficient_table(sample, curves, z, weights, intercept))
 
 
-LEARNER = Learner(fit, defaults={"penalty": 1.0}, limits={"penalty": (0, np.inf)}, monotone=True)
+LEARNER = Learner(fit, LogisticSettings, monotone=True)

@@ -107,7 +107,7 @@ def compiled(
         layers=tuple(rest),
         then=then.form if then else None,
     )
-    importance = then.importance if then else np.ones(1)
+    importance = np.ones(layers[-1].weights.shape[1])
     for layer in layers[::-1]:
         sizes = np.abs(layer.weights)
         importance = sizes / sizes.sum(axis=0).clip(1e-300) @ importance

@@ -7,11 +7,13 @@ slowly and find interactions that greedy trees miss. No library that Solvent dep
 from collections.abc import Iterator
 
 import numpy as np
+import pydantic
 from numpy.typing import NDArray
 
 from solvent.kernels import inlined, kernel
 from solvent.scoring.forms.trees import Tree
-from solvent.training.learners.boosting import Booster
+from solvent.training.learners.boosting import Booster, BoostingSettings
+from solvent.training.learners.contract import Learner
 from solvent.training.sample import Sample
 from solvent.values import Floats, Ints, Singles
 
@@ -20,14 +22,23 @@ Binned = NDArray[np.uint8]
 Pulls = NDArray[np.complex64]
 
 
-class _Symmetric(Booster):
+class SymmetricSettings(BoostingSettings):
+    max_depth: int = pydantic.Field(6, ge=1, le=8)
+    learning_rate: float = pydantic.Field(0.06, ge=1e-4, le=1)
+    reg_lambda: float = pydantic.Field(1.0, ge=0.01, le=1e9)
+    colsample_bylevel: float = pydantic.Field(0.6, ge=0.01, le=1)
+    noise: float = pydantic.Field(8.0, ge=0, le=1e9)
+    max_bin: int = pydantic.Field(64, ge=2, le=126)
+
+
+class _Symmetric(Booster[SymmetricSettings]):
     def start(self, z: Floats, sample: Sample, held: Floats | None) -> None:
         some = z[:: max(len(z) // 50_000, 1)].astype(np.float32)
-        self._cuts = [_cuts(column, self.settings["max_bin"]) for column in some.T]
+        self._cuts = [_cuts(column, self.settings.max_bin) for column in some.T]
         self._rows, self._sample = self._bin(z), sample
         self._held = self._bin(z[:0] if held is None else held)
         self._margins = np.full(len(z), self.prior), np.full(self._held.shape[1], self.prior)
-        depth = self.settings["max_depth"]
+        depth = self.settings.max_depth
         self._splits, self._leaves = np.empty((0, depth, 2), np.int64), np.empty((0, 1 << depth))
 
     def _bin(self, z: Floats) -> Binned:
@@ -46,8 +57,8 @@ class _Symmetric(Booster):
             np.array(self._sample.y),
             np.array(self._sample.weight),
             self._margins[0],
-            (rounds, given["max_depth"], int(np.ceil(given["colsample_bylevel"] * count))),
-            (float(given["learning_rate"]), float(given["reg_lambda"]), float(given["noise"])),
+            (rounds, given.max_depth, int(np.ceil(given.colsample_bylevel * count))),
+            (given.learning_rate, given.reg_lambda, given.noise),
             (self.seed * 100_003 + len(self._leaves)) % 2**32,
         )
         _add_leaves(self._held, splits, leaves, self._margins[1])
@@ -216,20 +227,4 @@ def _hold_directions(values: Floats, masses: Floats, splits: Ints, signs: Ints) 
                     )
 
 
-LEARNER = _Symmetric.learner(
-    defaults={
-        "max_depth": 6,
-        "learning_rate": 0.06,
-        "reg_lambda": 1.0,
-        "colsample_bylevel": 0.6,
-        "noise": 8.0,
-        "max_bin": 64,
-    },
-    limits={
-        "max_depth": (1, 8),
-        "reg_lambda": (0.01, 1e9),
-        "colsample_bylevel": (0.01, 1),
-        "noise": (0, 1e9),
-        "max_bin": (2, 126),
-    },
-)
+LEARNER = Learner(_Symmetric.fit, SymmetricSettings, tune=_Symmetric.tune, monotone=True)

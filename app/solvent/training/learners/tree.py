@@ -1,9 +1,10 @@
 """A single classification tree, and the form of any of scikit-learn's trees."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import pydantic
 from sklearn.tree import DecisionTreeClassifier
 
 from solvent.fields.encoder import Encoder
@@ -12,11 +13,18 @@ from solvent.scoring.forms.tree_walk import MAX_DEPTH
 from solvent.scoring.forms.trees import Tree, Trees
 from solvent.stats.odds import logit
 from solvent.training import encoding
-from solvent.training.learners.contract import Fitted, Learner, Settings
+from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
+from solvent.training.settings import Settings, Tried
 from solvent.values import Floats, Singles
 
 _CLIP = 1e-9
+
+
+class TreeSettings(Settings):
+    max_depth: Annotated[int, Tried(4, 7, 12)] = pydantic.Field(8, ge=1, le=MAX_DEPTH)
+    min_samples_leaf: Annotated[int, Tried(5, 17, 60, 200)] = pydantic.Field(17, ge=1)
+    min_samples_split: int = pydantic.Field(2, ge=2)
 
 
 def compiled(model: Any, encoder: Encoder, sample: Sample, doubt: float) -> Fitted:
@@ -47,20 +55,16 @@ def _first_above(thresholds: Floats) -> Singles:
     return np.where(nearest > thresholds, nearest, np.nextafter(nearest, np.float32(np.inf)))
 
 
-def fit(sample: Sample, settings: Settings, seed: int) -> Fitted:
+def fit(sample: Sample, settings: TreeSettings, seed: int) -> Fitted:
     encoder = Encoder.of(encoding.for_trees(sample))
-    model = DecisionTreeClassifier(**settings, random_state=seed)
+    model = DecisionTreeClassifier(
+        max_depth=settings.max_depth,
+        min_samples_leaf=settings.min_samples_leaf,
+        min_samples_split=settings.min_samples_split,
+        random_state=seed,
+    )
     model.fit(encoder(sample.x), sample.y, sample.weight)
-    return compiled(model, encoder, sample, 1 / (settings["min_samples_leaf"] + 2))
+    return compiled(model, encoder, sample, 1 / (settings.min_samples_leaf + 2))
 
 
-LEARNER = Learner(
-    fit,
-    defaults={"max_depth": 8, "min_samples_leaf": 17, "min_samples_split": 2},
-    grid={"max_depth": (4, 7, 12), "min_samples_leaf": (5, 17, 60, 200)},
-    limits={
-        "max_depth": (1, MAX_DEPTH),
-        "min_samples_leaf": (1, np.inf),
-        "min_samples_split": (2, np.inf),
-    },
-)
+LEARNER = Learner(fit, TreeSettings)

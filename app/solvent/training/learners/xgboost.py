@@ -4,17 +4,30 @@ import json
 from collections.abc import Iterator
 
 import numpy as np
+import pydantic
 import xgboost as xgb
 
 from solvent.scoring.forms.trees import Tree
-from solvent.training.learners.boosting import DEFAULTS, Booster
+from solvent.training.learners.boosting import Booster, BoostingSettings
+from solvent.training.learners.contract import Learner
 from solvent.training.sample import Sample
 from solvent.values import Floats
 
 
-class _XGBoost(Booster):
+class XgboostSettings(BoostingSettings):
+    max_depth: int = pydantic.Field(4, ge=1, le=16)
+    learning_rate: float = pydantic.Field(0.05, ge=1e-4, le=1)
+    min_child_weight: float = pydantic.Field(1.0, ge=0, le=1e9)
+    reg_lambda: float = pydantic.Field(3.0, ge=0, le=1e9)
+    subsample: float = pydantic.Field(0.8, ge=0.01, le=1)
+    colsample_bytree: float = pydantic.Field(1.0, ge=0.01, le=1)
+    colsample_bynode: float = pydantic.Field(0.5, ge=0.01, le=1)
+    max_bin: int = pydantic.Field(256, ge=2, le=4096)
+
+
+class _XGBoost(Booster[XgboostSettings]):
     def start(self, z: Floats, sample: Sample, held: Floats | None) -> None:
-        parameters = {key: value for key, value in self.settings.items() if key not in DEFAULTS} | {
+        parameters = self.settings.model_dump(exclude={*BoostingSettings.model_fields}) | {
             "objective": "binary:logistic",
             "base_score": sample.rate,
             "seed": self.seed,
@@ -24,7 +37,7 @@ class _XGBoost(Booster):
         if any(self.signs):
             parameters["monotone_constraints"] = tuple(self.signs)
         weight = None if np.ptp(sample.weight) == 0 and sample.weight[0] == 1 else sample.weight
-        bins = self.settings["max_bin"]
+        bins = self.settings.max_bin
         self._rows = xgb.QuantileDMatrix(z, sample.y, weight=weight, max_bin=bins, nthread=1)
         self._held = [] if held is None else [xgb.DMatrix(held, nthread=1)]
         self._booster, self._rounds = xgb.Booster(parameters, [self._rows, *self._held]), 0
@@ -56,24 +69,4 @@ def _trees(booster: xgb.Booster) -> Iterator[Tree]:
         yield Tree(*children, tree["split_indices"], numbers, tree["default_left"], numbers)
 
 
-LEARNER = _XGBoost.learner(
-    defaults={
-        "max_depth": 4,
-        "learning_rate": 0.05,
-        "min_child_weight": 1.0,
-        "reg_lambda": 3.0,
-        "subsample": 0.8,
-        "colsample_bytree": 1.0,
-        "colsample_bynode": 0.5,
-        "max_bin": 256,
-    },
-    limits={
-        "max_depth": (1, 16),
-        "min_child_weight": (0, 1e9),
-        "reg_lambda": (0, 1e9),
-        "subsample": (0.01, 1),
-        "colsample_bytree": (0.01, 1),
-        "colsample_bynode": (0.01, 1),
-        "max_bin": (2, 4096),
-    },
-)
+LEARNER = Learner(_XGBoost.fit, XgboostSettings, tune=_XGBoost.tune, monotone=True)

@@ -1,5 +1,7 @@
 """The selectors that a recipe can name. Each keeps or drops whole fields."""
 
+from typing import Any
+
 from solvent.training.selectors import (
     backward_elimination,
     chi_squared,
@@ -9,7 +11,7 @@ from solvent.training.selectors import (
 )
 from solvent.training.selectors.contract import Selector
 
-SELECTORS: dict[str, Selector] = {
+SELECTORS: dict[str, Selector[Any]] = {
     "forest_elimination": forest_elimination.SELECTOR,
     "chi_squared": chi_squared.SELECTOR,
     "l1_svm": l1_svm.SELECTOR,

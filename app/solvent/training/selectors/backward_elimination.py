@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pydantic
 
 from solvent.training.data.splits import Fold, make_folds
 from solvent.training.hyperplane import Design
-from solvent.training.learners.contract import Settings
 from solvent.training.linear import curvature, fit_linear
 from solvent.training.sample import Sample
 from solvent.training.selectors.contract import Selector, batch_size
+from solvent.training.settings import Settings
 from solvent.values import Floats
 
 _FOLDS = 3
@@ -23,7 +24,12 @@ class _Subset:
     """For each field kept, an estimate of the loss without it."""
 
 
-def choose(sample: Sample, settings: Settings, seed: int) -> list[int]:
+class BackwardEliminationSettings(Settings):
+    tolerance: float = pydantic.Field(0.0, ge=0)
+    rows: int = pydantic.Field(2000, ge=50)
+
+
+def choose(sample: Sample, settings: BackwardEliminationSettings, seed: int) -> list[int]:
     """Estimates only order the removals. Each is made, or refused, on a real refit."""
     design, folds = Design.of(sample), make_folds(sample.y, sample.groups, _FOLDS, seed)
 
@@ -34,10 +40,10 @@ def choose(sample: Sample, settings: Settings, seed: int) -> list[int]:
     current = validate(sorted({curve.field for curve in design.curves}))
     while len(current.kept) > 1:
         # A field with no weight changes the loss by rounding alone, and must go too.
-        limit = current.loss * (1 + settings["tolerance"] + 1e-6)
+        limit = current.loss * (1 + settings.tolerance + 1e-6)
         order = [current.kept[k] for k in np.argsort(current.without, kind="stable")]
         batch = order[: min(batch_size(len(order)), int((current.without <= limit).sum()))]
-        removals = [batch] * (len(batch) > 1) + [[j] for j in order]
+        removals = ([batch] if len(batch) > 1 else []) + [[j] for j in order]
         trials = (validate([j for j in current.kept if j not in gone]) for gone in removals)
         if (better := next((trial for trial in trials if trial.loss <= limit), None)) is None:
             break
@@ -63,4 +69,4 @@ def _held_losses(design: Design, y: Floats, fold: Fold, kept: list[int]) -> Floa
     return np.asarray(design.weight[held] @ np.maximum(1 - side[held, None] * scores, 0) ** 2)
 
 
-SELECTOR = Selector(choose, defaults={"tolerance": 0.0, "rows": 2000})
+SELECTOR = Selector(choose, BackwardEliminationSettings)

@@ -1,12 +1,13 @@
 """Pearson's test of independence between each binned field and default."""
 
 import numpy as np
+import pydantic
 from scipy.special import chdtrc
 
 from solvent.stats.drift import Bins
-from solvent.training.learners.contract import Settings
 from solvent.training.sample import Sample
 from solvent.training.selectors.contract import Selector, above
+from solvent.training.settings import Settings
 from solvent.values import Floats
 
 _LEAST_EXPECTED = 5
@@ -30,13 +31,17 @@ def p_value(counts: Floats) -> float:
     return float(chdtrc(observed.shape[1] - 1, ((observed - expected) ** 2 / expected).sum()))
 
 
-def choose(sample: Sample, settings: Settings, seed: int) -> list[int]:
+class ChiSquaredSettings(Settings):
+    significance: float = pydantic.Field(0.05, ge=0)
+
+
+def choose(sample: Sample, settings: ChiSquaredSettings, seed: int) -> list[int]:
     """Rows count once whatever their weight: the test is about how much evidence there is."""
     p = []
     for field, column in zip(sample.fields, sample.x.T, strict=True):
         bins = Bins.of(column, field)
         p.append(p_value(np.array([bins.count(column, side) for side in (1 - sample.y, sample.y)])))
-    return above(-np.array(p), -settings["significance"])
+    return above(-np.array(p), -settings.significance)
 
 
-SELECTOR = Selector(choose, defaults={"significance": 0.05})
+SELECTOR = Selector(choose, ChiSquaredSettings)

@@ -1,32 +1,29 @@
 """What a selector is. `tests/training/test_selectors.py` holds every one of them to it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from solvent.training.learners.contract import Settings
 from solvent.training.sample import Sample
+from solvent.training.settings import Settings
 from solvent.values import Floats
 
-_LEAST = {"rows": 50, "trees": 5, "neighbours": 1}
+S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True)
-class Selector:
-    choose: Callable[[Sample, Settings, int], list[int]]
-    defaults: Settings
+class Selector(Generic[S]):
+    choose: Callable[[Sample, S, int], list[int]]
+    settings: type[S]
 
-    @property
-    def limits(self) -> Mapping[str, tuple[float, float]]:
-        return {key: (_LEAST.get(key, 0), np.inf) for key in self.defaults}
-
-    def select(self, sample: Sample, settings: Settings, seed: int) -> list[int]:
+    def select(self, sample: Sample, settings: S, seed: int) -> list[int]:
         """The positions of the fields to keep, at least one."""
         if len(sample.fields) == 1:
             return [0]
-        if "rows" in settings:
-            sample = sample.thinned(settings["rows"], seed)
+        if most := getattr(settings, "rows", None):
+            sample = sample.thinned(most, seed)
         return sorted(self.choose(sample, settings, seed))
 
 

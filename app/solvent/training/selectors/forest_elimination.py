@@ -1,23 +1,29 @@
 """Drop the field that a random forest uses least, refit, and keep the subset that scored best."""
 
 import numpy as np
+import pydantic
 from sklearn.tree import DecisionTreeClassifier
 
 from solvent.fields.encoder import Encoder
 from solvent.stats.auc import auc
 from solvent.training import encoding
-from solvent.training.learners.contract import Settings
 from solvent.training.sample import Sample
 from solvent.training.selectors.contract import Selector, batch_size
+from solvent.training.settings import Settings
 from solvent.values import Bools, Floats, Singles
 
 
-def choose(sample: Sample, settings: Settings, seed: int) -> list[int]:
+class ForestEliminationSettings(Settings):
+    trees: int = pydantic.Field(40, ge=5)
+    rows: int = pydantic.Field(1000, ge=50)
+
+
+def choose(sample: Sample, settings: ForestEliminationSettings, seed: int) -> list[int]:
     encoder, width = Encoder.of(encoding.scaled(sample)), len(sample.fields)
     z, weight = encoder(sample.x).astype(np.float32), sample.weights_at(0.5)
     # Each tree takes half of the entities, and the same half for every subset of fields.
     _, groups = np.unique(sample.groups, return_inverse=True)
-    bags = np.random.default_rng(seed).random((settings["trees"], groups.max() + 1)) < 0.5
+    bags = np.random.default_rng(seed).random((settings.trees, groups.max() + 1)) < 0.5
     kept, best, most = np.unique(encoder.fields), [0], -np.inf
     while len(kept):
         used = np.isin(encoder.fields, kept)
@@ -40,4 +46,4 @@ def _forest(z: Singles, y: Floats, weight: Floats, bags: Bools, seed: int) -> tu
     return votes / np.maximum((~bags).sum(axis=0), 1), decrease
 
 
-SELECTOR = Selector(choose, defaults={"trees": 40, "rows": 1000})
+SELECTOR = Selector(choose, ForestEliminationSettings)

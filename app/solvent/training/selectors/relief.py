@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pydantic
 
 from solvent.kernels import kernel
-from solvent.training.learners.contract import Settings
 from solvent.training.sample import Sample
 from solvent.training.selectors.contract import Selector, above
+from solvent.training.settings import Settings
 from solvent.values import Floats, Ints
 
 
@@ -66,11 +67,18 @@ def _weights(columns: Floats, y: Ints, groups: Ints, share: Floats, neighbours: 
     return weights
 
 
-def choose(sample: Sample, settings: Settings, seed: int) -> list[int]:
+class ReliefSettings(Settings):
+    neighbours: int = pydantic.Field(10, ge=1)
+    floor: float = pydantic.Field(0.0, ge=0)
+    tails: float = pydantic.Field(0.01, ge=0)
+    rows: int = pydantic.Field(1000, ge=50)
+
+
+def choose(sample: Sample, settings: ReliefSettings, seed: int) -> list[int]:
     # Rows of the rarer class lie further apart in every field. Even classes cancel that out.
     balanced = replace(sample, weight=sample.weights_at(0.5))
-    weights = relief_weights(balanced, settings["neighbours"], min(settings["tails"], 0.5))
-    return above(weights, settings["floor"] * max(weights.max(), 0.0))
+    weights = relief_weights(balanced, settings.neighbours, min(settings.tails, 0.5))
+    return above(weights, settings.floor * max(weights.max(), 0.0))
 
 
-SELECTOR = Selector(choose, defaults={"neighbours": 10, "floor": 0.0, "tails": 0.01, "rows": 1000})
+SELECTOR = Selector(choose, ReliefSettings)

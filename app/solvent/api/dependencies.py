@@ -1,0 +1,108 @@
+"""What routes take, as FastAPI dependencies. Each is async: a plain one would take a thread."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Request
+from starlette.concurrency import run_in_threadpool
+
+from solvent.api.files import file_of
+from solvent.api.services import Services
+from solvent.audit.decisions import Origin
+from solvent.batch.parts import ScoreOptions
+from solvent.fields.bodies import parse_json
+from solvent.scoring.scorer import Scorer
+from solvent.tables.flags import FLAGS
+from solvent.tables.options import ReadOptions
+
+Version = Annotated[int | None, Query(ge=1, lt=10**9, description="By default, the champion.")]
+
+
+def origin_of(request: Request) -> Origin:
+    """The gate has put it there."""
+    return Origin(request.scope["caller"], request.scope["request_id"])
+
+
+async def _services(request: Request) -> Services:
+    services: Services = request.scope["services"]
+    return services
+
+
+Service = Annotated[Services, Depends(_services)]
+
+
+async def model_named(services: Services, name: str, version: int | None) -> Scorer:
+    models = services.models
+    if version is None:
+        return models.champion(name)
+    if (champion := models.champions.get(name)) and champion.version == version:
+        return champion
+    return await run_in_threadpool(models.version, name, version)
+
+
+@dataclass(frozen=True)
+class RequestedModel:
+    """The model that a request names. A retry is answered without loading it."""
+
+    services: Services
+    name: str
+    version: int | None
+
+    async def scorer(self) -> Scorer:
+        return await model_named(self.services, self.name, self.version)
+
+
+async def _requested(services: Service, name: str, version: Version = None) -> RequestedModel:
+    return RequestedModel(services, name, version)
+
+
+Requested = Annotated[RequestedModel, Depends(_requested)]
+
+
+async def _served(model: Requested) -> Scorer:
+    return await model.scorer()
+
+
+async def _caller(request: Request) -> Origin:
+    return origin_of(request)
+
+
+async def _json_body(request: Request) -> Any:
+    """Whatever type it is sent as. A record's fields are checked against its model's schema."""
+    return parse_json(await request.body())
+
+
+async def _reading(**given: str | None) -> ReadOptions:
+    return ReadOptions.of({name: value for name, value in given.items() if value is not None})
+
+
+_reading.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[str | None, Query(description=text)],
+        )
+        for name, text in FLAGS.items()
+    ]
+)
+Reading = Annotated[ReadOptions, Depends(_reading)]
+
+
+async def _scoring(
+    read: Reading,
+    explain: bool = True,
+    carry: Annotated[
+        list[str] | None, Query(description="A column of the file to copy to a table of results.")
+    ] = None,
+) -> ScoreOptions:
+    return ScoreOptions(explain=explain, carry=carry or (), read=read)
+
+
+Served = Annotated[Scorer, Depends(_served)]
+Caller = Annotated[Origin, Depends(_caller)]
+JsonBody = Annotated[Any, Depends(_json_body)]
+Upload = Annotated[bytes, Depends(file_of)]
+Scoring = Annotated[ScoreOptions, Depends(_scoring)]

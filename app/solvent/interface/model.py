@@ -1,0 +1,108 @@
+"""A registered version, in Python."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from solvent.batch.files import in_parallel
+from solvent.batch.parts import ScoreOptions, parts_of
+from solvent.batch.scored import score_part
+from solvent.interface.frames import Frame, like
+from solvent.interface.page import Page
+from solvent.notes import Note
+from solvent.registry.catalogue import Catalogue
+from solvent.reports import REPORT
+from solvent.scoring.scorer import Scorer
+from solvent.stress import results
+from solvent.stress.plan import plan_of
+from solvent.stress.portfolio import Portfolio
+from solvent.stress.scenarios import StressTest
+from solvent.tables.memory import from_memory
+from solvent.values import Names, names_of
+
+
+class Model:
+    """One version of a registered model. `solvent.train` and `solvent.load` give one."""
+
+    def __init__(self, catalogue: Catalogue, scorer: Scorer) -> None:
+        self._catalogue, self._scorer = catalogue, scorer
+
+    def __repr__(self) -> str:
+        auc = self._scorer.bundle.card.performance.auc
+        return f"<solvent.Model '{self.name}' version {self.version}, AUC {auc:.3f}>"
+
+    @property
+    def name(self) -> str:
+        return self._scorer.name
+
+    @property
+    def version(self) -> int:
+        return self._scorer.version
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The columns that a frame must have."""
+        return self._scorer.schema.input_names
+
+    @property
+    def threshold(self) -> float:
+        return self._scorer.bundle.threshold
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """What training assumed, left out and warned of."""
+        return self._scorer.bundle.card.notes
+
+    def score(self, frame: Frame, *, explain: bool = True, carry: Names = ()) -> Frame:
+        """The columns of `solvent score`, row for row. A row that is refused has an `error`."""
+        scorer, options = self._scorer, ScoreOptions(explain=explain, carry=tuple(names_of(carry)))
+        parts = parts_of([from_memory(frame)], scorer.schema, options.carry)
+        tables = in_parallel(lambda part: score_part(scorer, options, part).table(), parts)
+        scored: Frame = like(frame, pl.concat(tables, rechunk=False))
+        return scored
+
+    def stress(
+        self,
+        frame: Frame,
+        scenarios: str | PathLike[str] | Sequence[Mapping[str, Any]] | None = None,
+        *,
+        shift: Mapping[str, float] | None = None,
+        scale: Mapping[str, float] | None = None,
+        set: Mapping[str, float] | None = None,
+        uniform: float | Sequence[float] = (),
+        period: str | int | None = None,
+        exposure: str | None = None,
+        lgd: float | str | None = None,
+        carry: Names | None = None,
+    ) -> Frame:
+        """The table of `solvent stress`: the most stressed first, before and after each shock."""
+        plan = plan_of(
+            Path(scenarios) if isinstance(scenarios, str | PathLike) else scenarios,
+            shift=shift,
+            scale=scale,
+            set=set,
+            uniform=np.atleast_1d(uniform).tolist(),
+            period=period,
+            exposure=exposure,
+            lgd=lgd,
+            carry=carry and names_of(carry),
+        )
+        test = StressTest.run(Portfolio.of_frame(self._scorer, from_memory(frame), plan), plan)
+        places = test.portfolio.places
+        ranked = np.concatenate([places[test.ranking], places[len(test.ranking) :]])
+        table: Frame = like(frame, results.table(test), ranked)
+        return table
+
+    def report(self) -> Page:
+        """The validation report."""
+        return Page(self._catalogue.read_file(self.name, self.version, REPORT).decode())
+
+
+def load(name: str, version: int | None = None) -> Model:
+    """A registered model: by default, the version that is its champion now."""
+    catalogue = Catalogue()
+    return Model(catalogue, catalogue.load(name, version))

@@ -1,0 +1,19 @@
+"""What a model predicts."""
+
+from typing import Literal
+
+from solvent.values import Frozen
+
+Entity = Literal["borrower", "loan", "firm", "bank", "economy"]
+
+
+class Target(Frozen):
+    column: str
+    positive: tuple[str, ...] = ("1",)
+    """The column's values that mean a default."""
+    negative: tuple[str, ...] = ("0",)
+    is_status: bool = False
+    """The column says who is in default now, and the outcome is a default within the horizon."""
+    horizon: int = 1
+    """In the periods of the model's schema."""
+    entity: Entity = "borrower"

@@ -1,0 +1,64 @@
+"""A bundle and its report, whoever fitted the model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from solvent.errors import SolventError
+from solvent.fields.curves import Curve
+from solvent.reports.validation.page import Report
+from solvent.samples import SAMPLES
+from solvent.scoring.forms.additive import Additive
+from solvent.scoring.target import Target
+from solvent.stats.odds import sigmoid
+from solvent.training.assembly import assemble
+from solvent.training.candidate import judge
+from solvent.training.crossfit import Ensemble
+from solvent.training.learners.contract import Fitted
+from tests.support import dataset_of, train_on
+
+LOANS = SAMPLES["mortgage"](rows=2000).frame.select("dsti", "ltv", "default").drop_nulls()
+
+
+def by_hand(x):
+    return -6 + 5 * x[:, 0] + 2 * x[:, 1]
+
+
+FORM = Additive.of([Curve.line(0), Curve.line(1)], [5, 2], -6, 2)
+GIVEN = Fitted(FORM, by_hand, np.ones(2))
+
+
+def assembled(fit):
+    dataset = dataset_of(LOANS)
+    return assemble(judge(dataset, Ensemble.given("by hand", fit, dataset.train)))
+
+
+def test_a_model_from_elsewhere_keeps_its_pds_and_gets_a_report():
+    trained, x = assembled(GIVEN), LOANS.drop("default").to_numpy()
+    assert trained.scorer.pd(x) == pytest.approx(sigmoid(by_hand(x)), abs=1e-12)
+    trained.scorer.verify()
+    assert "<th>by hand</th>" in Report(trained).html()
+
+
+def test_a_form_that_differs_from_its_library_is_refused():
+    with pytest.raises(SolventError, match="failed its checks"):
+        assembled(replace(GIVEN, predict=lambda x: by_hand(x) + 0.01))
+
+
+def test_attributions_that_do_not_add_up_are_refused():
+    class Skewed(Additive):
+        def explainer(self, reference):
+            explain = super().explainer(reference)
+            return lambda x: (found := explain(x))._replace(values=found.values * 1.01)
+
+    with pytest.raises(SolventError, match="failed its checks"):
+        assembled(replace(GIVEN, form=Skewed(**dict(FORM))))
+
+
+def test_the_bundle_says_what_it_predicts():
+    frame = LOANS.with_columns(LOANS["default"].replace_strict({1: "lost", 0: "fine"}))
+    trained = train_on(frame, data={"positive": "lost", "horizon": 3, "entity": "loan"})
+    assert trained.bundle.target == Target(
+        column="default", positive=["lost"], negative=["fine"], horizon=3, entity="loan"
+    )
