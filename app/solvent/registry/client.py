@@ -82,13 +82,14 @@ class Registry:
         if settings.mlflow_tracking_uri is None:
             settings.folder()
         with _translated():
+            self._client = MlflowClient(self._uri, settings.registry_uri)
             try:
-                self._client = MlflowClient(self._uri, settings.registry_uri)
+                if settings.mlflow_tracking_uri is None:  # the first call checks the tables
+                    self._client.get_experiment_by_name(_EXPERIMENT)
             except MlflowException as error:
-                if settings.mlflow_tracking_uri or "out-of-date database schema" not in str(error):
+                if "out-of-date database schema" not in str(error):
                     raise
                 self._upgrade_local_store()
-                self._client = MlflowClient(self._uri, settings.registry_uri)
 
     def log(self, run: Run, parent: str | None = None) -> str:
         """Record a run and its children, and return its id."""

@@ -20,7 +20,8 @@ from solvent.training.candidate import fit_candidate
 from solvent.training.crossfit import Progress
 from solvent.training.data.dataset import prepare
 from solvent.training.data.source import TrainingTable
-from solvent.training.recipe import Data, FieldRule, Recipe, Split
+from solvent.training.field_rule import FieldRule
+from solvent.training.recipe import Data, Recipe, Split
 from solvent.values import Floats
 
 _TARGET, _ECONOMY, _PERIOD = "distress_ahead", "economy", "period"

@@ -15,13 +15,8 @@ from solvent.errors import InputError
 from solvent.scoring.rating import RatingScale
 from solvent.scoring.target import Entity
 from solvent.tables.options import ReadOptions
+from solvent.training.field_rule import FieldRule
 from solvent.values import Frozen, parse, read_toml
-
-
-def _ordered(limits: tuple[float, float]) -> tuple[float, float]:
-    if not limits[0] <= limits[1]:
-        raise ValueError("must be [lowest, highest]")
-    return limits
 
 
 def _usable_name(name: str) -> str:
@@ -33,7 +28,6 @@ def _usable_name(name: str) -> str:
 Name = Annotated[str, Field(max_length=100), AfterValidator(_usable_name)]
 Text = Annotated[str, BeforeValidator(str)]
 """A value or period, which TOML lets people write without quotes."""
-Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
 Setting = bool | int | float | str | list[int]
 
 
@@ -119,19 +113,6 @@ class Threshold(Frozen):
 
 class StressSettings(Frozen):
     scale: bool = True
-
-
-class FieldRule(Frozen):
-    type: Literal["number", "category"] | None = None
-    description: str = ""
-    special_codes: tuple[float, ...] = ()
-    valid: Range | None = None
-    direction: Literal["increasing", "decreasing"] | None = None
-    """The way that the PD moves as the value rises."""
-    group: str | None = None
-    reason: str | None = None
-    movable: bool = True
-    bounds: Range | None = None
 
 
 class Recipe(Frozen):

@@ -14,7 +14,8 @@ from solvent.fields.schema import Schema
 from solvent.notes import Note
 from solvent.training.data import inference, labels, leaks, names, screening, source, splits
 from solvent.training.data.inputs import Inputs, read_inputs, require_fields
-from solvent.training.recipe import Data, FieldRule, Recipe
+from solvent.training.field_rule import FieldRule
+from solvent.training.recipe import Data, Recipe
 from solvent.training.sample import Sample
 from solvent.values import Bools, Floats, Ints
 

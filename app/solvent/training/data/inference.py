@@ -10,7 +10,8 @@ from solvent.errors import InputError
 from solvent.fields.numbers import to_numbers
 from solvent.fields.schema import Derivation, Field, fold
 from solvent.training.data import names
-from solvent.training.recipe import FieldRule, History
+from solvent.training.field_rule import FieldRule
+from solvent.training.recipe import History
 from solvent.values import Floats
 from solvent.wording import counted
 

@@ -11,7 +11,8 @@ from solvent.fields.frames import read_cells
 from solvent.fields.rows import Faults, check
 from solvent.fields.schema import Field, Schema
 from solvent.training.data import inference, names, screening
-from solvent.training.recipe import Data, FieldRule, Recipe
+from solvent.training.field_rule import FieldRule
+from solvent.training.recipe import Data, Recipe
 from solvent.values import Bools, Floats
 
 _MOST_LISTED, _MANY = 10, 2000
