@@ -36,7 +36,14 @@ class Promotion:
     actor: str
 
 
-def record(database: Database, model: str, alias: str, version: int | None, actor: str) -> None:
+def record(
+    database: Database,
+    model: str,
+    alias: str,
+    version: int | None,
+    actor: str,
+    reason: str | None = None,
+) -> None:
     """Note a move that `actor` has just made."""
     with _latest(database, model, alias) as (connection, last):
         if last.version != version:
