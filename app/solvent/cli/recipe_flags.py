@@ -23,3 +23,9 @@ Selectors = Annotated[
     list[str] | None, Option(help="A field selector, or none. Repeat to compare.")
 ]
 Balancings = Annotated[list[str] | None, Option(help="none, weights or smote. Repeat to compare.")]
+Benchmark = Annotated[
+    str | None, Option(help="A column with the score in use today, for the report to compare with.")
+]
+Monotone = Annotated[
+    bool, Option("--monotone", help="Let each number move the PD in one direction only.")
+]

@@ -30,6 +30,8 @@ def train(
     ignore: flags.Ignore = None,
     keep: flags.Keep = None,
     protected: flags.Protected = None,
+    benchmark: flags.Benchmark = None,
+    monotone: flags.Monotone = False,
     learner: Annotated[
         list[str] | None,
         Option(help="By default, auto. Repeat to compare and keep the best; a+b is a pool."),
@@ -55,6 +57,8 @@ def train(
         ignore=ignore,
         keep=keep,
         protected=protected,
+        benchmark=benchmark,
+        monotone=monotone,
         test_from=test_from,
         holdout=holdout,
     )

@@ -17,6 +17,8 @@ class RecipeOptions(TypedDict, total=False):
     positive: str | int | bool | None
     id: str | None
     time: str | None
+    benchmark: str | None
+    monotone: bool | None
     ignore: Names | None
     keep: Names | None
     protected: Names | None
@@ -39,6 +41,8 @@ def recipe_from(source: Path | None, options: Mapping[str, Any], read: ReadOptio
         raise InputError(f"There is no option '{min(unknown)}'. {suggestion(min(unknown), known)}")
     data = {key: value for key, value in options.items() if value is not None}
     top = {"name": data.pop("name")} if "name" in data else {}
+    if data.pop("monotone", False):
+        top["model"] = {"monotone": True}
     split = {key: data.pop(key) for key in _SPLIT if key in data}
     data |= {key: names_of(data.get(key)) for key in _LISTS}
     if len(split) > 1:

@@ -13,7 +13,7 @@ from pydantic import (
 
 from solvent.errors import InputError
 from solvent.scoring.rating import RatingScale
-from solvent.scoring.target import Entity
+from solvent.scoring.target import Entity, Target
 from solvent.tables.options import ReadOptions
 from solvent.training.field_rule import FieldRule
 from solvent.values import Frozen, parse, read_toml
@@ -45,6 +45,8 @@ class Data(Frozen):
     id: str | None = None
     time: str | None = None
     weight: str | None = None
+    benchmark: str | None = None
+    """A score in use today. It stays out of the fields, and the report compares with it."""
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     filter: str | None = None
@@ -65,6 +67,18 @@ class Data(Frozen):
         if self.target_is_status and not (self.id and self.time):
             raise ValueError("target_is_status needs an id and a time column")
         return self
+
+    @property
+    def outcome(self) -> Target:
+        """What a model predicts, once training has written the target's values here."""
+        return Target(
+            column=self.target,
+            positive=(str(self.positive),),
+            negative=(str(self.negative),),
+            is_status=self.target_is_status,
+            horizon=self.horizon,
+            entity=self.entity,
+        )
 
 
 class Split(Frozen):
@@ -90,6 +104,8 @@ class Model(Frozen):
     pool: Literal["log_odds", "linear"] = "log_odds"
     selectors: tuple[str, ...] = ()
     balancing: Literal["none", "weights", "smote"] = "none"
+    monotone: bool = False
+    """Hold every number to one direction: its declared one, or else the one that it shows."""
     positive_weight: float | None = Field(None, gt=0)
     """By default, the weight that evens the classes."""
     outlier_fences: float | None = Field(None, gt=0)

@@ -93,7 +93,8 @@ def prepare(recipe: Recipe, table: source.TrainingTable | None = None) -> Datase
     rows, left_out = _as_trained(rows, parts.train, data, inputs.left_out)
     train = rows.rows(parts.train)
     folds = splits.fold_numbers(train.y, train.groups, count, recipe.seed)
-    context = dict.fromkeys(filter(None, (data.id, data.time, *data.segments, *data.protected)))
+    carried = (data.id, data.time, data.benchmark, *data.segments, *data.protected)
+    context = dict.fromkeys(filter(None, carried))
     notes += used.notes
     notes += [Note("left_out", f"Left out '{n}': {why}.", n) for n, why in left_out.items()]
     return Dataset(

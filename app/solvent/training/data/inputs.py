@@ -33,7 +33,7 @@ def read_inputs(recipe: Recipe, frame: pl.DataFrame, wanted: Bools) -> Inputs:
     data, used = recipe.data, frame.filter(wanted)
     left_out = dict.fromkeys(data.ignore, "it is to be ignored")
     left_out |= dict.fromkeys(data.protected, "it is held out for the fairness check")
-    roles = {data.target, data.id, data.time, data.weight, *left_out}
+    roles = {data.target, data.id, data.time, data.weight, data.benchmark, *left_out}
     fields, screened = [], []
     for column in used.drop(filter(None, roles)):
         if column.name not in data.keep and (some := _some_of_many_texts(column)) is not None:

@@ -52,11 +52,11 @@ def load(data: Data) -> TrainingTable:
 def match_columns(recipe: Recipe, frame: pl.DataFrame) -> Recipe:
     """The recipe in the table's own spelling. A name that the table lacks is an error."""
     changes: dict[str, Any] = {}
-    for key in ("target", "id", "time", "weight"):
+    for key in ("target", "id", "time", "weight", "benchmark"):
         if (name := getattr(recipe.data, key)) is not None:
             (changes[key],) = require_columns(frame, [name])
     if len(roles := {*changes.values()}) < len(changes):
-        raise InputError("The target, id, time and weight must be different columns.")
+        raise InputError("The target, id, time, weight and benchmark must be different columns.")
     for key in ("ignore", "keep", "segments", "protected"):
         changes[key] = require_columns(frame, getattr(recipe.data, key))
     if both := {*changes["keep"]} & {*changes["ignore"], *changes["protected"], *roles}:
