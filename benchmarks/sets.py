@@ -32,6 +32,17 @@ SETS = {
         "ignore": ["name", "fail_year"],
         "filter": "year BETWEEN 1984 AND 1992",
     },
+    "Lending Club": {
+        "file": "lending_club_2007.csv.gz",
+        "target": "loan_status",
+        "positive": "Charged Off",
+    },
+    "Firm distress": {
+        "file": "firm_distress.csv.gz",
+        "target": "Financial Distress",
+        "id": "Company",
+        "ignore": ["Time"],
+    },
 }
 
 
@@ -60,7 +71,7 @@ class Trial:
 
 
 def trials(name: str, folds: int = 5) -> Iterator[Trial]:
-    """Stratified folds; or for the banks, training on 1984–88 and testing on 1989–92."""
+    """Stratified folds that keep a firm whole; or for the banks, training on 1984–88 and testing on 1989–92."""
     if "time" in SETS[name]:
         dataset = prepare(recipe_of(name, split={"test_from": 1989}))
         yield Trial(dataset, dataset.test.x, dataset.test.y)
@@ -68,6 +79,7 @@ def trials(name: str, folds: int = 5) -> Iterator[Trial]:
     recipe = recipe_of(name, split={"holdout": 0})
     frame = read_table(recipe.data.file)
     y, *_ = labels.read_target(frame[recipe.data.target], recipe.data.positive)
-    for fit, held in make_folds(y, np.arange(len(y)), folds, seed=2027):
+    groups = frame[recipe.data.id].rank("dense").to_numpy() if recipe.data.id else np.arange(len(y))
+    for fit, held in make_folds(y, groups.astype(np.int64), folds, seed=2027):
         dataset = prepare(recipe, TrainingTable(frame[fit], ""))
         yield Trial(dataset, from_frame(dataset.schema, frame[held]).values, y[held])
