@@ -9,7 +9,6 @@ from solvent.scoring.boundary import Boundary
 from solvent.scoring.bundle import Baseline, Bundle, Card
 from solvent.scoring.forms.base import EXACT, Form
 from solvent.scoring.scorer import Scorer
-from solvent.scoring.target import Target
 from solvent.stats.drift import Bins
 from solvent.stats.odds import bounded, logit, sigmoid
 from solvent.training.candidate import Candidate
@@ -17,7 +16,6 @@ from solvent.training.checks import Checks, run_checks
 from solvent.training.crossfit import Progress, quiet
 from solvent.training.hyperplane import fit_hyperplane
 from solvent.training.pools import LogOddsPool
-from solvent.training.recipe import Data
 from solvent.training.sample import Sample
 from solvent.values import Floats, Ints
 
@@ -47,7 +45,7 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
     progress("Fitting the stress SVM")
     names = [member.name for member in ensemble.members]
     bundle = Bundle(
-        target=_target(recipe.data),
+        target=recipe.data.outcome,
         fields=dataset.schema.select(ensemble.selected),
         form=ensemble.form,
         threshold=candidate.threshold,
@@ -75,17 +73,6 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
     checks = run_checks(scorer, ensemble, x[:200])
     scorer.bundle = bundle.replace(check=scorer.expectations(x[:8]))
     return Trained(candidate, scorer, checks)
-
-
-def _target(data: Data) -> Target:
-    return Target(
-        column=data.target,
-        positive=(str(data.positive),),
-        negative=(str(data.negative),),
-        is_status=data.target_is_status,
-        horizon=data.horizon,
-        entity=data.entity,
-    )
 
 
 def _reference(form: Form, x: Floats, pd: Floats, weight: Floats) -> Floats:
