@@ -71,7 +71,7 @@ class Trial:
 
 
 def trials(name: str, folds: int = 5) -> Iterator[Trial]:
-    """Stratified folds that keep a firm whole; or for the banks, training on 1984–88 and testing on 1989–92."""
+    """Stratified folds that keep firms whole. The banks train on 1984–88 and test on 1989–92."""
     if "time" in SETS[name]:
         dataset = prepare(recipe_of(name, split={"test_from": 1989}))
         yield Trial(dataset, dataset.test.x, dataset.test.y)
