@@ -11,15 +11,18 @@ import polars as pl
 from solvent.errors import Fault, InputError
 from solvent.values import Ints
 
-Frequency = Literal["year", "quarter", "month", "day"]
+Frequency = Literal["year", "half", "quarter", "month", "day"]
 """Plain counters (1, 2, 3, …) are taken as years."""
 
-_MONTHS: dict[Frequency, int] = {"year": 12, "quarter": 3, "month": 1}
+_MONTHS: dict[Frequency, int] = {"year": 12, "half": 6, "quarter": 3, "month": 1}
 _TIME = r"(?:[ T]\d\d?:\d\d.*)?"
 _NAMES = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _NAMED = rf"(?P<m>{'|'.join(_NAMES)})[A-Z]*\.?"
 _FORMS: tuple[tuple[Frequency, str], ...] = (
     ("year", r"(?P<y>\d{1,4})(?:\.0+)?"),
+    ("half", r"(?P<y>\d{4})[-:/ ]?[HS](?P<h>[12])"),
+    ("half", r"[HS](?P<h>[12])[-/ ]?(?P<y>\d{4})"),
+    ("half", r"(?P<h>[12])[HS][-/ ]?(?P<y>\d{4})"),
     ("quarter", r"(?P<y>\d{4})[-:/ ]?Q(?P<q>[1-4])"),
     ("quarter", r"Q(?P<q>[1-4])[-/ ]?(?P<y>\d{4})"),
     ("quarter", r"(?P<q>[1-4])Q[-/ ]?(?P<y>\d{4})"),
@@ -41,10 +44,11 @@ def period_numbers(column: pl.Series, frequency: Frequency | None = None) -> tup
     texts = column.cast(pl.String).fill_null("")
     distinct = texts.unique(maintain_order=True).to_list()
     numbers, found = read_periods(distinct, column.name, frequency)
-    if frequency is None and found == "month" and len({*numbers}) > 3:
+    if frequency is None and found in ("month", "quarter") and len({*numbers}) > 3:
         # 2008-03, 2008-06, … are quarters: taken for months, they would have no first lag.
-        spacing = _spacing([(*divmod(number, 12), 1) for number in numbers])
-        numbers, found = read_periods(distinct, column.name, spacing)
+        spacing = _spacing([(*divmod(number * _MONTHS[found], 12), 1) for number in numbers])
+        if (found, spacing) != ("quarter", "year"):
+            numbers, found = read_periods(distinct, column.name, spacing)
     return texts.replace_strict(distinct, numbers, return_dtype=pl.Int64).to_numpy().copy(), found
 
 
@@ -86,8 +90,9 @@ def period_label(number: int, frequency: Frequency) -> str:
     if frequency == "day":
         return date.fromordinal(number).isoformat()
     year, month = divmod(number * _MONTHS[frequency], 12)
-    part = {"year": "", "quarter": f"Q{month // 3 + 1}", "month": f"-{month + 1:02}"}[frequency]
-    return f"{year}{part}"
+    part = month // _MONTHS[frequency] + 1
+    written = {"year": "", "half": f"H{part}", "quarter": f"Q{part}", "month": f"-{part:02}"}
+    return f"{year}{written[frequency]}"
 
 
 def periods_per_year(frequency: Frequency) -> int:
@@ -99,7 +104,9 @@ def _error(name: str, message: str) -> InputError:
 
 
 def _require_frequency(written: Frequency, frequency: Frequency, name: str) -> None:
-    if written not in (frequency, "day") and (written != "month" or frequency == "day"):
+    """A period may be named by a shorter one within it, as 2008Q2 names the first half of 2008."""
+    shorter = written in ("month", "day") or (written, frequency) == ("quarter", "half")
+    if written != frequency and (not shorter or frequency == "day"):
         raise _error(name, f"is given by {written}, but the periods go by {frequency}")
 
 
@@ -119,7 +126,7 @@ def _match(text: str, name: str) -> tuple[Frequency, dict[str, int]]:
                 for key, part in found.groupdict().items()
             }
     what = f"'{text[:40]}' is not a period" if text.strip() else "a period is missing"
-    raise _error(name, f"{what}; write it as 2008, 2008Q1, 2008-03 or 2008-03-31")
+    raise _error(name, f"{what}; write it as 2008, 2008H1, 2008Q1, 2008-03 or 2008-03-31")
 
 
 def _day_first(dates: list[dict[str, int]], name: str) -> bool:
@@ -133,7 +140,8 @@ def _day_first(dates: list[dict[str, int]], name: str) -> bool:
 
 
 def _first_day(parts: dict[str, int], day_first: bool, name: str) -> tuple[int, int, int]:
-    day, month = parts.get("d", 1), parts.get("m", 3 * parts.get("q", 1) - 2)
+    quarter = parts.get("q", 2 * parts.get("h", 1) - 1)
+    day, month = parts.get("d", 1), parts.get("m", 3 * quarter - 2)
     if "a" in parts:
         day, month = (parts["a"], parts["b"]) if day_first else (parts["b"], parts["a"])
     try:
@@ -148,4 +156,4 @@ def _spacing(days: list[tuple[int, int, int]]) -> Frequency:
     if len(months) < len(set(days)):
         return "day"
     step = int(np.gcd.reduce(np.diff(months))) if len(months) > 1 else 1
-    return "year" if step % 12 == 0 else "quarter" if step % 3 == 0 else "month"
+    return next(frequency for frequency, length in _MONTHS.items() if step % length == 0)

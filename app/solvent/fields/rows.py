@@ -19,6 +19,12 @@ LARGEST = float(np.finfo(np.float32).max)
 # What a cell holds. States from NEW_GAP on bring a warning, and from INVALID on an error.
 ORDINARY, SPECIAL, MISSING, NEW_GAP, NEW_CATEGORY, OUT_OF_RANGE, INVALID, NOT_FINITE = range(8)
 _WARNED = {NEW_GAP: "new_gap", NEW_CATEGORY: "new_category", OUT_OF_RANGE: "out_of_range"}
+_SCORED_AS = {
+    "commonest": "the commonest, '{0.example}'",
+    "average": "the population's average",
+    "gap": "a missing value",
+    "unlisted": "none of those listed",
+}
 States = NDArray[np.uint8]
 Faults = defaultdict[int, list[Fault]]
 
@@ -66,7 +72,7 @@ def check(schema: Schema, x: Floats, faults: Faults, panel: Panel | None = None)
                     warning = Note.about(field.name, code, _why(field, state))
                     for row in rows:
                         warnings[row].append(warning)
-            x[states[:, j] == NEW_CATEGORY, j] = field.typical
+            x[states[:, j] == NEW_CATEGORY, j] = field.stand_in
     return Rows(x, states, faults, warnings)
 
 
@@ -75,7 +81,7 @@ def _why(field: Field, state: int) -> str:
     if state == NEW_GAP:
         return "missing, which it never was in training"
     if state == NEW_CATEGORY:
-        return f"category not seen in training; scored as the commonest, '{field.example}'"
+        return f"category not seen in training; scored as {_SCORED_AS[field.unseen].format(field)}"
     if state == OUT_OF_RANGE:
         return "outside the range seen in training ({:g} to {:g})".format(*field.seen)
     if state == INVALID:

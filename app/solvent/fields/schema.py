@@ -13,6 +13,7 @@ from typing import Literal
 import numpy as np
 
 from solvent.fields.periods import Frequency
+from solvent.fields.wording import ReasonWording
 from solvent.values import Bools, Floats, Frozen
 
 UNSEEN = -1.0
@@ -55,10 +56,23 @@ class Field(Frozen):
     """The way that the PD may move as the value rises; 0 leaves it free."""
     group: str | None = None
     reason: str | None = None
+    """The wording of every case that `reasons` leaves out."""
+    reasons: ReasonWording = ReasonWording()
     movable: bool = True
     bounds: tuple[float, float] | None = None
     """How far stress advice may move the value; by default, the range seen."""
     derived: Derivation | None = None
+    macro: bool = False
+    """The field describes the economy: every entity has the same value in a period."""
+    bins: tuple[float, ...] = ()
+    """A scorecard's edges, where the recipe gives them."""
+    unseen: Literal["commonest", "average", "gap", "unlisted"] = "commonest"
+    """How a new category is scored. For `average` and `unlisted`, the curves read `UNSEEN`."""
+
+    @property
+    def stand_in(self) -> float:
+        """What the matrix holds for a new category."""
+        return {"commonest": self.typical, "gap": np.nan}.get(self.unseen, UNSEEN)
 
     @property
     def source(self) -> str:

@@ -1,9 +1,11 @@
 """What a recipe can say about one field."""
 
+from itertools import pairwise
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, FiniteFloat
 
+from solvent.fields.wording import ReasonWording
 from solvent.values import Frozen
 
 
@@ -13,17 +15,30 @@ def _ordered(limits: tuple[float, float]) -> tuple[float, float]:
     return limits
 
 
+def _rising(edges: tuple[float, ...]) -> tuple[float, ...]:
+    if any(low >= high for low, high in pairwise(edges)):
+        raise ValueError("must be edges in rising order, each given once")
+    return edges
+
+
+Edges = Annotated[tuple[FiniteFloat, ...], AfterValidator(_rising)]
 Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
 
 
 class FieldRule(Frozen):
     type: Literal["number", "category"] | None = None
     description: str = ""
-    special_codes: tuple[float, ...] = ()
+    special_codes: tuple[float, ...] | None = None
+    """By default training finds them; an empty list says that there are none."""
     valid: Range | None = None
     direction: Literal["increasing", "decreasing"] | None = None
     """The way that the PD moves as the value rises."""
     group: str | None = None
     reason: str | None = None
+    reasons: ReasonWording | None = None
     movable: bool = True
     bounds: Range | None = None
+    macro: bool | None = None
+    """Whether the field describes the economy. By default, training tells from the data."""
+    bins: Edges = ()
+    """A scorecard's edges. A value on an edge belongs to the bin above it."""
