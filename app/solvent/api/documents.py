@@ -26,6 +26,7 @@ class Shap(Document):
 
 class Reason(Document):
     field: str
+    code: str = Field(description="The same whatever the wording or the version, as `dti:high`.")
     text: str
 
 

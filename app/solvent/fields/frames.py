@@ -16,7 +16,10 @@ from solvent.fields.schema import Field, Schema, fold
 from solvent.notes import Note
 from solvent.values import Floats, Ints
 
-_NOT_A_FRACTION = "% makes it a fraction, but the model knows values such as {}; remove the sign"
+_NOT_A_FRACTION = (
+    "% makes it a fraction, but the model knows values such as {}; "
+    "write it as a plain number on that scale"
+)
 _NO_ID = "is empty, so the row's history cannot be found; fill it in on every row"
 _LOST = Note.about("history", "lost_history", "an earlier period has an error, and counts as a gap")
 
@@ -103,17 +106,18 @@ def read_cells(fields: Sequence[Field], frame: pl.DataFrame) -> tuple[Floats, Fa
 
 
 def _percentage_points(field: Field, column: pl.Series, values: Floats) -> list[int]:
-    """The rows where `0.8%`, read as 0.008, is meant for a model that was trained on 0.8.
+    """The rows where `0.8%`, read as 0.008, may be meant for a model that was trained on 0.8.
 
-    The cells with a sign are judged together, since any one of them may simply be small.
+    Each cell is judged by itself and the model. A field of fractions leaves no doubt.
     """
-    signed = column.cast(pl.String).str.contains("%", literal=True)
-    rows = np.flatnonzero(signed.fill_null(False).to_numpy() & (np.abs(values) > 0))
-    if not len(rows):
+    (low, high), typical = field.seen, abs(field.typical)
+    if field.percent or max(-low, high) <= 2 or np.isinf(high):
         return []
-    usual, typical = np.median(np.abs(values[rows])), abs(field.typical)
-    possible = typical >= 2 or 100 * usual <= np.abs(field.seen).max()
-    return rows.tolist() if possible and usual < typical / 10 else []
+    signed = column.cast(pl.String).str.contains("[%％]").fill_null(False).to_numpy()
+    points_fit = (low <= 100 * values) & (100 * values <= high)
+    points_nearer = np.abs(values) < (typical / 10 or np.inf)
+    doubtful = points_fit | points_nearer if typical >= 2 else points_fit & points_nearer
+    return np.flatnonzero(signed & doubtful & (values != 0)).tolist()
 
 
 def panel_of(schema: Schema, frame: pl.DataFrame) -> Panel:

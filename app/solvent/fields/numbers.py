@@ -5,9 +5,15 @@ import polars as pl
 
 from solvent.values import Bools, Floats
 
+SPREADSHEET_ERRORS = (
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!"),
+    *("#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!", "#n/d", "#¡div/0!", "#¡valor!", "#valor!"),
+    *("#valore!", "#n/b", "#waarde!", "#deel/0!", "#н/д", "#дел/0!", "#знач!"),
+)
+"""Folded. Excel writes them in its own language."""
 MISSING = (
     *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "?", ".", "..", "\\n"),
-    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *SPREADSHEET_ERRORS,
 )
 
 # The shapes of a number's digits, once `digits` has taken away what stands around them.
@@ -51,6 +57,19 @@ def plain_numbers(column: pl.Series) -> Floats | None:
         return None
     numbers = column.cast(pl.Float64, strict=False)
     return numbers.to_numpy() if numbers.null_count() == column.null_count() else None
+
+
+def are_notches(column: pl.Series) -> bool:
+    """Whether a column is a scale such as `1`, `1-`, `2+`, where `5-` is a grade and not −5."""
+    if column.dtype != pl.String or not column.str.contains(r"\d ?[-+−–]\s*$").any():
+        return False
+    cells = _tidy(column.drop_nulls().unique())
+    grades = cells.str.contains(r"^\d\d? ?[-+]?$")
+    return bool((grades | digits(cells).is_null()).all() and grades.any())
+
+
+def has_percent_signs(column: pl.Series) -> bool:
+    return column.dtype == pl.String and bool(column.str.contains("[%％]").any())
 
 
 def digits(text: pl.Series) -> pl.Series:

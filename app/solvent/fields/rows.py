@@ -25,6 +25,7 @@ _SCORED_AS = {
     "gap": "a missing value",
     "unlisted": "none of those listed",
 }
+_NOT_LISTED = "must be one of the model's categories, or missing"
 States = NDArray[np.uint8]
 Faults = defaultdict[int, list[Fault]]
 
@@ -52,6 +53,10 @@ def check(schema: Schema, x: Floats, faults: Faults, panel: Panel | None = None)
         for row, j in np.argwhere(states >= INVALID).tolist():
             faults[row].append(Fault(schema.inputs[j].name, _why(schema.inputs[j], states[row, j])))
             x[row, j] = np.nan
+        for j in schema.closed_inputs:
+            for row in np.flatnonzero(states[:, j] == NEW_CATEGORY).tolist():
+                faults[row].append(Fault(schema.inputs[j].name, _NOT_LISTED))
+                x[row, j], states[row, j] = np.nan, MISSING
     if panel is not None:
         for row in np.flatnonzero(panel.repeated()).tolist():
             faults[row].append(Fault(str(schema.time_column), "this entity has the period twice"))

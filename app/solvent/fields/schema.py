@@ -12,6 +12,7 @@ from typing import Literal
 
 import numpy as np
 
+from solvent.fields.numbers import SPREADSHEET_ERRORS
 from solvent.fields.periods import Frequency
 from solvent.fields.wording import ReasonWording
 from solvent.values import Bools, Floats, Frozen
@@ -66,8 +67,12 @@ class Field(Frozen):
     """The field describes the economy: every entity has the same value in a period."""
     bins: tuple[float, ...] = ()
     """A scorecard's edges, where the recipe gives them."""
-    unseen: Literal["commonest", "average", "gap", "unlisted"] = "commonest"
+    unseen: Literal["commonest", "average", "gap", "unlisted", "refused"] = "commonest"
     """How a new category is scored. For `average` and `unlisted`, the curves read `UNSEEN`."""
+    errors_are_gaps: bool = True
+    """Whether a spreadsheet's error, such as `#N/A`, is a gap rather than a new category."""
+    percent: bool = False
+    """Training saw values with a `%`, so the model knows them as fractions."""
 
     @property
     def stand_in(self) -> float:
@@ -87,7 +92,10 @@ class Field(Frozen):
 
     @cached_property
     def _positions(self) -> dict[str, float]:
-        return {key: float(i) for i, c in enumerate(self.categories) for key in (fold(c), c)}
+        """A category wins over an error, and an exact spelling over a like one."""
+        positions = dict.fromkeys(SPREADSHEET_ERRORS if self.errors_are_gaps else (), np.nan)
+        positions |= {fold(category): float(i) for i, category in enumerate(self.categories)}
+        return positions | {category: float(i) for i, category in enumerate(self.categories)}
 
     def code(self, text: str) -> float:
         """A category's position: NaN for blank text, and `UNSEEN` for one that is new."""
@@ -123,6 +131,11 @@ class Schema(Frozen):
     def input_coders(self) -> tuple[tuple[str, Callable[[str], float] | None], ...]:
         """Each input's name and, for a category, its `code`: quicker to reach than a field's."""
         return tuple((f.name, f.code if f.kind == "category" else None) for f in self.inputs)
+
+    @cached_property
+    def closed_inputs(self) -> tuple[int, ...]:
+        """The positions of the inputs that refuse a new category."""
+        return tuple(j for j, field in enumerate(self.inputs) if field.unseen == "refused")
 
     @cached_property
     def typical(self) -> Floats:

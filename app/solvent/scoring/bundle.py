@@ -14,6 +14,7 @@ from solvent.notes import Note
 from solvent.scoring.boundary import Boundary
 from solvent.scoring.forms.base import AnyForm
 from solvent.scoring.rating import RatingScale
+from solvent.scoring.reasons import ReasonRules
 from solvent.scoring.target import Target
 from solvent.scoring.upgrades import upgraded
 from solvent.stats.drift import Bins
@@ -66,6 +67,7 @@ class Bundle(Frozen):
     boundary: Boundary
     baseline: Baseline
     card: Card
+    reasons: ReasonRules = ReasonRules()
     check: Check | None = None
 
     def save(self, folder: Path) -> None:
@@ -101,9 +103,10 @@ class Bundle(Frozen):
                 )
             if files[_MANIFEST] != _manifest(files, stated):
                 raise BundleError("The bundle is damaged: its checksums do not match.")
-            document = upgraded(json.loads(files[_MODEL]), stated, recipe)
-            with np.load(io.BytesIO(files[_ARRAYS]), allow_pickle=False) as arrays:
-                return cls.model_validate(document, context=dict(arrays))
+            with np.load(io.BytesIO(files[_ARRAYS]), allow_pickle=False) as stored:
+                arrays = dict(stored)
+            document = upgraded(json.loads(files[_MODEL]), arrays, stated, recipe)
+            return cls.model_validate(document, context=arrays)
         except (ValueError, KeyError, TypeError) as error:
             raise BundleError(f"The bundle is damaged ({type(error).__name__}).") from error
 

@@ -80,8 +80,10 @@ def table(scorer: Scorer, scores: Scores) -> pl.DataFrame:
         "stress_score": scores.stress_score,
     }
     if scores.shap is not None and scores.reasons is not None:
-        texts = pl.Series([None, *(reason["text"] for reason in scorer.reasons.table)])
-        columns |= {f"reason_{k + 1}": texts.gather(scores.reasons[:, k] + 1) for k in range(MOST)}
+        for key, prefix in (("text", "reason"), ("code", "reason_code")):
+            listed = pl.Series([None, *(reason[key] for reason in scorer.reasons.table)])
+            for k in range(MOST):
+                columns[f"{prefix}_{k + 1}"] = listed.gather(scores.reasons[:, k] + 1)
         columns["shap_base"] = np.full(count, scores.shap.base)
         for name, values in zip(scorer.schema.names, scores.shap.values.T, strict=True):
             columns["shap_base_field" if name == "base" else f"shap_{name}"] = values

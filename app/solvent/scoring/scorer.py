@@ -46,7 +46,7 @@ class Scorer:
         self.uid = uid
         """Tells this version from one of the same name and number in another registry."""
         self.schema = bundle.fields
-        self.reasons = Reasons(bundle.fields, bundle.reference)
+        self.reasons = Reasons(bundle.fields, bundle.reference, bundle.reasons)
 
     @classmethod
     def load(
@@ -73,7 +73,7 @@ class Scorer:
             distance=distance,
             stress_score=bundle.boundary.stress_score(distance),
             shap=shap,
-            reasons=self.reasons(rows, shap.values) if shap else None,
+            reasons=self.reasons(rows, shap.values, default) if shap else None,
             warnings=self._warnings(rows, default),
         )
 

@@ -17,3 +17,9 @@ class Target(Frozen):
     horizon: int = 1
     """In the periods of the model's schema."""
     entity: Entity = "borrower"
+    repaid: str | None = None
+    """The column that marks repayment."""
+    early_end: Literal["repaid", "unknown"] | None = None
+    """What it means when an entity leaves the data before its end."""
+    is_fixed: bool = False
+    """The column says who fails in the end, and the outcome is an end within the horizon."""

@@ -2,17 +2,26 @@
 
 import re
 import tomllib
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
+
+from solvent.fields.schema import Field
+from solvent.fields.wording import code_text
+from solvent.scoring.reasons import NEGLIGIBLE, middle
+from solvent.values import Floats
 
 Document = dict[str, Any]
 _DEFAULT = re.compile(r"A default is .*? = (.*)\.", re.DOTALL)
 _DISTRESS = re.compile(r"The PD is the probability that distress starts within (\d+)")
 
 
-def upgraded(document: Document, stored_format: int, recipe: str | None) -> Document:
+def upgraded(
+    document: Document, arrays: Document, stored_format: int, recipe: str | None
+) -> Document:
     """`recipe` is the TOML that was registered beside the bundle, where it can be had."""
     if stored_format == 1:
         document = _from_format_1(document, tomllib.loads(recipe or ""))
+        document = _as_format_1_scored(document, arrays[document["reference"]])
     return document
 
 
@@ -34,3 +43,42 @@ def _from_format_1(document: Document, recipe: Document) -> Document:
             "horizon": data["horizon"],
         }
     return document | {"target": target, "card": card | {"notes": notes}}
+
+
+def _as_format_1_scored(document: Document, reference: Floats) -> Document:
+    """What the code of format 1 decided, written out: any harm is a reason, in its own words."""
+    schema, kept = document["fields"], {"unseen": "commonest", "errors_are_gaps": False}
+    fields, middles = [], {}
+    for stored, column in zip(schema["fields"], reference.T, strict=True):
+        field = Field.model_validate(stored)
+        middles[field.name] = limits = middle(field, column)
+        fields.append(stored | kept | _format_1_wording(field, limits))
+    inputs = [stored | kept for stored in schema["inputs"]]
+    return document | {
+        "fields": schema | {"fields": fields, "inputs": inputs},
+        "reasons": {"least": NEGLIGIBLE, "middles": middles},
+    }
+
+
+def _format_1_wording(field: Field, limits: tuple[float, float]) -> Document:
+    name, own = field.description or field.name, field.reason
+    directed = {1: f"{name} is not low enough", -1: f"{name} is not high enough"}
+    coded = f"{name} was given as a special code"
+    reasons = {
+        "missing": f"{name} was not provided",
+        "new": f"{name} is not a category that the model knows",
+        "special_codes": dict.fromkeys(map(code_text, field.special_codes), coded),
+        "middle": directed.get(field.direction) or own or f"{name} is {_span(*limits)}",
+    }
+    if not own:
+        reasons |= {"low": f"{name} is low", "high": f"{name} is high"}
+    return {"reasons": reasons}
+
+
+def _span(low: float, high: float) -> str:
+    """The limits are rounded outwards."""
+    first, last = (
+        f"{Context(3, rounding).create_decimal(str(limit)).normalize():z,f}"
+        for limit, rounding in ((low, ROUND_FLOOR), (high, ROUND_CEILING))
+    )
+    return first if first == last else f"between {first} and {last}"
