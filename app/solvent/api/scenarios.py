@@ -1,6 +1,6 @@
 """A portfolio's watch list, and what shocks do to it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
@@ -13,6 +13,7 @@ from solvent.api.access import allow
 from solvent.api.dependencies import (
     Reading,
     Served,
+    Service,
     Upload,
 )
 from solvent.api.documents import Document, ModelVersion
@@ -21,17 +22,23 @@ from solvent.batch.calls import parse_records
 from solvent.errors import Fault, InputError
 from solvent.fields.bodies import parse_json
 from solvent.reports import PAGE_HEADERS
+from solvent.scoring.packed import Packed
 from solvent.scoring.scorer import Scorer
+from solvent.store.database import Database
 from solvent.stress import results
 from solvent.stress.entities import numbers_of
 from solvent.stress.plan import Plan, Scenario
 from solvent.stress.portfolio import Portfolio
 from solvent.stress.scenarios import StressTest
+from solvent.tables.options import ReadOptions
+from solvent.tables.reading import is_plain
 from solvent.tables.writing import table_bytes
 from solvent.values import parse
 
 router = APIRouter(tags=["any model"])
 _HTML = "text/html"
+_FEW_BYTES = 256_000
+"""A larger portfolio goes to a worker process, so that single calls do not wait for it."""
 _Plan = Annotated[
     str | None,
     Query(
@@ -61,6 +68,7 @@ class Reverse(Document):
 class ScenarioEffect(Document):
     name: str
     shock: str
+    summary: str
     after: Totals
     to_distressed: list[str | None]
     to_solvent: list[str | None]
@@ -90,6 +98,9 @@ class Watched(Position):
     period: str | None = None
     carried: dict[str, str | None]
     stress_score: float
+    critical_now: float | None = Field(None, description="With `critical`: that field's value.")
+    critical_model: float | None = Field(None, description="Where the served label changes.")
+    critical_svm: float | None = Field(None, description="Where the side changes.")
     weakest_field: str | None
     warnings: str | None
     scenarios: dict[str, Shocked]
@@ -99,6 +110,7 @@ class StressResults(Document):
     model: ModelVersion
     entities: int
     boundary: str
+    critical_field: str | None
     agreement: float = Field(description="The share whose side matches their served label.")
     before: Totals
     scenarios: list[ScenarioEffect]
@@ -135,34 +147,61 @@ BODIES = {"scenarios": _body}
 )
 @allow("score", body=limits.BODY_BYTES)
 async def scenarios(
-    request: Request, scorer: Served, body: Upload, read: Reading, stated: _Plan = None
+    request: Request,
+    services: Service,
+    scorer: Served,
+    body: Upload,
+    read: Reading,
+    stated: _Plan = None,
 ) -> Response:
     """`Accept` chooses the summary (JSON), the report (HTML), or a table of every entity."""
     wanted = accepted(request, [JSON, _HTML, *FORMATS])
     if media_type(request) == "multipart/form-data":
         stated = str((await request.form()).get("plan") or "") or stated
 
-    def answer() -> Response:
-        if holds_records(request, body):
-            if stated:
-                raise InputError.of([Fault("plan", "goes with a file; put its keys in the body")])
-            test = _of_records(scorer, body)
-        else:
-            plan = parse(Plan, parse_json(stated.encode()) if stated else {})
-            test = StressTest.run(Portfolio.of_file(scorer, body, read, plan), plan)
-        if wanted == JSON:
-            summary = StressResults.model_validate(results.document(test))
-            return Response(summary.model_dump_json(exclude_unset=True), media_type=JSON)
-        if wanted == _HTML:
-            from solvent.reports.stress import stress_page  # Matplotlib is slow to import
-
-            return HTMLResponse(stress_page(test), headers=PAGE_HEADERS)
-        return Response(table_bytes(results.table(test), FORMATS[wanted]), media_type=wanted)
-
-    return await run_in_threadpool(answer)
+    if (is_json := holds_records(request, body)) and stated:
+        raise InputError.of([Fault("plan", "goes with a file; put its keys in the body")])
+    call = _Call(body, is_json, read, stated, wanted)
+    if len(body) < _FEW_BYTES and is_plain(body):
+        content = await run_in_threadpool(_answer, scorer, call)
+    else:
+        packed = await run_in_threadpool(Packed.of, scorer)
+        content = await run_in_threadpool(services.workers.call, _answer_in_worker, packed, call)
+    if wanted == _HTML:
+        return HTMLResponse(content, headers=PAGE_HEADERS)
+    name = (
+        {"content-disposition": f'attachment; filename="stress.{FORMATS[wanted]}"'}
+        if wanted in FORMATS
+        else None
+    )
+    return Response(content, headers=name, media_type=wanted)
 
 
-def _of_records(scorer: Scorer, body: bytes) -> StressTest:
-    records, rest = parse_records(body)
-    plan = parse(Plan, rest)
-    return StressTest.run(Portfolio.of_records(scorer, records, plan), plan)
+class _Call(NamedTuple):
+    body: bytes
+    is_json: bool
+    read: ReadOptions
+    plan: str | None
+    media_type: str
+
+
+def _answer_in_worker(_: Database, packed: Packed, call: _Call) -> bytes:
+    return _answer(packed.scorer(), call)
+
+
+def _answer(scorer: Scorer, call: _Call) -> bytes:
+    if call.is_json:
+        records, keys = parse_records(call.body)
+        portfolio = Portfolio.of_records(scorer, records, plan := parse(Plan, keys))
+    else:
+        plan = parse(Plan, parse_json(call.plan.encode()) if call.plan else {})
+        portfolio = Portfolio.of_file(scorer, call.body, call.read, plan)
+    test = StressTest.run(portfolio, plan)
+    if call.media_type == JSON:
+        summary = StressResults.model_validate(results.document(test))
+        return summary.model_dump_json(exclude_unset=True).encode()
+    if call.media_type == _HTML:
+        from solvent.reports.stress import stress_page  # Matplotlib is slow to import
+
+        return stress_page(test).encode()
+    return table_bytes(results.table(test), FORMATS[call.media_type])

@@ -30,6 +30,12 @@ def stress(
         list[float] | None, Option(help="Find the shock that fells this share.")
     ] = None,
     carry: Annotated[list[str] | None, Option(help="A column to show, such as a name.")] = None,
+    critical: Annotated[
+        str | None, Option(metavar="FIELD", help="Give each one's critical value of this field.")
+    ] = None,
+    floor: Annotated[
+        Shocks, Option(metavar="FIELD=N", help="Under N, an entity is distressed.")
+    ] = None,
     top: Annotated[int | None, Option(help="The length of the watch list; by default, 20.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A table of everyone.")] = None,
     report: Annotated[Path | None, Option(help="Where to write the HTML report.")] = None,
@@ -59,6 +65,8 @@ def stress(
         lgd=lgd,
         shares=share,
         carry=carry,
+        critical=critical,
+        floor=_sizes(floor) or None,
         top=top,
     )
     scorer = Catalogue().load(name, version)
@@ -86,7 +94,7 @@ def _sizes(flags: Shocks) -> dict[str, float]:
             message = f"Write '{flag}' as FIELD=NUMBER in the field's units, as in x=-0.5."
             raise InputError(message) from None
         if field in sizes:
-            raise InputError(f"'{field}' is shocked twice.")
+            raise InputError(f"'{field}' is given twice.")
         sizes[field] = size
     return sizes
 
@@ -98,41 +106,21 @@ def _who(row: dict[str, Any]) -> str:
 def _summarise(found: dict[str, Any]) -> None:
     for note in (*found["notes"], *(f"{_who(r)}: {r['error']}" for r in found["refused"][:5])):
         typer.echo(note, err=True)
+    before = found["before"]
+    loss = (
+        ""
+        if before["expected_loss"] is None
+        else f", and the expected loss {before['expected_loss']:,.2f}"
+    )
     typer.echo(
-        f"{found['before']['distressed']:,} of {found['entities']:,} entities are distressed. "
-        f"The side agrees with the served label for {found['agreement']:.1%}.\n"
+        f"The mean PD is {before['mean_pd']:.2%}{loss}. "
+        f"{before['distressed']:,} of {found['entities']:,} entities are distressed."
     )
-    print_table(
-        ("Rank", "Id", "Distance", "Score", "PD", "Grade", "Weakest field"),
-        (
-            (
-                row["rank"],
-                _who(row),
-                f"{row['distance']:.3f}",
-                f"{row['stress_score']:.1f}",
-                f"{row['pd']:.2%}",
-                row["grade"],
-                row["weakest_field"] or "–",
-            )
-            for row in found["watch_list"]
-        ),
-    )
-    typer.echo()
-    states = [("before", found["before"]), *((s["name"], s["after"]) for s in found["scenarios"])]
-    headings, rows = ["Scenario", "Distressed", "Labelled default", "Mean PD"], []
-    if losses := found["before"]["expected_loss"] is not None:
-        headings.append("Expected loss")
-    for name, totals in states:
-        row = [name, f"{totals['distressed']:,}", f"{totals['labelled_default']:,}"]
-        row.append(f"{totals['mean_pd']:.2%}")
-        if losses:
-            row.append(f"{totals['expected_loss']:,.2f}")
-        rows.append(row)
-    print_table(headings, rows)
     for scenario in found["scenarios"]:
         fallen = scenario["to_distressed"]
         listed = f" ({first_few([*map(str, fallen)], 8)})" if fallen else ""
         typer.echo(f"\n{scenario['name']}: {scenario['shock']}")
+        typer.echo(f"  {scenario['summary']}")
         typer.echo(f"  Cross into distress: {len(fallen):,}{listed}")
         typer.echo(f"  Downgraded: {scenario['downgraded']:,}")
         for point in scenario["reverse"]:
@@ -141,3 +129,33 @@ def _summarise(found: dict[str, Any]) -> None:
             typer.echo(f"  {who} at {point['shock'] or 'no size of this shock'}")
         for note in scenario["notes"]:
             typer.echo(f"  {note}")
+    if found["watch_list"]:
+        _print_watch_list(found)
+
+
+def _print_watch_list(found: dict[str, Any]) -> None:
+    headings = ["Rank", "Id", "PD", "Grade", "Distance", "Score", "Weakest field"]
+    if field := found["critical_field"]:
+        headings += [field, "Critical: model", "Critical: SVM"]
+    rows = []
+    for entry in found["watch_list"]:
+        row = [entry["rank"], _who(entry), f"{entry['pd']:.2%}", entry["grade"]]
+        row += [
+            f"{entry['distance']:.3f}",
+            f"{entry['stress_score']:.1f}",
+            entry["weakest_field"] or "–",
+        ]
+        if field:
+            values = (entry[f"critical_{key}"] for key in ("now", "model", "svm"))
+            row += ["–" if value is None else f"{value:.4g}" for value in values]
+        rows.append(row)
+    typer.echo()
+    print_table(headings, rows)
+    typer.echo(
+        "\nDistressed means a negative distance from the stress boundary. "
+        f"That agrees with the served label for {found['agreement']:.1%}."
+    )
+    if field:
+        typer.echo(
+            f"At its critical {field}, an entity changes sides. A dash: no plausible value does."
+        )

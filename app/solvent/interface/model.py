@@ -78,6 +78,8 @@ class Model:
         exposure: str | None = None,
         lgd: float | str | None = None,
         carry: Names | None = None,
+        critical: str | None = None,
+        floor: Mapping[str, float] | None = None,
     ) -> Frame:
         """The table of `solvent stress`: the most stressed first, before and after each shock."""
         plan = plan_of(
@@ -89,6 +91,8 @@ class Model:
             period=period,
             exposure=exposure,
             lgd=lgd,
+            critical=critical,
+            floor=floor,
             carry=carry and names_of(carry),
         )
         test = StressTest.run(Portfolio.of_frame(self._scorer, from_memory(frame), plan), plan)

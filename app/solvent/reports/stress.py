@@ -44,14 +44,16 @@ class View:
         typical = self.scorer.schema.typical
         rest = distance - self._slope(self.field) * (across - typical[self.field])
         if (j := self.other) is not None:
-            base = self.scorer.bundle.boundary.distance(typical[None])[0]
+            base = self.scorer.bundle.boundary.plane_distance(typical[None])[0]
             rest = typical[j] + (rest - base) / self._slope(j)
         return np.asarray(rest)
 
     def points(self, x: Floats) -> Floats:
         field, column = self.scorer.schema.fields[self.field], x[:, self.field]
         across = np.where(field.ordinary(column), column, field.typical)
-        return np.array([across, self.height(across, self.scorer.bundle.boundary.distance(x))])
+        return np.array(
+            [across, self.height(across, self.scorer.bundle.boundary.plane_distance(x))]
+        )
 
     def label(self, j: int | None) -> str:
         if j is None:

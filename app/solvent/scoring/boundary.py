@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pydantic
 
 from solvent.fields.schema import Field, Schema
 from solvent.scoring.forms.additive import Additive
@@ -45,8 +46,23 @@ class Boundary(Frozen):
     reference: Floats
     """Evenly spaced quantiles of the training population's distance, rising."""
 
+    floors: dict[int, float] = pydantic.Field(default_factory=dict)
+    """By field, a regulatory floor. An entity under one is distressed whatever the plane says."""
+
     def distance(self, x: Floats) -> Floats:
+        """From the plane or from a floor, whichever is least."""
+        distance = self.plane_distance(x)
+        for j in self.floors:
+            distance = np.fmin(distance, self.floor_distance(x, j))
+        return distance
+
+    def plane_distance(self, x: Floats) -> Floats:
         return self.plane.value(x) / self.norm
+
+    def floor_distance(self, x: Floats, j: int) -> Floats:
+        """NaN for a gap or a special code, which is under no floor."""
+        known = ~np.isin(x[:, j], self.plane.terms.curves[j].codes)
+        return np.where(known, (x[:, j] - self.floors[j]) / self.scales[j], np.nan)
 
     def stress_score(self, distance: Floats) -> Floats:
         """The percentage of the population that lies further on the solvent side."""
@@ -57,7 +73,12 @@ class Boundary(Frozen):
     def shares(self, x: Floats, typical: Floats) -> tuple[float, Floats]:
         """The distance of a typical row, and what each field of each row adds to that."""
         terms = self.plane.terms(np.vstack([typical, x])) / self.norm
-        return float(self.distance(typical[None])[0]), terms[1:] - terms[0]
+        shares, distance = terms[1:] - terms[0], self.plane_distance(x)
+        for j in self.floors:  # a floor that binds takes the rest of the distance
+            lower = np.fmin(distance, self.floor_distance(x, j))
+            shares[:, j] += lower - distance
+            distance = lower
+        return float(self.plane_distance(typical[None])[0]), shares
 
     def equation(self, schema: Schema) -> Equation:
         slopes, shifts, intercept = {}, {}, self.plane.intercept

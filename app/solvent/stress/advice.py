@@ -48,20 +48,48 @@ def advise(scorer: Scorer, record: Any, allowed: Mapping[str, Limit] | None = No
 
 
 def shortest_move(entity: Entities, bounds: Bounds) -> Floats | None:
-    """The inputs at the nearest point of the boundary within the bounds: `clip(z − λw)`."""
+    """The inputs at the nearest point, within the bounds, at which the side changes."""
     if entity.extreme:
         return None
     boundary = entity.scorer.bundle.boundary
-    distance = float(boundary.distance(entity.x)[0])
+    floors = {k: floor for k, floor in entity.floors.items() if not np.isnan(entity.now[0, k])}
+    if boundary.distance(entity.x)[0] >= 0:  # the plane or any one floor will do
+        points = [_to_plane(entity, bounds)]
+        for k, floor in floors.items():
+            if bounds.low[k] < floor:
+                points.append(
+                    np.where(
+                        np.arange(len(bounds.now)) == k, np.nextafter(floor, -np.inf), bounds.now
+                    )
+                )
+        found = [point for point in points if point is not None]
+        return min(found, key=lambda p: (p - bounds.now) ** 2 @ entity.costs[0], default=None)
+    under = {k: floor for k, floor in floors.items() if bounds.now[k] < floor}
+    if any(bounds.high[k] < floor for k, floor in under.items()):
+        return None
+    low = bounds.low.copy()
+    for k, floor in floors.items():
+        low[k] = max(low[k], floor)
+    lifted = np.maximum(bounds.now, low)
+    if boundary.plane_distance(entity.moved({k: lifted[k : k + 1] for k in under}))[0] >= 0:
+        return lifted
+    return _to_plane(entity, bounds._replace(low=low))
+
+
+def _to_plane(entity: Entities, bounds: Bounds) -> Floats | None:
+    """`clip(z − λw)`. An input that lies under its `low` starts from there."""
+    boundary, start = entity.scorer.bundle.boundary, np.maximum(bounds.now, bounds.low)
+    lifted = {k: start[k : k + 1] for k in np.flatnonzero(start != bounds.now).tolist()}
+    distance = float(boundary.plane_distance(entity.moved(lifted))[0])
     way = entity.descent[0] * (-1 if distance < 0 else 1)
-    reach = np.where(way > 0, bounds.high, bounds.low) - bounds.now
+    reach = np.where(way > 0, bounds.high, bounds.low) - start
     stops = np.divide(reach, way, out=np.zeros(len(way)), where=way != 0)
     rates = np.abs(way * entity.slopes[0])
     gap = np.array([abs(distance) + _HAIR / boundary.norm])
     (along,) = first_crossing(gap, rates[None], stops[None])
     if np.isnan(along):
         return None
-    point = (bounds.now + along * way).clip(bounds.low, bounds.high)
+    point = (start + along * way).clip(bounds.low, bounds.high)
     for k in np.flatnonzero(point != bounds.now).tolist():
         point[k] = entity.settled(k, point[k : k + 1])[0]
     return np.asarray(point)

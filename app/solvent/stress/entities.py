@@ -100,6 +100,13 @@ class Entities:
         return numbers_of(self.scorer.schema)
 
     @cached_property
+    def floors(self) -> dict[int, float]:
+        """The regulatory floors, by input."""
+        names, inputs = self.scorer.schema.names, [field.name for field in self.numbers]
+        floors = self.scorer.bundle.boundary.floors
+        return {inputs.index(names[j]): floor for j, floor in floors.items()}
+
+    @cached_property
     def extreme(self) -> bool:
         boundary = self.scorer.bundle.boundary
         _, shares = boundary.shares(self.x, self.scorer.schema.typical)

@@ -7,6 +7,8 @@ import numpy as np
 from pydantic import model_validator
 
 from solvent.errors import Fault, InputError
+from solvent.fields.schema import Field
+from solvent.scoring.scorer import Scorer
 from solvent.stress.entities import Entities, Number, position, valid_range
 from solvent.values import Floats, Frozen
 
@@ -43,8 +45,8 @@ class Bounds(NamedTuple):
             field = entity.numbers[k]
             if not entity.costs[0, k]:
                 continue
-            # The range seen is only a default, which a caller may widen. The recipe's is a rule.
-            usual = field.bounds or field.seen
+            # The plausible range is a default, which a caller may widen. The recipe's is a rule.
+            usual = usual_bounds(entity.scorer, field)
             wanted = [
                 u if v is None else v for u, v in zip(usual, (limit.min, limit.max), strict=True)
             ]
@@ -60,6 +62,27 @@ class Bounds(NamedTuple):
         return Bounds(
             np.where(own, self.low, self.now), np.where(own, self.high, self.now), self.now
         )
+
+
+def usual_bounds(scorer: Scorer, field: Field) -> tuple[float, float]:
+    """The recipe's bounds, or else the range seen in training without the outliers at its safe end.
+
+    One new bank with a capital ratio of 200% must not make that ratio advice for the others.
+    The harmful end stays: that is where those who failed were.
+    """
+    if field.bounds or field.name not in scorer.schema.names:
+        return field.bounds or field.seen
+    column = scorer.bundle.reference[:, (j := scorer.schema.names.index(field.name))]
+    if not len(values := column[field.ordinary(column)]):
+        return field.seen
+    low, first, third, high = np.quantile(values, [0.02, 0.25, 0.75, 0.98], method="nearest")
+    # A count that is nearly always 0 has no spread, and its rare values are no outliers.
+    if not (margin := 1.5 * (third - first)):
+        return field.seen
+    safer = -field.direction or scorer.bundle.boundary.weights[j]
+    least = field.seen[0] if safer > 0 else max(field.seen[0], low - margin)
+    most = field.seen[1] if safer < 0 else min(field.seen[1], high + margin)
+    return least, most
 
 
 def _limits(entity: Entities, allowed: Mapping[str, Limit] | None) -> dict[int, Limit]:

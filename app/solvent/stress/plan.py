@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from solvent.errors import Fault, InputError
 from solvent.fields.numbers import to_numbers
 from solvent.fields.schema import Schema
+from solvent.scoring.scorer import Scorer
 from solvent.stress.entities import Number, numbers_of, position
 from solvent.values import Floats, Frozen, parse, read_toml
 
@@ -104,7 +105,29 @@ class Plan(Frozen):
     carry: tuple[str, ...] = Field(
         (), max_length=20, description="Columns or features to show beside the id, such as a name."
     )
+    critical: str | None = Field(
+        None, description="A field whose critical values the watch list gives."
+    )
+    floor: dict[str, Number] = Field(
+        {}, description="By field, a value under which an entity is distressed."
+    )
     top: int = Field(20, ge=0, description="The length of the watch list. Tables hold everyone.")
+
+    def with_floors(self, scorer: Scorer) -> Scorer:
+        """The model with this plan's floors, on top of its recipe's."""
+        if not self.floor:
+            return scorer
+        schema, boundary, floors = scorer.schema, scorer.bundle.boundary, {}
+        for given, floor in self.floor.items():
+            if (
+                name := numbers_of(schema)[position(schema, given, "floor")].name
+            ) not in schema.names:
+                raise InputError.of(
+                    [Fault(f"floor.{given}", "the model uses only what is made from it")]
+                )
+            floors[schema.names.index(name)] = floor
+        bundle = scorer.bundle.replace(boundary=boundary.replace(floors=boundary.floors | floors))
+        return Scorer(bundle, scorer.name, scorer.version, scorer.uid)
 
     @field_validator("lgd", mode="before")
     @classmethod

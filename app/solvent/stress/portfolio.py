@@ -62,7 +62,9 @@ class Portfolio:
         cls, scorer: Scorer, frame: pl.DataFrame, plan: Plan, notes: Sequence[Note] = ()
     ) -> "Portfolio":
         """`notes` are the reader's."""
-        entities, rows = Entities.read(scorer, lambda schema: from_frame(schema, frame))
+        entities, rows = Entities.read(
+            plan.with_floors(scorer), lambda schema: from_frame(schema, frame)
+        )
         if (ids := ids_of(scorer.schema, frame)) is None:
             ids = pl.int_range(1, frame.height + 1, eager=True)
         keys = ids.cast(pl.String).to_frame("id")
@@ -79,7 +81,9 @@ class Portfolio:
     def of_records(cls, scorer: Scorer, records: Sequence[Any], plan: Plan) -> "Portfolio":
         if plan.period is not None:
             raise InputError.of([Fault("period", "applies to files; each record is one entity")])
-        entities, rows = Entities.read(scorer, lambda schema: from_records(schema, records))
+        entities, rows = Entities.read(
+            plan.with_floors(scorer), lambda schema: from_records(schema, records)
+        )
         ids = [record_id(record) or str(row) for row, record in enumerate(records, 1)]
 
         def cells(name: str) -> list[Any]:

@@ -9,7 +9,8 @@ import polars as pl
 from solvent.errors import InputError
 from solvent.notes import texts
 from solvent.scoring.results import LABELS, SIDES
-from solvent.stress.entities import Standing
+from solvent.stress.critical import critical_values
+from solvent.stress.entities import Standing, position
 from solvent.stress.scenarios import ScenarioResult, StressTest
 from solvent.values import Bools, Ints
 
@@ -26,6 +27,7 @@ def document(test: StressTest) -> Json:
         "model": {"name": scorer.name, "version": scorer.version},
         "entities": len(portfolio.entities),
         "boundary": str(scorer.bundle.boundary.equation(scorer.schema)),
+        "critical_field": test.plan.critical,
         "agreement": test.agreement,
         "before": _totals(test, test.before),
         "scenarios": [_scenario(test, outcome) for outcome in test.outcomes],
@@ -77,10 +79,20 @@ def _watch_list(test: StressTest, at: Ints) -> pl.DataFrame:
             **portfolio.keys[at].to_dict(),
             "stress_score": boundary.stress_score(test.before.distance[at]),
             **_standing(test, test.before, at),
+            **_critical(test, at),
             "weakest_field": pl.Series([None, *scorer.schema.names]).gather(weakest),
             "warnings": pl.Series([portfolio.warnings[k] for k in at.tolist()], dtype=pl.String),
         }
     )
+
+
+def _critical(test: StressTest, at: Ints) -> dict[str, pl.Series]:
+    if test.plan.critical is None:
+        return {}
+    entities = test.portfolio.entities.rows(at)
+    k = position(entities.scorer.schema, test.plan.critical, "critical")
+    columns = {"critical_now": entities.now[:, k], **critical_values(entities, k)}
+    return {name: pl.Series(values, nan_to_null=True) for name, values in columns.items()}
 
 
 def _after(test: StressTest, outcome: ScenarioResult, at: Ints) -> pl.DataFrame:
@@ -110,6 +122,7 @@ def _scenario(test: StressTest, outcome: ScenarioResult) -> Json:
     return {
         "name": outcome.scenario.name,
         "shock": outcome.scenario.text(scorer.schema),
+        "summary": _summary(test, outcome),
         "after": _totals(test, after),
         "to_distressed": ids((before.distance >= 0) & (after.distance < 0)),
         "to_solvent": ids((before.distance < 0) & (after.distance >= 0)),
@@ -119,6 +132,23 @@ def _scenario(test: StressTest, outcome: ScenarioResult) -> Json:
         "reverse": _reverse(test, outcome),
         "notes": texts(outcome.notes),
     }
+
+
+def _summary(test: StressTest, outcome: ScenarioResult) -> str:
+    """For a reader who knows PDs and losses, and has never heard of the boundary."""
+    before, after = _totals(test, test.before), _totals(test, outcome.after)
+
+    def change(what: str, key: str, form: str) -> str:
+        old, new = format(before[key], form), format(after[key], form)
+        if old == new:
+            return f"{what} stays at {old}"
+        return f"{what} {'rises' if after[key] > before[key] else 'falls'} from {old} to {new}"
+
+    text = change("The mean PD", "mean_pd", ".2%")
+    if before["expected_loss"] is not None:
+        text += f", and {change('the expected loss', 'expected_loss', ',.2f')}"
+    whole = f"{len(test.portfolio.entities):,}"
+    return f"{text}. {change(f'Of {whole}, the number in distress', 'distressed', ',')}."
 
 
 def _reverse(test: StressTest, outcome: ScenarioResult) -> list[Json]:

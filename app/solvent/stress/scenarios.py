@@ -7,7 +7,7 @@ import numpy as np
 
 from solvent import limits
 from solvent.notes import Note
-from solvent.stress.entities import Entities, Standing, first_crossing
+from solvent.stress.entities import Entities, Standing, first_crossing, position
 from solvent.stress.plan import Plan, Scenario, Shock
 from solvent.stress.portfolio import Portfolio
 from solvent.values import Floats, Ints
@@ -44,6 +44,8 @@ class StressTest:
             "Run fewer scenarios at a time.",
         )
         shocks = [scenario.shocks(entities.scorer.schema) for scenario in plan.scenarios]
+        if plan.critical is not None:
+            position(entities.scorer.schema, plan.critical, "critical")
         before = Standing.of(entities.scorer, entities.x)
         outcomes = [
             _uniform(entities, before, scenario, scenario.uniform)
@@ -67,13 +69,14 @@ class StressTest:
 def _shocked(
     entities: Entities, before: Standing, scenario: Scenario, shocks: list[Shock]
 ) -> ScenarioResult:
-    to, notes = {}, []
+    to, steps, notes = {}, {}, []
     rates, stops = np.zeros((2, len(shocks), len(entities)))
     for shock, rate, stop in zip(shocks, rates, stops, strict=True):
         k = shock.position
         now, (low, high) = entities.now[:, k], entities.numbers[k].valid
         target = shock.target(now)
         to[k], step = entities.settled(k, target), np.nan_to_num(target - now)
+        steps[k] = step
         rate[:] = -step * entities.slopes[:, k]
         np.divide(np.where(step > 0, high, low) - now, step, out=stop, where=step != 0)
         if shock.operation == "scale" and shock.size < 1:
@@ -82,9 +85,26 @@ def _shocked(
     after = Standing.of(entities.scorer, entities.moved(to))
     if safer := int((after.distance > before.distance + 1e-9).sum()):
         notes.append(Note("safer", f"Entities that the scenario moves toward safety: {safer:,}."))
-    crosses_at = first_crossing(before.distance, rates.T, stops.T)
+    plane = _plane_distance(entities, before)
+    crosses_at = np.fmin(
+        first_crossing(plane, rates.T, stops.T), _under_a_floor_at(entities, steps)
+    )
     crosses_at[before.distance < 0] = np.nan
     return ScenarioResult(scenario, to, after, crosses_at, tuple(notes))
+
+
+def _plane_distance(entities: Entities, before: Standing) -> Floats:
+    boundary = entities.scorer.bundle.boundary
+    return boundary.plane_distance(entities.x) if boundary.floors else before.distance
+
+
+def _under_a_floor_at(entities: Entities, steps: dict[int, Floats]) -> Floats:
+    """The multiple of these steps at which each entity falls under a floor, or else NaN."""
+    first = np.full(len(entities), np.nan)
+    for k in entities.floors.keys() & steps.keys():
+        falls = np.where(steps[k] < 0, -steps[k], np.nan)
+        first = np.fmin(first, (entities.now[:, k] - entities.floors[k]) / falls)
+    return first
 
 
 def _notes(entities: Entities, shock: Shock, target: Floats) -> list[Note]:
@@ -127,7 +147,12 @@ def _uniform(
     weighted = np.flatnonzero(entities.slopes.any(axis=0)).tolist()
     to = {k: entities.now[:, k] + along * entities.descent[:, k] for k in weighted}
     after = Standing.of(entities.scorer, entities.moved(to))
-    crosses_at = np.where((rate > 0) & (before.distance >= 0), before.distance / size, np.nan)
+    plane = _plane_distance(entities, before)
+    steps = {k: to[k] - entities.now[:, k] for k in entities.floors if k in to}
+    crosses_at = np.fmin(
+        np.where(rate > 0, plane / size, np.nan), _under_a_floor_at(entities, steps)
+    )
+    crosses_at[before.distance < 0] = np.nan
     stuck = int((rate == 0).sum())
     text = f"Entities with no weighted number to move, which stay put: {stuck:,}."
     notes = (Note("stuck", text),) if stuck else ()
