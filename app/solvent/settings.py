@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from solvent.errors import InputError
+from solvent.errors import InputError, NotFoundError
 
 
 class Settings(BaseSettings):
@@ -48,6 +48,21 @@ class Settings(BaseSettings):
     @property
     def registry_uri(self) -> str:
         return self.mlflow_registry_uri or self.tracking_uri
+
+    @classmethod
+    def existing(cls) -> "Settings":
+        """For a command that creates nothing, and so must not take a typo for an empty store."""
+        settings = cls()
+        scheme, _, file = (settings.database_url or "").partition(":///")
+        if scheme == "sqlite" and not Path(file.partition("?")[0]).exists():
+            raise NotFoundError(f"There is no database at {file}. Check SOLVENT_DATABASE_URL.")
+        stores = (settings.home / "solvent.db", settings.home / "mlflow.db")
+        if settings.database_url is None and not any(map(Path.exists, stores)):
+            raise NotFoundError(
+                f"There is no Solvent home at {settings.home}. Set SOLVENT_HOME to yours, "
+                "or begin one with `solvent train`."
+            )
+        return settings
 
     def folder(self, name: str = "") -> Path:
         """A folder of the home, which only its owner can enter: it holds borrowers' data."""

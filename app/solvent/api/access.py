@@ -31,9 +31,30 @@ class ForbiddenError(SolventError):
 
 
 @dataclass(frozen=True)
+class Access:
+    """What one caller may do. The gate puts it in each request's scope."""
+
+    name: str
+    scopes: frozenset[str]
+    models: frozenset[str] | None = None
+    """None for all of them."""
+
+    def has(self, scope: str) -> bool:
+        """Whoever runs the service does not thereby sign its models off."""
+        return scope in self.scopes or ("admin" in self.scopes and scope != "approve")
+
+    def reaches(self, model: str) -> bool:
+        return self.models is None or model in self.models
+
+
+_LOCAL = Access(keys.LOCAL, frozenset(keys.SCOPES))
+_ANONYMOUS = Access("", frozenset(), frozenset())
+
+
+@dataclass(frozen=True)
 class Rule:
-    scopes: frozenset[str] = frozenset()
-    """Any of these will do, and so will `admin`."""
+    scopes: frozenset[str] = frozenset({"admin"})
+    """Any of these will do."""
     body: int = RECORD_BYTES
 
     @property
@@ -60,7 +81,8 @@ class Keyring:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._valid: dict[str, keys.Key] = {}
+        self._valid: dict[str, tuple[Access, float]] = {}
+        """By the hash of a secret: what it gives, and until when."""
         self.locked = False
         """Once a key has been made, revoking them all does not open the service again."""
         if secret := database.settings.api_key:
@@ -74,7 +96,11 @@ class Keyring:
             self._read = -inf
             raise
         self._read = time.monotonic()
-        self._valid = {key.hash: key for key in found if key.revoked is None}
+        self._valid = {
+            hashed: (Access(key.name, key.scopes, key.models), until)
+            for key in found
+            for hashed, until in key.hashes().items()
+        }
         self.locked = self.locked or bool(found)
 
     @property
@@ -86,21 +112,34 @@ class Keyring:
         if not self.locked and not is_loopback(host):
             raise InputError(f"Listening on {host or 'every address'} needs a key. {_MAKE_ONE}")
 
-    def caller(self, connection: Connection, headers: Mapping[bytes, bytes], rule: Rule) -> str:
-        """The name of whoever makes this request, if they may."""
+    def access(self, connection: Connection, headers: Mapping[bytes, bytes], rule: Rule) -> Access:
+        """Of whoever makes this request, if they may."""
         if not self.locked:
             _require_local(connection, headers)
-            return keys.LOCAL
+            return _LOCAL
+        secret = _secret(connection["method"], headers)
+        access, until = self._valid.get(keys.hashed(secret), (_ANONYMOUS, 0.0))
+        in_force = time.time() < until
         if rule.public:
-            return ""
-        if not (secret := _secret(connection["method"], headers)):
+            return access if in_force else _ANONYMOUS
+        if not secret:
             raise UnknownCallerError("Send a key, as `Authorization: Bearer KEY`.")
-        if (key := self._valid.get(keys.hashed(secret))) is None:
-            raise UnknownCallerError("The key is unknown, or has been revoked.")
-        if key.scopes.isdisjoint(rule.scopes) and "admin" not in key.scopes:
-            needed = " or ".join(sorted(rule.scopes)) or "admin"
-            raise ForbiddenError(f"The key '{key.name}' does not have the scope {needed}.")
-        return key.name
+        if not in_force:
+            raise UnknownCallerError("The key is unknown, has expired, or has been revoked.")
+        connection["caller"] = access.name  # the log names those who are refused, too
+        if not any(map(access.has, rule.scopes)):
+            needed = " or ".join(sorted(rule.scopes))
+            raise ForbiddenError(f"The key '{access.name}' does not have the scope {needed}.")
+        if access.models is not None:
+            _require_model(access, connection.get("path_params", {}).get("name"))
+        return access
+
+
+def _require_model(access: Access, name: str | None) -> None:
+    """The answer is the same whether or not there is such a model."""
+    if name is not None and not access.reaches(name):
+        held = ", ".join(sorted(access.models or ()))
+        raise ForbiddenError(f"The key '{access.name}' is held to these models: {held}.")
 
 
 def _secret(method: str, headers: Mapping[bytes, bytes]) -> bytes:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Request
 from starlette.concurrency import run_in_threadpool
 
+from solvent.api.access import Access, ForbiddenError
 from solvent.api.files import file_of
 from solvent.api.services import Services
 from solvent.audit.decisions import Origin
@@ -32,12 +33,41 @@ async def _services(request: Request) -> Services:
 Service = Annotated[Services, Depends(_services)]
 
 
-async def model_named(services: Services, name: str, version: int | None) -> Scorer:
+async def _access(request: Request) -> Access:
+    access: Access = request.scope["access"]
+    return access
+
+
+Permitted = Annotated[Access, Depends(_access)]
+
+
+def link(request: Request, path: str) -> str:
+    """A path of this service as its callers reach it, which may be under a proxy's prefix."""
+    return f"{request.scope.get('root_path', '').rstrip('/')}{path}"
+
+
+def champions_for(services: Services, access: Access) -> list[Scorer]:
+    """Those that a caller may know of, by name."""
+    champions = services.models.champions
+    return [champions[name] for name in sorted(champions) if access.reaches(name)]
+
+
+async def model_named(services: Services, name: str, version: int | None, access: Access) -> Scorer:
+    """To decide with. A version that was never promoted is for admins only."""
+    return await _version(services, name, version, any_version=access.has("admin"))
+
+
+async def _version(services: Services, name: str, version: int | None, any_version: bool) -> Scorer:
     models = services.models
     if version is None:
         return models.champion(name)
     if (champion := models.champions.get(name)) and champion.version == version:
         return champion
+    if not any_version and not await run_in_threadpool(models.was_champion, name, version):
+        raise ForbiddenError(
+            f"Version {version} of '{name}' has never been the champion, "
+            "so it takes the scope admin."
+        )
     return await run_in_threadpool(models.version, name, version)
 
 
@@ -48,13 +78,18 @@ class RequestedModel:
     services: Services
     name: str
     version: int | None
+    any_version: bool
 
     async def scorer(self) -> Scorer:
-        return await model_named(self.services, self.name, self.version)
+        return await _version(self.services, self.name, self.version, self.any_version)
 
 
-async def _requested(services: Service, name: str, version: Version = None) -> RequestedModel:
-    return RequestedModel(services, name, version)
+async def _requested(
+    request: Request, services: Service, access: Permitted, name: str, version: Version = None
+) -> RequestedModel:
+    """Those who review a version must be able to read about it before it is promoted."""
+    reviews = request.method in ("GET", "HEAD") and (access.has("read") or access.has("approve"))
+    return RequestedModel(services, name, version, reviews or access.has("admin"))
 
 
 Requested = Annotated[RequestedModel, Depends(_requested)]

@@ -23,6 +23,7 @@ from solvent.api.problems import problem_of
 from solvent.api.services import Services
 from solvent.errors import SolventError, TooLargeError, UnavailableError
 from solvent.limits import RECORD_BYTES
+from solvent.store.keys import SCOPES
 
 log = logging.getLogger(__name__)
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
@@ -46,7 +47,7 @@ class GuardedRoute:
     """The endpoint, if it takes only the request and needs nothing from FastAPI."""
 
 
-_UNKNOWN = GuardedRoute("unknown", re.compile(""), frozenset(), Rule(frozenset({"score", "read"})))
+_UNKNOWN = GuardedRoute("unknown", re.compile(""), frozenset(), Rule(frozenset(SCOPES)))
 
 
 def guarded_routes(routes: Iterable[Any], direct: object) -> list[GuardedRoute]:
@@ -130,7 +131,8 @@ class Gate:
         send: Send,
     ) -> None:
         services, limit = self.services, route.rule.body
-        scope["caller"] = services.keyring.caller(scope, headers, route.rule)
+        access = scope["access"] = services.keyring.access(scope, headers, route.rule)
+        scope["caller"] = access.name
         size = int(headers.get(b"content-length", 0))
         if size > limit:
             raise _too_large(limit)

@@ -9,8 +9,10 @@ from starlette.concurrency import run_in_threadpool
 
 from solvent.api.access import allow
 from solvent.api.dependencies import (
+    Permitted,
     Served,
     Service,
+    champions_for,
 )
 from solvent.notes import texts
 from solvent.reports import PAGE_HEADERS, REPORT
@@ -73,9 +75,8 @@ def card_of(scorer: Scorer) -> ModelCard:
 
 @router.get("/v1/models", summary="List the served models", operation_id="list_models")
 @allow("score", "read")
-async def inventory(services: Service) -> Inventory:
-    champions = services.models.champions
-    return Inventory(models=[card_of(champions[name]) for name in sorted(champions)])
+async def inventory(services: Service, access: Permitted) -> Inventory:
+    return Inventory(models=[card_of(scorer) for scorer in champions_for(services, access)])
 
 
 @router.get(

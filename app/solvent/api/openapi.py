@@ -127,7 +127,7 @@ def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) ->
         spec["components"]["securitySchemes"] = {"key": _KEY}
         for served in routes:
             if served.include_in_schema and not (rule := rule_of(served.endpoint)).public:
-                needs = f"Scope: {' or '.join(sorted(rule.scopes)) or 'admin'}."
+                needs = f"Scope: {' or '.join(sorted(rule.scopes))}."
                 for method in served.methods:
                     route = spec["paths"][served.path_format][method.lower()]
                     route["security"] = [{"key": []}] if locked else [{"key": []}, {}]

@@ -5,7 +5,9 @@ from fastapi.responses import HTMLResponse, PlainTextResponse
 
 from solvent.api.access import allow
 from solvent.api.dependencies import (
+    Permitted,
     Service,
+    champions_for,
 )
 from solvent.errors import UnavailableError
 from solvent.reports.html import render
@@ -15,9 +17,8 @@ router = APIRouter(tags=["service"])
 
 @router.get("/", include_in_schema=False)
 @allow("read")
-async def index(services: Service) -> HTMLResponse:
-    champions = services.models.champions
-    return HTMLResponse(render("index.html", models=[champions[n] for n in sorted(champions)]))
+async def index(services: Service, access: Permitted) -> HTMLResponse:
+    return HTMLResponse(render("index.html", models=champions_for(services, access)))
 
 
 @router.get("/healthz", summary="Is the process alive?", operation_id="health")

@@ -54,7 +54,8 @@ async def score(request: Request) -> Response:
     try:
         asked = request.scope["query_string"]
         query = parse(_Query, dict(request.query_params)) if asked else _NO_QUERY
-        scorer = await model_named(services, request.path_params["name"], query.version)
+        name, access = request.path_params["name"], request.scope["access"]
+        scorer = await model_named(services, name, query.version, access)
         record = parse_json(body)
         scores, row, document = await services.batcher.score(scorer, record, query.explain)
     except SolventError:

@@ -1,9 +1,7 @@
 """Runs, versions and aliases in MLflow."""
 
 import re
-import shutil
-import subprocess
-import sys
+import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,6 +20,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from solvent.errors import NotFoundError, UnavailableError
 from solvent.registry.cache import Cache
 from solvent.registry.listing import CHAMPION, Listed, Listing, Version, uid_of
+from solvent.registry.upgrade import keep_up_with_mlflow
 from solvent.scoring.bundle import Bundle
 from solvent.settings import Settings
 
@@ -47,7 +46,7 @@ def _translated() -> Iterator[None]:
     """MLflow's messages, and so their tracebacks, quote its address with the password in it."""
     try:
         yield
-    except (MlflowException, OSError, SQLAlchemyError) as error:
+    except (MlflowException, OSError, SQLAlchemyError, sqlite3.Error) as error:
         cause = re.sub(r"://\S*@", "://", str(error).partition("\n")[0])
         raise UnavailableError(f"MLflow failed: {cause[:300]}") from None
 
@@ -79,17 +78,10 @@ def _if_there(get: Callable[..., Any], *key: str) -> Any:
 class Registry:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._uri = settings, settings.tracking_uri
-        if settings.mlflow_tracking_uri is None:
-            settings.folder()
         with _translated():
+            if settings.mlflow_tracking_uri is None:
+                keep_up_with_mlflow(settings)
             self._client = MlflowClient(self._uri, settings.registry_uri)
-            try:
-                if settings.mlflow_tracking_uri is None:  # the first call checks the tables
-                    self._client.get_experiment_by_name(_EXPERIMENT)
-            except MlflowException as error:
-                if "out-of-date database schema" not in str(error):
-                    raise
-                self._upgrade_local_store()
 
     def log(self, run: Run, parent: str | None = None) -> str:
         """Record a run and its children, and return its id."""
@@ -200,17 +192,6 @@ class Registry:
         if found is None:
             raise NotFoundError(f"'{name}' has no version {version}.")
         return found
-
-    def _upgrade_local_store(self) -> None:
-        """A newer MLflow has newer tables. Its migrations cannot be undone, so a copy is kept."""
-        file = self._settings.home / "mlflow.db"
-        with Cache(self._settings).locked("upgrade"):
-            shutil.copy(file, file.with_name(f"mlflow-before-{time.strftime('%Y%m%d-%H%M%S')}.db"))
-            command = [sys.executable, "-P", "-m", "mlflow", "db", "upgrade", self._uri]
-            if subprocess.run(command, capture_output=True).returncode:
-                raise UnavailableError(
-                    f"`mlflow db upgrade {self._uri}` failed. Run it to see why."
-                )
 
     def _experiment(self) -> str:
         if experiment := self._client.get_experiment_by_name(_EXPERIMENT):

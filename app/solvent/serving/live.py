@@ -1,9 +1,9 @@
 """The models that a running service holds, kept in step with the registry."""
 
 import logging
+import threading
 import time
 from dataclasses import dataclass
-from functools import lru_cache
 
 from solvent.errors import NotFoundError, SolventError, UnavailableError, suggestion
 from solvent.registry.catalogue import Catalogue
@@ -13,6 +13,10 @@ from solvent.store import promotions
 
 log = logging.getLogger(__name__)
 Held = dict[str, Scorer]
+_OTHERS, _WAITING = 4, 8
+"""How many versions without an alias are kept, and how many requests may wait for one."""
+_SKEW = 5.0
+"""Seconds by which MLflow's clock may be ahead of the clock of whoever promotes."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,9 @@ class LiveModels:
         self.refused: dict[str, Backoff] = {}
         """By uid, the versions that an alias points at and that could not be loaded."""
         self.registry_up = True
-        self._load = lru_cache(4)(catalogue.load)
+        self._others: Held = {}
+        self._loading, self._waiting = threading.Lock(), threading.BoundedSemaphore(_WAITING)
+        self._promoted: set[str] = set()
         self._recorded: dict[tuple[str, str], int | None] = {}
 
     def champion(self, name: str) -> Scorer:
@@ -45,7 +51,29 @@ class LiveModels:
     def version(self, name: str, version: int) -> Scorer:
         """Any version of a model. It may block, so call it off the event loop."""
         uid = self.catalogue.uid(name, version)
-        return self._held(name, uid) or self._load(name, version, uid)
+        if scorer := self._held(name, uid) or self._others.get(uid):
+            return scorer
+        if not self._waiting.acquire(blocking=False):
+            raise UnavailableError("Too many versions are being loaded. Try again shortly.")
+        try:
+            with self._loading:  # one at a time, which bounds the memory that loading takes
+                scorer = self._others.get(uid) or self.catalogue.load(name, version, uid)
+                self._others = dict([*(self._others | {uid: scorer}).items()][-_OTHERS:])
+                return scorer
+        finally:
+            self._waiting.release()
+
+    def was_champion(self, name: str, version: int) -> bool:
+        """By the record of promotions. It may block too."""
+        if (uid := self.catalogue.uid(name, version)) not in self._promoted:
+            # In a registry that was wiped, an earlier promotion was of another model.
+            created = self.catalogue.known[name].versions[version].created
+            if any(
+                (move.alias, move.version) == (CHAMPION, version) and move.time >= created - _SKEW
+                for move in promotions.history(self.catalogue.database, name)
+            ):
+                self._promoted.add(uid)
+        return uid in self._promoted
 
     def refresh(self) -> None:
         """Load, check and swap in each new version. One that fails leaves the old one serving."""

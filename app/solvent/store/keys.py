@@ -6,6 +6,7 @@ import secrets
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import inf
 from typing import Literal, get_args
 
 import sqlalchemy as sa
@@ -13,7 +14,7 @@ import sqlalchemy as sa
 from solvent.errors import ConflictError, InputError, NotFoundError, suggestion
 from solvent.store.database import Database, metadata
 
-Scope = Literal["score", "read", "admin"]
+Scope = Literal["score", "read", "audit", "outcomes", "approve", "admin"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 FROM_ENVIRONMENT, LOCAL = "environment", "local"
 REFRESH_SECONDS = 0.5
@@ -38,6 +39,21 @@ class Key:
     scopes: frozenset[str]
     created: float
     revoked: float | None
+    models: frozenset[str] | None = None
+    """The only models that it reaches; None for all."""
+    expires: float | None = None
+    previous_hash: str | None = None
+    """Of the secret that the last rotation replaced, which works until `previous_until`."""
+    previous_until: float | None = None
+
+    def hashes(self) -> dict[str, float]:
+        """Of the secrets that stand for this key, each with the time at which it stops working."""
+        if self.revoked is not None:
+            return {}
+        ends = {self.hash: self.expires or inf}
+        if self.previous_hash and self.previous_until:
+            ends[self.previous_hash] = min(self.previous_until, ends[self.hash])
+        return ends
 
 
 def hashed(secret: bytes) -> str:
