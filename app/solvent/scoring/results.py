@@ -10,6 +10,7 @@ import polars as pl
 from solvent.errors import InputError
 from solvent.fields.frames import from_frame, ids_of
 from solvent.notes import texts
+from solvent.scoring.columns import Layout, Named, Picked, unfolded
 from solvent.scoring.forms.base import METHODS
 from solvent.scoring.reasons import MOST
 from solvent.scoring.scorer import Scorer, Scores
@@ -18,48 +19,44 @@ LABELS = ("non_default", "default")
 SIDES = ("solvent", "distressed")
 
 
+def layout(scorer: Scorer, scores: Scores) -> Layout:
+    """The keys of a result after its `id`, each with its values for all rows."""
+    warned = np.zeros(len(scores.rows), np.intp)
+    if scores.warnings:
+        warned[list(scores.warnings)] = np.arange(1, len(scores.warnings) + 1)
+    found: Layout = {
+        "model": {"name": scorer.name, "version": scorer.version},
+        "pd": scores.pd,
+        "threshold": scorer.bundle.threshold,
+        "label": Picked(LABELS, scores.default),
+        "grade": scores.grade,
+        "points": scores.points,
+        "stress": {
+            "distance": scores.distance,
+            "score": scores.stress_score,
+            "side": Picked(SIDES, scores.distance < 0),
+        },
+        "warnings": Picked([[], *map(texts, scores.warnings.values())], warned),
+    }
+    if (floor := scorer.bundle.scale.pd_floor) is not None:
+        found["pd_floored"] = np.maximum(scores.pd, floor)
+    if scores.shap is not None and scores.reasons is not None:
+        _, base, shap, method = scores.shap
+        varies = isinstance(method, np.ndarray)
+        found["shap"] = {
+            "unit": "log_odds",
+            "method": Picked(METHODS, np.asarray(method)) if varies else METHODS[method],
+            "base": base,
+            "values": Named(scorer.schema.names, shap),
+        }
+        found["reasons"] = Picked(scorer.reasons.table, scores.reasons)
+    return found
+
+
 def documents(scorer: Scorer, scores: Scores, ids: Sequence[str | None]) -> list[dict[str, Any]]:
     """A document per row: its result, or its `error` and the faults behind it."""
     model = {"name": scorer.name, "version": scorer.version}
-    threshold, floor = scorer.bundle.threshold, scorer.bundle.scale.pd_floor
-    columns = (scores.pd, scores.default, scores.grade, scores.points)
-    stress = (scores.distance, scores.stress_score)
-    results: list[dict[str, Any]] = [
-        {
-            "id": borrower,
-            "model": model,
-            "pd": pd,
-            "threshold": threshold,
-            "label": LABELS[default],
-            "grade": grade,
-            "points": points,
-            "stress": {"distance": distance, "score": score, "side": SIDES[distance < 0]},
-            "warnings": [],
-        }
-        for borrower, pd, default, grade, points, distance, score in zip(
-            ids, *[column.tolist() for column in (*columns, *stress)], strict=True
-        )
-    ]
-    for row, warnings in scores.warnings.items():
-        results[row]["warnings"] = texts(warnings)
-    if floor is not None:
-        for result in results:
-            result["pd_floored"] = max(result["pd"], floor)
-    if scores.shap is not None and scores.reasons is not None:
-        _, base, shap, method = scores.shap
-        methods = method.tolist() if isinstance(method, np.ndarray) else [method] * len(results)
-        names, table = scorer.schema.names, scorer.reasons.table
-        for result, values, way, reasons in zip(
-            results, shap.tolist(), methods, scores.reasons.tolist(), strict=True
-        ):
-            by_field = dict(zip(names, values, strict=True))
-            result["shap"] = {
-                "unit": "log_odds",
-                "method": METHODS[way],
-                "base": base,
-                "values": by_field,
-            }
-            result["reasons"] = [table[k] for k in reasons if k >= 0]
+    results = unfolded({"id": np.array(ids, object), **layout(scorer, scores)}, len(ids))
     for row, faults in scores.rows.faults.items():
         error, listed = str(InputError.of(faults)), [asdict(fault) for fault in faults]
         results[row] = {"id": ids[row], "model": model, "error": error, "errors": listed}
