@@ -63,6 +63,8 @@ class Field(Frozen):
     bounds: tuple[float, float] | None = None
     """How far stress advice may move the value; by default, the range seen."""
     derived: Derivation | None = None
+    floor: float | None = None
+    """A regulatory floor: under it, an entity is on the distressed side."""
     macro: bool = False
     """The field describes the economy: every entity has the same value in a period."""
     bins: tuple[float, ...] = ()

@@ -18,6 +18,8 @@ class RatingScale(Frozen):
     pdo: float = Field(20.0, gt=0)
     """The points that double the odds."""
     pd_floor: float | None = Field(None, gt=0, lt=1)
+    whole_points: bool = False
+    """A scorecard's points are whole numbers, and so is their total."""
 
     @field_validator("grades")
     @classmethod

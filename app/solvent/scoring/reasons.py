@@ -98,7 +98,7 @@ def middle(field: Field, column: Floats) -> tuple[float, float]:
 def _wordings(field: Field) -> list[tuple[str, str]]:
     """Each case and its text: the recipe's for the case, or for the field, or else a default."""
     name, own = field.description or field.name, field.reasons
-    low, high = ("0", "1 or more") if _is_flag(field) else ("low", "high")
+    low, high = ("0", "above 0") if _is_flag(field) else ("low", "high")
     neutral = {1: "not low enough", -1: "not high enough", 0: "at a level linked to higher risk"}
     cases = [
         ("missing", own.missing, "was not provided"),

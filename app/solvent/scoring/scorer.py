@@ -63,13 +63,13 @@ class Scorer:
         log_odds = shap.output if shap else self.log_odds(x)
         pd = sigmoid(log_odds)
         default = pd > bundle.threshold
-        distance = bundle.boundary.distance(x)
+        distance, points = bundle.boundary.distance(x), bundle.scale.points(log_odds)
         return Scores(
             rows=rows,
             pd=pd,
             default=default,
             grade=bundle.scale.grade(pd),
-            points=bundle.scale.points(log_odds),
+            points=np.round(points) if bundle.scale.whole_points else points,
             distance=distance,
             stress_score=bundle.boundary.stress_score(distance),
             shap=shap,

@@ -38,6 +38,8 @@ class FieldRule(Frozen):
     reasons: ReasonWording | None = None
     movable: bool = True
     bounds: Range | None = None
+    floor: FiniteFloat | None = None
+    """A regulatory floor: under it, an entity is on the distressed side."""
     macro: bool | None = None
     """Whether the field describes the economy. By default, training tells from the data."""
     bins: Edges = ()
