@@ -23,6 +23,8 @@ class Settings(BaseSettings):
         None, validation_alias="MLFLOW_REGISTRY_URI", repr=False
     )
     api_key: SecretStr | None = Field(None, min_length=24)
+    seal_secret: SecretStr | None = Field(None, min_length=24)
+    max_unpacked_mb: int = Field(1024, ge=1)
     poll_seconds: float = Field(2.0, gt=0)
     store_timeout: float = Field(10.0, gt=0)
     read_timeout: float = Field(60.0, gt=0)
