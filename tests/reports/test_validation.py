@@ -198,12 +198,8 @@ def test_a_proxy_a_mispriced_segment_and_a_beaten_model_are_found():
     found = lights(trained)
     assert (found["Segments"], found["Benchmark"]) == ("amber", "amber")
     trained = train_on(frame, data={"protected": ["group"], "ignore": ["area"]}, model=LOGISTIC)
-    first = findings(gather(trained))[0]
-    assert (first.topic, first.light, "'b' is approved" in first.text) == (
-        "Adverse impact",
-        "red",
-        True,
-    )
+    (impact,) = [f for f in findings(gather(trained)) if f.topic == "Adverse impact"]
+    assert (impact.light, "'b' is approved" in impact.text) == ("amber", True)
 
 
 def test_weights_and_a_population_rate_reach_the_figures():

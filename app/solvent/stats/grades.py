@@ -5,7 +5,7 @@ from scipy.special import betainc
 
 from solvent.stats.auc import NotEvaluableError
 from solvent.stats.lights import AMBER_P, RED_P, Finding, Light, light_of, worst
-from solvent.stats.proportions import Proportion
+from solvent.stats.proportions import Proportion, design_effect
 from solvent.values import Floats, Frozen, Ints
 
 
@@ -31,20 +31,37 @@ def jeffreys(rows: float, defaults: float, pd: float) -> float:
 
 
 def grade_tests(
-    y: Floats, pd: Floats, grades: Ints, weight: Floats | None = None
+    y: Floats, pd: Floats, grades: Ints, weight: Floats | None = None, entities: Ints | None = None
 ) -> list[GradeTest]:
     """A Jeffreys test for each grade that has rows. Weighted rows count by their effective size."""
     weight, present = np.ones(len(y)) if weight is None else weight, np.unique(grades).tolist()
-    members = ((grade, grades == grade) for grade in present)
-    return [group_test(y[at], pd[at], weight[at], len(present), grade) for grade, at in members]
+
+    def test(grade: int) -> GradeTest:
+        at = grades == grade
+        whose = None if entities is None else entities[at]
+        return group_test(y[at], pd[at], weight[at], len(present), grade, whose)
+
+    return [test(grade) for grade in present]
 
 
 def group_test(
-    y: Floats, pd: Floats, weight: Floats | None = None, among: int = 1, grade: int = 0
+    y: Floats,
+    pd: Floats,
+    weight: Floats | None = None,
+    among: int = 1,
+    grade: int = 0,
+    entities: Ints | None = None,
 ) -> GradeTest:
-    """`among` is the number of tests made together, which share one chance of a false alarm."""
+    """`among` is the number of tests made together, which share one chance of a false alarm.
+
+    Given each row's entity, a default that several of its rows foresee is evidence only once.
+    """
+    weight = np.ones(len(y)) if weight is None else weight
     mean, defaults = float(np.average(pd, weights=weight)), int(y.sum())
-    seen = Proportion.of(y, np.ones(len(y)) if weight is None else weight)
+    seen, repeats = Proportion.of(y, weight), 1.0
+    if entities is not None:
+        repeats = design_effect(weight * (y - pd * seen.rate / mean), entities)
+        seen = Proportion(seen.rate, seen.size / repeats)
     p, excess = jeffreys(seen.size, seen.size * seen.rate, mean), seen.rate / mean
     # A part may stray further than the whole.
     amber, red = (1.1, 1.25) if among == 1 else (1.2, 1.5)
@@ -59,8 +76,8 @@ def group_test(
         p=p,
         # In a grade that expects a hundredth of a default, a single one has a tiny p-value.
         light=light_of(
-            amber=p * among < AMBER_P and excess > amber and defaults > 1,
-            red=p * among < RED_P and excess > red and defaults > 4,
+            amber=p * among < AMBER_P and excess > amber and defaults > repeats,
+            red=p * among < RED_P and excess > red and defaults > 4 * repeats,
         ),
     )
 

@@ -5,12 +5,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from solvent.values import Floats
+from solvent.values import Floats, Ints
 
 
 def effective_size(weight: Floats) -> float:
     """The number of equally weighted rows that would say as much (Kish)."""
     return float(weight.sum() ** 2 / np.sum(weight**2))
+
+
+def design_effect(residuals: Floats, entities: Ints) -> float:
+    """By how much the variance of their sum grows because an entity's rows err together."""
+    if not (apart := float(np.sum(residuals**2))):
+        return 1.0
+    return max(float(np.sum(np.bincount(entities, residuals) ** 2)) / apart, 1.0)
 
 
 class Proportion(NamedTuple):

@@ -12,6 +12,8 @@ from solvent.stats.roc import Roc, roc
 from solvent.stats.threshold import Cuts, cuts
 from solvent.training.assembly import Trained
 from solvent.validation.benchmark import benchmark_pd
+from solvent.validation.groups import entities_of
+from solvent.validation.incumbent import Incumbent, incumbent_of
 from solvent.values import Floats
 
 
@@ -30,6 +32,8 @@ class Accuracy:
     performance: Performance
     roc: Roc
     benchmark: Benchmark | str
+    incumbent: Incumbent | str | None
+    """The score in the recipe's `benchmark` column."""
     out_of_fold: Auc | None
     """On the training rows, where the other figures are from a test set."""
     overall: GradeTest
@@ -63,16 +67,18 @@ def accuracy_of(trained: Trained) -> Accuracy:
     if dataset.test is not None:
         rows, at = dataset.train, ensemble.scored
         out_of_fold = auc(rows.y[at], ensemble.out_of_fold, rows.weight[at])
+    column, entities = dataset.recipe.data.benchmark, entities_of(candidate)
     grades = bundle.scale.grade(pd)
     shares = np.bincount(grades - 1, weight, len(bundle.scale.grades) + 1) / weight.sum()
     return Accuracy(
         performance=bundle.card.performance,
         roc=roc(y, pd, weight),
         benchmark=or_reason(benchmark),
+        incumbent=or_reason(lambda: incumbent_of(judged, column)) if column else None,
         out_of_fold=out_of_fold,
-        overall=group_test(y, pd, weight),
-        bands=grade_tests(y, pd, np.searchsorted(bundle.baseline.pd.edges, pd), weight),
-        grades=grade_tests(y, pd, grades, weight),
+        overall=group_test(y, pd, weight, entities=entities),
+        bands=grade_tests(y, pd, np.searchsorted(bundle.baseline.pd.edges, pd), weight, entities),
+        grades=grade_tests(y, pd, grades, weight, entities),
         grade_shares=shares,
         concentration=or_reason(lambda: herfindahl(shares)),
         cuts=_thinned(cuts(y, pd, weight)),

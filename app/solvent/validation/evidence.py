@@ -12,6 +12,7 @@ from solvent.training.assembly import Trained
 from solvent.validation.accuracy import Accuracy, accuracy_of
 from solvent.validation.effects import Effects, effects_of
 from solvent.validation.groups import Breakdown, breakdown, with_impact
+from solvent.validation.leakage import TooGood, is_imported, too_good
 from solvent.validation.points import PointsTable, points_table
 from solvent.validation.profile import Profile, profile_of, rare_terms
 
@@ -34,8 +35,11 @@ class Evidence:
     """The SHA-256 of the bundle's manifest, which holds the checksums of its files."""
     repeated: bool
     """Whether evaluation rows share entities, or are copies of each other."""
+    imported: bool
+    """Whether the model was fitted elsewhere, perhaps on these very rows."""
     profile: Profile
     accuracy: Accuracy
+    too_good: TooGood | None
     effects: Effects
     points: PointsTable | None
     stress: StressEvidence
@@ -48,12 +52,15 @@ class Evidence:
 def gather(trained: Trained) -> Evidence:
     data, groups = trained.candidate.dataset.recipe.data, trained.candidate.evaluation.sample.groups
     effects, rare = effects_of(trained), rare_terms(trained.candidate.dataset.train)
+    accuracy = accuracy_of(trained)
     return Evidence(
         trained=trained,
         fingerprint=hashlib.sha256(trained.bundle.pack()["manifest.json"]).hexdigest(),
         repeated=int(np.count_nonzero(np.bincount(groups))) < 0.9 * len(groups),
+        imported=is_imported(trained.candidate),
         profile=profile_of(trained, effects.ranking),
-        accuracy=accuracy_of(trained),
+        accuracy=accuracy,
+        too_good=too_good(trained, accuracy.out_of_fold, effects.ranking),
         effects=effects,
         points=points_table(trained, effects.ranking),
         stress=_stress(trained, rare),

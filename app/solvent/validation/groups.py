@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from solvent.fields.frames import entity_numbers
 from solvent.fields.numbers import to_numbers
 from solvent.fields.schema import fold
 from solvent.stats.auc import Auc, NotEvaluableError, auc, or_reason
@@ -13,9 +14,10 @@ from solvent.stats.fairness import ImpactRatio, adverse_impact
 from solvent.stats.grades import GradeTest, group_test
 from solvent.stats.proportions import Proportion
 from solvent.training.assembly import Trained
+from solvent.training.candidate import Candidate
 from solvent.training.data.inference import holds_numbers
 from solvent.validation.profile import FEWEST
-from solvent.values import Bools
+from solvent.values import Bools, Ints
 
 _MOST_GROUPS, _MOST_VALUES = 30, 10
 _REST, _MISSING = "(all others)", "(missing)"
@@ -40,8 +42,15 @@ class Breakdown:
     groups: list[Group]
 
 
+def entities_of(candidate: Candidate) -> Ints | None:
+    """Whose each evaluation row is, where the data says."""
+    column = candidate.dataset.recipe.data.id
+    return entity_numbers(candidate.evaluation.context[column]) if column else None
+
+
 def breakdown(trained: Trained, column: str) -> Breakdown:
     judged, threshold = trained.candidate.evaluation, trained.bundle.threshold
+    entities = entities_of(trained.candidate)
 
     def group(name: str, at: Bools) -> Group:
         y, pd, weight = judged.sample.y[at], judged.pd[at], judged.weight[at]
@@ -52,7 +61,8 @@ def breakdown(trained: Trained, column: str) -> Breakdown:
                 raise NotEvaluableError(f"under {_FEWEST_OF_A_CLASS} defaults or non-defaults")
             return auc(y, pd, weight)
 
-        test, share = group_test(y, pd, weight, len(members)), Proportion.of(approved, weight)
+        whose, share = None if entities is None else entities[at], Proportion.of(approved, weight)
+        test = group_test(y, pd, weight, len(members), entities=whose)
         return Group(name, test, or_reason(area), int(approved.sum()), share)
 
     members = segment_rows(judged.context[column])

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from math import sqrt
+from shlex import quote
 
 from solvent.stats.auc import Auc, Difference, auc
 from solvent.stats.fairness import FOUR_FIFTHS, ImpactRatio
 from solvent.stats.grades import calibration_finding, grades_finding
-from solvent.stats.lights import Finding, Light, gravest_first, light_of, worst
+from solvent.stats.lights import Finding, Light, gravest_first, light_of, untested
 from solvent.validation.accuracy import Accuracy
 from solvent.validation.evidence import Evidence
 from solvent.validation.groups import Breakdown
+from solvent.validation.leakage import STRONG, TOO_GOOD
 
 VERDICTS: dict[Light, str] = {
     "green": "The model passes every test that could be run.",
     "amber": "The model can be used once these points have been reviewed.",
     "red": "The model should not be used until these points are resolved.",
 }
-_WEAK, _TOO_GOOD, _FEW, _FALL, _AGREEMENT = 0.70, 0.99, 50, 0.03, 0.75
+_WEAK, _FEW, _FALL, _AGREEMENT = 0.70, 50, 0.03, 0.75
 
 
 def findings(evidence: Evidence) -> list[Finding]:
@@ -25,7 +27,9 @@ def findings(evidence: Evidence) -> list[Finding]:
     warnings = evidence.trained.candidate.dataset.warnings
     found = [
         _ranking(accuracy),
+        *_leakage(evidence),
         _benchmark(accuracy),
+        *_incumbent(evidence),
         *_stability(evidence),
         *_population(evidence),
         _size(accuracy),
@@ -44,7 +48,7 @@ def findings(evidence: Evidence) -> list[Finding]:
         ),
     ]
     if not evidence.protected:
-        text = "No column was named as protected."
+        text = "No protected attribute was found or named."
         found.append(Finding(topic="Adverse impact", light="grey", text=text))
     return gravest_first(found)
 
@@ -56,18 +60,64 @@ def _ranking(accuracy: Accuracy) -> Finding:
         text += " The model is not shown to rank borrowers better than chance."
     elif p.auc < _WEAK:
         text += f" That is weak: under {_WEAK:.2f}."
-    elif p.auc > _TOO_GOOD:
-        text += " Few honest models reach that: check that no field is known only after a default."
-    light = light_of(not _WEAK <= p.auc <= _TOO_GOOD, p.auc_low <= 0.5)
-    return Finding(topic="Ranking", light=light, text=text)
+    return Finding(topic="Ranking", light=light_of(p.auc < _WEAK, p.auc_low <= 0.5), text=text)
+
+
+def _leakage(evidence: Evidence) -> Iterator[Finding]:
+    """Honest fields that rank so well together have one among them that is strong alone."""
+    if (found := evidence.too_good) is None:
+        return
+    (name, alone), fresh = found.strongest, found.on_new_rows
+    carriers = ", ".join(f"'{column}'" for column in found.carriers)
+    text = f"Few honest models reach AUC {found.auc:.3f}. "
+    light: Light
+    if fresh is not None and fresh <= TOO_GOOD:
+        light = "amber"
+        text += (
+            f"A new fit on the same fields reaches {fresh:.3f} on rows that it has not seen, so "
+            "this model was probably trained on these. Import it with other rows to judge it."
+        )
+    elif {*found.carriers} <= {*evidence.trained.candidate.dataset.recipe.data.keep}:
+        light = "green"
+        text += f"It rests on {carriers}, confirmed by --keep as known before the outcome."
+    elif alone >= STRONG:
+        light = "amber"
+        text += (
+            f"It rests on {carriers}, and '{name}' alone gives {alone:.3f}. "
+            "Check that each is known when the decision is made."
+        )
+    else:
+        light, flags = "red", " ".join(f"--keep {quote(column)}" for column in found.carriers)
+        way_out = "Fit the model without" if evidence.imported else "Leave out with --ignore"
+        text += (
+            f"No field is strong on its own (the best gives {alone:.3f}), so {carriers} probably "
+            f"give the outcome away together. {way_out} any that is known only afterwards, "
+            f"or confirm them with {flags}."
+        )
+    yield Finding(topic="Leakage", light=light, text=text, field=found.carriers[0])
 
 
 def _benchmark(accuracy: Accuracy) -> Finding:
-    topic, benchmark = "Benchmark", accuracy.benchmark
-    if isinstance(benchmark, str):
-        return Finding(topic=topic, light="grey", text=f"Not evaluable: {benchmark}.")
+    if isinstance(benchmark := accuracy.benchmark, str):
+        return untested("Benchmark", benchmark)
     other = f"logistic regression (AUC {benchmark.performance.auc:.3f}"
-    if not isinstance(gap := benchmark.difference, Difference):
+    return _compared("Benchmark", other, benchmark.difference)
+
+
+def _incumbent(evidence: Evidence) -> Iterator[Finding]:
+    column = evidence.trained.candidate.dataset.recipe.data.benchmark
+    if isinstance(found := evidence.accuracy.incumbent, str):
+        yield untested("Incumbent", f"'{column}' cannot be compared, since {found}")
+    elif found is not None:
+        other = f"'{column}' (AUC {found.theirs.value:.3f}, against {found.ours.value:.3f}"
+        if found.unscored:
+            other += f" on the {found.rows:,} rows that have it"
+        yield _compared("Incumbent", other, found.difference).replace(field=column)
+
+
+def _compared(topic: str, other: str, gap: Difference | str) -> Finding:
+    """`other` ends in an open bracket, which the test's result closes."""
+    if isinstance(gap, str):
         return Finding(topic=topic, light="green", text=f"It ranks exactly as {other}).")
     clear = gap.p < 0.05
     how = "No clear difference from" if not clear else "Ahead of" if gap.value > 0 else "Behind"
@@ -114,7 +164,7 @@ def _size(accuracy: Accuracy) -> Finding:
 def _calibration(evidence: Evidence) -> Finding:
     found = calibration_finding(evidence.accuracy.overall)
     dataset = evidence.trained.candidate.dataset
-    if dataset.test is not None:
+    if dataset.test is not None or evidence.imported:
         return found
     text = "The mean PD is not tested: with no test set, it was fitted to these rows' default rate."
     return found.replace(light="grey", text=text)
@@ -149,17 +199,19 @@ def _impact(found: Breakdown) -> Finding:
     if not ratios:
         why = next((g.impact for g in found.groups if g.impact), "no group is large enough")
         return Finding(topic=topic, light="grey", text=f"By {found.column}: not evaluable; {why}.")
-    lights = {
-        name: light_of(ratio.value < FOUR_FIFTHS, ratio.high < FOUR_FIFTHS)
-        for name, ratio in ratios.items()
-    }
-    light = worst(lights.values())
-    name = min((name for name in ratios if lights[name] == light), key=ratios.__getitem__)
+    # A screen for a person to weigh, so never red; nor amber for what chance explains.
+    low_ones = [
+        name for name, ratio in ratios.items() if ratio.value < FOUR_FIFTHS and ratio.high < 1
+    ]
+    name = min(low_ones or ratios, key=ratios.__getitem__)
     reference = next(group.name for group in found.groups if group.impact is None)
     value, low, high = ratios[name]
     text = (
         f"By {found.column}: '{name}' is approved at {value:.2f} times the rate of '{reference}' "
         f"(95% interval {low:.2f} to {high:.2f})"
     )
-    ending = "." if light == "green" else ", which is under four fifths."
-    return Finding(topic=topic, light=light, text=text + ending, field=found.column)
+    if low_ones:
+        text += ", which is under four fifths"
+    elif value < FOUR_FIFTHS:
+        text += ", a gap that chance can explain in so few rows"
+    return Finding(topic=topic, light=light_of(bool(low_ones)), text=f"{text}.", field=found.column)

@@ -12,6 +12,7 @@ from solvent.reports.charts import BLUE, GREEN, GREY, ORANGE, PERCENT, figure, s
 from solvent.validation.accuracy import Accuracy
 from solvent.validation.effects import Dependence, Effects
 from solvent.validation.evidence import Evidence
+from solvent.validation.incumbent import Incumbent
 
 _MOST_SWARMS, _ACROSS = 12, 4
 _MARGINS = {"left": 0.15, "right": 0.95, "bottom": 0.14, "top": 0.97}
@@ -32,11 +33,13 @@ def _roc(accuracy: Accuracy) -> Markup:
     with figure(fitted=False) as drawn:
         axes = drawn.subplots(gridspec_kw=_MARGINS)
         axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
-        curves = [("This model", accuracy.roc, accuracy.performance, BLUE)]
+        curves = [("This model", accuracy.roc, accuracy.performance.auc, BLUE)]
         if not isinstance(other := accuracy.benchmark, str):
-            curves.append(("Logistic benchmark", other.roc, other.performance, ORANGE))
-        for order, (name, curve, result, colour) in enumerate(curves):
-            x, label = np.r_[0, curve.false_alarms], f"{name}, AUC {result.auc:.3f}"
+            curves.append(("Logistic benchmark", other.roc, other.performance.auc, ORANGE))
+        if isinstance(score := accuracy.incumbent, Incumbent):
+            curves.append(("Incumbent", score.roc, score.theirs.value, GREY))
+        for order, (name, curve, area, colour) in enumerate(curves):
+            x, label = np.r_[0, curve.false_alarms], f"{name}, AUC {area:.3f}"
             axes.fill_between(x[1:], curve.low, curve.high, color=colour, alpha=0.16, linewidth=0)
             axes.plot(x, np.r_[0, curve.sensitivity], color=colour, label=label, zorder=5 - order)
         axes.set(xlabel="Non-defaults refused (1 − specificity)", xlim=(-0.01, 1), ylim=(0, 1.01))
