@@ -7,7 +7,6 @@ import polars as pl
 
 from solvent.errors import InputError
 from solvent.fields.expressions.binding import bind, resolve
-from solvent.fields.frames import read_cells
 from solvent.fields.numbers import to_numbers
 from solvent.fields.schema import Field, fold
 from solvent.fields.syntax import Expression
@@ -33,7 +32,10 @@ def evaluate(
             fields.append(Field(name=column.name))
             x[:, j] = to_numbers(column)[0]
         else:
-            known = {fold(text) for text in column.cast(pl.String).drop_nulls().unique()} - {""}
-            fields.append(Field(name=column.name, kind="category", categories=tuple(known)))
-            x[:, j] = read_cells(fields[-1:], column.to_frame())[0][:, 0]
+            text = column.cast(pl.String).fill_null("")
+            written = text.unique().to_list()
+            known = tuple({*map(fold, written)} - {""})
+            fields.append(Field(name=column.name, kind="category", categories=known))
+            codes = [*map(fields[-1].code, written)]
+            x[:, j] = text.replace_strict(written, codes, return_dtype=pl.Float64).to_numpy()
     return bind([expression], fields, conditions=condition, known_categories=False)(x)[:, 0]
