@@ -98,7 +98,7 @@ def test_what_stands_around_a_table_is_skipped(content):
 
 
 def test_notes_say_what_was_skipped():
-    table = Table(f"Empréstimos\n{LOANS}Total,1557,,\n".encode("cp1252"))
+    table = Table(f"Crédito à habitação\n{LOANS}Total,1557,,\n".encode("cp1252"))
     table.read()
     assert texts(table.notes) == [
         "Read the text as Windows-1252.",
@@ -125,7 +125,7 @@ def test_notes_say_what_was_skipped():
         ("a,b\nx,1\ny,2\nTotal,9\n", "totals.*--footer", {"footer": 0}, 9),
         ("a,b\nx,1\ny,2\nTotal,9\n", "totals.*--footer", {"footer": 1}, 2),
         ("7,b,9\n1,2,3\n4,5,6\n", "--header", {"header": 1}, 5),
-        ("a,b\nŤ,2\n".encode("cp1250"), "--encoding", {"encoding": "cp1250"}, 2),
+        ("a,b\nx,2\n".encode("utf-16-be"), "--encoding", {"encoding": "utf-16-be"}, 2),
     ],
 )
 def test_a_doubt_names_the_option_that_settles_it(content, message, options, last):

@@ -1,13 +1,16 @@
 """What a model's fields settle about a file."""
 
+import io
+
 import polars as pl
 import pytest
+from xlsxwriter import Workbook
 
 from solvent.errors import InputError
 from solvent.fields.frames import from_frame, require_columns
+from solvent.fields.numbers import has_percent_signs, to_numbers
 from solvent.fields.schema import Field, Schema
 from solvent.tables.reading import Table
-from solvent.tables.writing import table_bytes
 
 
 def rows_of(text, *fields):
@@ -47,7 +50,9 @@ def test_another_column_is_never_taken_for_a_name(columns, names, cause):
     [
         (0.8, (-2, 3), "0.9%\n-0.4%\n0.7", [0, 1]),
         (0.8, (0.1, 1.5), "90%\n5%\n70%", []),
-        (0.3, (0, 5000), "40%\n0.5%\n20%", []),
+        (0.3, (0, 5000), "40%\n0.5%\n20%", [1]),
+        (0.3, (0, 1.2), "40%\n0.5%\n20%", []),
+        (12.5, (0, 200), "12%\n150%\n0%\n12", [0, 1]),
         (0.8, (0.01, 1.5), "5%", []),
     ],
 )
@@ -56,17 +61,26 @@ def test_a_percent_sign_never_shrinks_percentage_points(typical, seen, cells, re
     assert sorted(rows.faults) == refused
 
 
-def test_a_sheet_of_percentages_is_not_scored_as_a_hundredth_of_itself():
+def test_a_sheets_percentages_follow_the_same_rule_cell_by_cell():
+    with Workbook(file := io.BytesIO()) as book:
+        book.add_worksheet("Cover").write("A1", "Loans")
+        sheet = book.add_worksheet("Data")
+        signed, custom, printed = (book.add_format({"num_format": f}) for f in (10, "0.0%", '0"%"'))
+        sheet.write_row("C3", ["x", "carried"])
+        for row, (value, shown) in enumerate(
+            [(0.008, signed), (0.008, None), (-0.012345, custom), (0.008, printed), (0.9, signed)],
+            3,
+        ):
+            sheet.write_row(row, 2, [value, value], shown)
     fields = (Field(name="x", typical=0.8, seen=(-2, 3)),)
-
-    def read(*values):
-        book = table_bytes(pl.DataFrame({"x": values}), "xlsx")
-        return Table(book, schema=Schema(inputs=fields, fields=fields)).read()["x"].to_list()
-
-    with pytest.raises(InputError, match=r"shows 0\.80%"):
-        read(0.008, 0.012, -0.004, 0.007, 0.009)
-    assert read(0.008) == [0.008]
-    assert read(0.008, 1.2, -0.4, 0.7, 0.9) == [0.008, 1.2, -0.4, 0.7, 0.9]
+    schema = Schema(inputs=fields, fields=fields)
+    frame = Table(file.getvalue(), schema=schema, inputs_only=True).read()
+    rows, held = from_frame(schema, frame), [0.008, 0.008, -0.012345, 0.008, 0.9]
+    assert sorted(rows.faults) == [0, 2]
+    assert rows.values[:, 0].tolist() == frame["carried"].to_list() == held
+    trained_on = Table(file.getvalue()).read()["x"]
+    assert has_percent_signs(trained_on)
+    assert to_numbers(trained_on)[0].tolist() == held
 
 
 @pytest.mark.parametrize(

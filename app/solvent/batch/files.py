@@ -15,7 +15,9 @@ from solvent.batch.scored import RowCounts, encoded_part
 from solvent.notes import Note
 from solvent.outputs import replacing, require_apart
 from solvent.scoring.scorer import Scorer
+from solvent.tables.queries import Query
 from solvent.tables.reading import Table
+from solvent.tables.text import naming_the_encoding
 from solvent.tables.writing import Format, assemble, format_of
 
 T = TypeVar("T")
@@ -51,14 +53,14 @@ def ahead(items: Iterable[T], count: int) -> Iterator[T]:
 
 def score_file(
     scorer: Scorer,
-    source: Path,
+    source: Path | Query,
     output: Path,
     options: ScoreOptions | None = None,
     run: Runner = on_threads,
     advance: Callable[[int, int], None] = lambda done, expected: None,
 ) -> tuple[RowCounts, list[Note]]:
     """The counts, and what the reader skipped or assumed."""
-    require_apart(output, [source])
+    require_apart(output, [source.file if isinstance(source, Query) else source])
     options, kind, total = options or ScoreOptions(), format_of(output), RowCounts()
     table = Table(source, options.read, scorer.schema, inputs_only=True)
 
@@ -70,6 +72,10 @@ def score_file(
             yield piece
 
     parts = parts_of(table.frames(), scorer.schema, options.carry)
-    with replacing(output) as file, closing(run(scorer, options, kind, parts)) as results:
+    with (
+        naming_the_encoding(table.notes),
+        replacing(output) as file,
+        closing(run(scorer, options, kind, parts)) as results,
+    ):
         file.writelines(assemble(counted(results), kind))
     return total, table.notes

@@ -14,7 +14,7 @@ from solvent.fields.periods import period_numbers
 from solvent.fields.rows import Faults, Rows, check
 from solvent.fields.schema import Field, Schema, fold
 from solvent.notes import Note
-from solvent.values import Floats, Ints
+from solvent.values import Bools, Floats, Ints
 
 _NOT_A_FRACTION = (
     "% makes it a fraction, but the model knows values such as {}; "
@@ -106,18 +106,23 @@ def read_cells(fields: Sequence[Field], frame: pl.DataFrame) -> tuple[Floats, Fa
 
 
 def _percentage_points(field: Field, column: pl.Series, values: Floats) -> list[int]:
-    """The rows where `0.8%`, read as 0.008, may be meant for a model that was trained on 0.8.
+    signed = column.cast(pl.String).str.contains("[%％]").fill_null(False).to_numpy()
+    return np.flatnonzero(signed & may_be_points(field, values)).tolist()
 
-    Each cell is judged by itself and the model. A field of fractions leaves no doubt.
+
+def may_be_points(field: Field, fractions: Floats) -> Bools:
+    """Where `0.8%`, read as 0.008, may be meant for a model that was trained on 0.8.
+
+    Each value is judged by itself and the model. A field of fractions leaves no doubt.
     """
     (low, high), typical = field.seen, abs(field.typical)
-    if field.percent or max(-low, high) <= 2 or np.isinf(high):
-        return []
-    signed = column.cast(pl.String).str.contains("[%％]").fill_null(False).to_numpy()
-    points_fit = (low <= 100 * values) & (100 * values <= high)
-    points_nearer = np.abs(values) < (typical / 10 or np.inf)
+    scale_unknown = np.isinf(high) and not typical  # as in training
+    if field.percent or max(-low, high) <= 2 or scale_unknown:
+        return np.zeros(len(fractions), bool)
+    points_fit = (low <= 100 * fractions) & (100 * fractions <= high)
+    points_nearer = np.abs(fractions) < (typical / 10 or np.inf)
     doubtful = points_fit | points_nearer if typical >= 2 else points_fit & points_nearer
-    return np.flatnonzero(signed & doubtful & (values != 0)).tolist()
+    return np.asarray(doubtful & (fractions != 0))
 
 
 def panel_of(schema: Schema, frame: pl.DataFrame) -> Panel:

@@ -44,6 +44,8 @@ class Field(Frozen):
     kind: Literal["number", "category"] = "number"
     description: str = ""
     categories: tuple[str, ...] = ()
+    rare: tuple[int, ...] = ()
+    """The positions of categories of under ten training rows, which could point to a person."""
     special_codes: tuple[float, ...] = ()
     valid: tuple[float, float] = (-np.inf, np.inf)
     """Values outside are errors."""
@@ -86,9 +88,14 @@ class Field(Frozen):
         return self.derived.source if self.derived else self.name
 
     @property
+    def shown_categories(self) -> tuple[str, ...]:
+        rare = {*self.rare}
+        return tuple(category for k, category in enumerate(self.categories) if k not in rare)
+
+    @property
     def example(self) -> str | float:
         if self.kind == "category":
-            return self.categories[int(self.typical)]
+            return "other" if self.typical in self.rare else self.categories[int(self.typical)]
         rounded = round(self.typical) if self.whole else float(f"{self.typical:.4g}")
         return rounded if self.seen[0] <= rounded <= self.seen[1] else self.typical
 

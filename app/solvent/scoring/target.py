@@ -12,6 +12,8 @@ class Target(Frozen):
     positive: tuple[str, ...] = ("1",)
     """The column's values that mean a default."""
     negative: tuple[str, ...] = ("0",)
+    undecided: tuple[str, ...] = ()
+    """Its values that mean neither outcome, such as a loan that still runs."""
     is_status: bool = False
     """The column says who is in default now, and the outcome is a default within the horizon."""
     horizon: int = 1

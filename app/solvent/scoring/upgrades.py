@@ -48,16 +48,26 @@ def _from_format_1(document: Document, recipe: Document) -> Document:
 def _as_format_1_scored(document: Document, reference: Floats) -> Document:
     """What the code of format 1 decided, written out: any harm is a reason, in its own words."""
     schema, kept = document["fields"], {"unseen": "commonest", "errors_are_gaps": False}
-    fields, middles = [], {}
-    for stored, column in zip(schema["fields"], reference.T, strict=True):
+    fields, middles, rare = [], {}, {}
+    baselines = document["baseline"]["fields"]
+    for stored, column, bins in zip(schema["fields"], reference.T, baselines, strict=True):
         field = Field.model_validate(stored)
         middles[field.name] = limits = middle(field, column)
-        fields.append(stored | kept | _format_1_wording(field, limits))
-    inputs = [stored | kept for stored in schema["inputs"]]
+        rare[field.name] = {"rare": _rare(field, bins)}
+        fields.append(stored | kept | rare[field.name] | _format_1_wording(field, limits))
+    inputs = [stored | kept | rare.get(stored["name"], {}) for stored in schema["inputs"]]
     return document | {
         "fields": schema | {"fields": fields, "inputs": inputs},
         "reasons": {"least": NEGLIGIBLE, "middles": middles},
     }
+
+
+def _rare(field: Field, bins: Document) -> list[int]:
+    """The categories that the drift baseline does not show to have ten rows. Its first bin is
+    for all those that it does not list.
+    """
+    counts = dict(zip(bins["codes"], bins["expected"][1:], strict=False))
+    return [k for k in range(len(field.categories)) if counts.get(k, 0) < 10]
 
 
 def _format_1_wording(field: Field, limits: tuple[float, float]) -> Document:

@@ -1,6 +1,5 @@
 """Formats that programs write, and that name their own columns."""
 
-import csv
 import io
 import json
 import re
@@ -24,6 +23,11 @@ from solvent.tables.text import Text, lines_of
 
 _CELLS_AT_ONCE = 1_000_000
 _ATTRIBUTE = re.compile(r"""(?i)@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))""")
+_ARFF_MARKS = re.compile("['\"%]")
+_ARFF_CELL = re.compile(
+    r"""\s*+(?:(?:'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)")\s*+(?=,|%|$)|([^,%]*+))(,)?"""
+)
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 def read_parquet(source: Source) -> Cells:
@@ -58,7 +62,7 @@ def numbers_and_text(frame: Iterable[pl.Series], names: list[str]) -> pl.DataFra
     columns = {}
     for name, column in zip(names, frame, strict=True):
         if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):
-            column = pl.Series([_text(cell) for cell in column.to_list()], dtype=pl.String)
+            column = pl.Series([cell_text(cell) for cell in column.to_list()], dtype=pl.String)
         elif column.dtype == pl.Datetime:
             column = column.dt.to_string("%F %T").str.strip_suffix(" 00:00:00")
         columns[name] = column if column.dtype.is_numeric() else column.cast(pl.String)
@@ -74,6 +78,8 @@ def read_statistical(content: bytes, stata: bool, encoding: str | None) -> Cells
         with warnings.catch_warnings(action="ignore"):
             if stata:
                 table = pd.read_stata(stream, convert_categoricals=False)
+                if encoding and not re.search(rb"<release>11[89]", content[:64]):
+                    table = _recoded(table, encoding)
             elif content.startswith(b"HEADER RECORD"):
                 table = _transport(content, encoding or "utf-8")
             else:
@@ -87,6 +93,17 @@ def read_statistical(content: bytes, stata: bool, encoding: str | None) -> Cells
     plain = numbers_and_text(pl.from_pandas(table), column_names(list(table.columns)))
     frame = stripped(pl.DataFrame([narrowed(column) for column in plain]))
     return Cells(lambda: iter([frame]), frame.height, points=True)
+
+
+def _recoded(table: Any, encoding: str) -> Any:
+    """Before Stata 14 a file does not state its encoding, and pandas takes it for Latin-1."""
+
+    def recoded(cell: Any) -> Any:
+        return cell.encode("latin-1").decode(encoding) if isinstance(cell, str) else cell
+
+    for name in table.select_dtypes(["object", "string"]):
+        table[name] = table[name].map(recoded)
+    return table.rename(columns=recoded)
 
 
 def _transport(content: bytes, encoding: str) -> Any:
@@ -111,16 +128,37 @@ def read_arff(text: Text) -> Cells:
         names = column_names(written)
         rows: list[list[str | None]] = []
         lines = (line for line in map(str.strip, lines_of(stream)) if line[:1] not in ("", "%"))
-        for row in csv.reader(lines, quotechar="'", escapechar="\\", skipinitialspace=True):
-            if len(row) != len(names) or row[0].startswith("{"):
+        for line in lines:
+            row = _arff_row(line)
+            if len(row) != len(names) or line.startswith("{"):
                 raise InputError(
                     f"Data row {len(rows) + 1:,} of the ARFF file is sparse, or does not have a "
                     f"value for each of the {len(names)} attributes. Save the file in full."
                 )
-            rows.append([None if cell.strip() == "?" else cell.strip('"') for cell in row])
+            rows.append(row)
             limits.require(len(rows) * len(names), limits.CELLS, "The file has over {} cells")
     frame = stripped(text_frame(rows, names))
     return Cells(lambda: iter([frame]), frame.height, text.notes, strict_numbers=True)
+
+
+def _arff_row(line: str) -> list[str | None]:
+    """Either kind of quote holds a value, and outside quotes `%` starts a comment."""
+    if not _ARFF_MARKS.search(line):
+        return [None if cell.strip() == "?" else cell for cell in line.split(",")]
+    row: list[str | None] = []
+    at = 0
+    while True:
+        cell = _ARFF_CELL.match(line, at)
+        assert cell  # its last branch matches anything
+        single, double, bare, comma = cell.groups()
+        if bare is None:
+            quoted = double if single is None else single
+            row.append(re.sub(r"\\(.)", lambda m: _ESCAPES.get(m[1], m[1]), quoted))
+        else:
+            row.append(None if bare.strip() == "?" else bare)
+        if not comma:
+            return row
+        at = cell.end()
 
 
 def read_json_lines(text: Text, options: ReadOptions, schema: Schema | None) -> Cells:
@@ -158,7 +196,7 @@ def read_json_lines(text: Text, options: ReadOptions, schema: Schema | None) -> 
 
     def frames() -> Iterator[pl.DataFrame]:
         yield text_frame([], names)
-        cells = ([_text(record.get(key)) for key in keys] for _, record in records())
+        cells = ([cell_text(record.get(key)) for key in keys] for _, record in records())
         while some := list(islice(cells, _CELLS_AT_ONCE // 4 // max(len(names), 1))):
             yield text_frame(some, names)
 
@@ -185,7 +223,7 @@ def _record(line: str, number: int) -> dict[str, Any]:
     return record
 
 
-def _text(value: Any) -> str | None:
+def cell_text(value: Any) -> str | None:
     if value is None or type(value) is str:
         return value
     if type(value) is bytes:

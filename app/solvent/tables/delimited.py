@@ -19,7 +19,7 @@ from solvent import limits
 from solvent.errors import InputError
 from solvent.fields.schema import Schema
 from solvent.tables.cells import Cells, stripped, text_frame
-from solvent.tables.footer import is_remark, is_total
+from solvent.tables.footer import is_remark, is_total, names_a_category
 from solvent.tables.header import HEAD_ROWS, Header, find_header, matches
 from solvent.tables.options import ReadOptions, option
 from solvent.tables.text import Text, lines_of, next_block
@@ -39,7 +39,7 @@ def read_delimited(text: Text, options: ReadOptions, schema: Schema | None) -> C
     separator = stated or _separator(lines, schema)
     head, ends = _split(lines, separator)
     header = find_header(head, options, schema)
-    body = _Body(text, separator, header, ends[header.start], options)
+    body = _Body(text, separator, header, ends[header.start], options, schema)
     return Cells(
         body.frames,
         rows=round(text.size * len(lines) / sum(map(len, lines))),
@@ -97,6 +97,7 @@ class _Body:
     header: Header
     lines_above: int
     options: ReadOptions
+    schema: Schema | None
 
     def frames(self) -> Iterator[pl.DataFrame]:
         yield text_frame([], self.header.names)
@@ -110,8 +111,12 @@ class _Body:
                     frame, line = self._irregular(block, stream, line, misfits)
                 yield frame
         for line, row in misfits[: max(len(misfits) - (self.options.footer or 0), 0)]:
-            if not (is_remark(row) or is_total(row)):
+            if not self._may_be_footer(row):
                 raise self._ragged(line, row)
+
+    def _may_be_footer(self, row: list[str]) -> bool:
+        named = is_remark(row) or is_total(row)
+        return named and not names_a_category(row, self.header.names, self.schema)
 
     def _regular(self, block: str) -> pl.DataFrame | None:
         separator, names = self.separator, self.header.names
@@ -167,7 +172,7 @@ class _Body:
                 misfits.append((line + done + 1, row))
                 if len(misfits) > 20 + (self.options.footer or 0):
                     raise self._ragged(*misfits[0])
-            elif misfits and not (is_remark(row) or is_total(row)):
+            elif misfits and not self._may_be_footer(row):
                 raise self._ragged(*misfits[0])
             rows.append(row if len(row) == width else (row + [""] * width)[:width])
             limits.require(len(rows) * width, limits.CELLS, "Short lines need over {} cells")

@@ -1,4 +1,8 @@
-"""Totals and remarks below a table."""
+"""Totals and remarks below a table.
+
+When scoring, the model decides: a row that it can score is skipped only if it is labelled as totals
+and holds its columns' sums. A doubt is a question.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -7,7 +11,9 @@ import numpy as np
 import polars as pl
 
 from solvent.errors import InputError
+from solvent.fields.names import name_key
 from solvent.fields.numbers import to_numbers
+from solvent.fields.schema import Field, Schema
 from solvent.notes import Note
 from solvent.tables.options import option
 
@@ -29,32 +35,73 @@ def is_remark(row: Sequence[object]) -> bool:
     return len(cells) == 1 and isinstance(cells[0], str) and bool(_REMARK.fullmatch(cells[0]))
 
 
+def names_a_category(cells: Sequence[object], names: Sequence[str], schema: Schema | None) -> bool:
+    """Whether a row has one of the model's categories in that field's own column."""
+    return any(
+        field.kind == "category" and field.code(str(cell)) >= 0
+        for field, cell in _model_cells(cells, names, schema)
+    )
+
+
+def _model_cells(
+    cells: Sequence[object], names: Sequence[str], schema: Schema | None
+) -> list[tuple[Field, object]]:
+    """The row's filled cells that the model reads."""
+    fields = {name_key(field.name): field for field in (schema.inputs if schema else ())}
+    filled = [(name_key(n), c) for n, c in zip(names, cells, strict=False) if c not in (None, "")]
+    return [(fields[key], cell) for key, cell in filled if key in fields]
+
+
 def without_footer(
-    last: pl.DataFrame, earlier: Callable[[], Iterable[pl.DataFrame]], footer: int | None
+    last: pl.DataFrame,
+    earlier: Callable[[], Iterable[pl.DataFrame]],
+    footer: int | None,
+    schema: Schema | None,
 ) -> tuple[pl.DataFrame, list[Note]]:
     """A table's last frame without its footer, and what was skipped."""
     if footer is not None:
         return last.head(max(last.height - footer, 0)), []
     notes: list[Note] = []
     while last.height > 1 and last.width > 1 and len(notes) < 20:
-        above = last.head(-1)
-        cells = last.row(-1)
-        # A name with no values beside it is a row like those above.
-        usual = [top for top, cell in zip(last.row(0), cells, strict=True) if cell is not None]
-        if is_remark(cells) and (not is_remark(usual) or ":" in "".join(filter(None, cells))):
+        if names_a_category(last.row(-1), last.columns, schema):
+            break
+        if _ends_in_remark(last, schema):
             notes.append(Note("remark", "Skipped a remark below the table."))
-        elif _is_totals(last.tail(1), above, earlier):
+        elif _ends_in_totals(last, earlier, schema):
             notes.append(Note("totals", "Skipped a row of totals below the table."))
         else:
             break
-        last = above
+        last = last.head(-1)
     return last, list(dict.fromkeys(notes))
 
 
-def _is_totals(
-    row: pl.DataFrame, above: pl.DataFrame, earlier: Callable[[], Iterable[pl.DataFrame]]
+def _doubt(kind: str) -> InputError:
+    return InputError(
+        f"The last row may be {kind}, or may be data. "
+        f"To skip it, give {option('footer', 1)}; to keep it, give 0."
+    )
+
+
+def _ends_in_remark(table: pl.DataFrame, schema: Schema | None) -> bool:
+    cells = table.row(-1)
+    if not is_remark(cells):
+        return False
+    text = "".join(cell for cell in cells if cell)
+    marked = ":" in text or text.startswith(("#", "*", "```", "---"))
+    for field, _ in _model_cells(cells, table.columns, schema):
+        if field.kind == "number" and not to_numbers(pl.Series([text]))[1].any():
+            return False  # such as EUR 100
+        if field.kind == "category" and not marked:
+            raise _doubt("a remark")
+    # A name with no values beside it is a row like those above.
+    usual = [top for top, cell in zip(table.row(0), cells, strict=True) if cell is not None]
+    return marked or not is_remark(usual)
+
+
+def _ends_in_totals(
+    table: pl.DataFrame, earlier: Callable[[], Iterable[pl.DataFrame]], schema: Schema | None
 ) -> bool:
-    cells = row.row(0)
+    cells, above = table.row(-1), table.head(-1)
     text = pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
     values, words = to_numbers(text)
     # A gap counts only where the rows above have none.
@@ -64,20 +111,28 @@ def _is_totals(
         return False
     sums = _sums(values, above, earlier)
     adds_up = sums > 0 and 2 * sums >= np.count_nonzero(np.nan_to_num(values))
+    scorable = _can_be_scored(cells, table.columns, schema)
     if labelled:
         at = next(j for j, cell in enumerate(cells) if isinstance(cell, str))
-        if sums or gaps or not to_numbers(above[:, at].head(100))[1].any():
+        if adds_up or (sums and not scorable):
             return True
-        if (above[:, at] == cells[at]).any():  # a category, such as "average"
+        if scorable and not sums:
             return False
-    elif adds_up and gaps:
+        if not sums and (above[:, at] == cells[at]).any():  # a category, such as "average"
+            return False
+        if not scorable and (gaps or not to_numbers(above[:, at].head(100))[1].any()):
+            return True
+    elif adds_up and gaps and not scorable:
         return True
-    elif not (adds_up and sums > 1):
+    elif not (adds_up and (gaps or sums > 1)):
         return False
-    raise InputError(
-        "The last row may be totals, or may be data. "
-        f"To skip it, give {option('footer', 1)}; to keep it, give 0."
-    )
+    raise _doubt("totals")
+
+
+def _can_be_scored(cells: Sequence[object], names: Sequence[str], schema: Schema | None) -> bool:
+    used = _model_cells(cells, names, schema)
+    numbers = pl.Series([str(cell) for f, cell in used if f.kind == "number"], dtype=pl.String)
+    return bool(used) and not to_numbers(numbers)[1].any()
 
 
 def _sums(

@@ -12,6 +12,7 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import polars as pl
@@ -27,6 +28,7 @@ from solvent.tables.decimals import settler
 from solvent.tables.delimited import read_delimited
 from solvent.tables.footer import without_footer
 from solvent.tables.options import ReadOptions
+from solvent.tables.queries import Query
 from solvent.tables.sources import ZIP, Source, is_hidden, require_size, unpacked
 from solvent.tables.text import Text
 from solvent.tables.workbooks import read_workbook
@@ -38,7 +40,7 @@ _ARFF = re.compile(r"(?i)(\s*%.*\n)*+\s*@relation")
 _JSON = re.compile(r'((#|//|```).*\n)?\s*+(\[\s*+)?\{\s*+["}]')
 _DAMAGE = (
     *(OSError, EOFError, ValueError, NotImplementedError, csv.Error, zlib.error),
-    *(zipfile.BadZipFile, fastexcel.FastExcelError, pl.exceptions.PolarsError),
+    *(zipfile.BadZipFile, ParseError, fastexcel.FastExcelError, pl.exceptions.PolarsError),
 )
 _TAIL = 2_000
 """A frame of fewer rows might hold only part of a footer."""
@@ -52,7 +54,7 @@ def read_table(
 
 
 class Table:
-    """A file, or a folder of files with the same columns, to be read whole or in parts.
+    """A file, a folder of files with the same columns, or a query, to be read whole or in parts.
 
     What a file leaves to be worked out is decided once, for all of it. `schema` helps to find the
     header. With `inputs_only`, no column but the model's inputs and the `amounts` is taken for
@@ -61,7 +63,7 @@ class Table:
 
     def __init__(
         self,
-        source: Path | bytes | Source,
+        source: Path | bytes | Source | Query,
         options: ReadOptions | None = None,
         schema: Schema | None = None,
         inputs_only: bool = False,
@@ -82,6 +84,9 @@ class Table:
     def frames(self) -> Iterator[pl.DataFrame]:
         """At least one frame. The same file always gives the same ones."""
         source = self._source
+        if isinstance(source, Query):
+            yield from source.frames()
+            return
         if not (isinstance(source, Path) and source.is_dir()):
             with _translated(source):
                 yield from self._file(source, 1)
@@ -116,7 +121,7 @@ class Table:
             last, count = frame, count + 1
         if content.typed_by_hand:
             earlier = lambda: islice(settled(), count)  # noqa: E731
-            last, notes = without_footer(last, earlier, self._options.footer)
+            last, notes = without_footer(last, earlier, self._options.footer, self._schema)
             self._note(notes)
         yield last
 

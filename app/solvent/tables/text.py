@@ -1,12 +1,12 @@
 """A file's text, a block at a time."""
 
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import TextIO
-
-from charset_normalizer import from_bytes
 
 from solvent import limits
 from solvent.errors import InputError
@@ -14,11 +14,20 @@ from solvent.notes import Note
 from solvent.tables.options import option
 from solvent.tables.sources import BLOCK, Source
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16")
+_CODE_PAGES = {f"cp{page}": f"Windows-{page}" for page in range(1250, 1257)} | {
+    "gb18030": "GBK",
+    "cp932": "Shift JIS",
+    "cp949": "Windows-949",
+    "big5hkscs": "Big5",
+}
+"""Those that Excel writes, and how a note names each."""
+_OTHER = f"For another encoding, give it, as in {option('encoding', 'cp1250')}."
 _NOT_TEXT = (
-    "The file is not a table in a format that Solvent reads, or its text is not UTF-8, UTF-16 or "
-    f"Windows-1252. For another encoding, give it, as in {option('encoding', 'cp1250')}."
+    "The file is not a table in a format that Solvent reads, or its text is not all in one "
+    f"encoding that Solvent can tell. {_OTHER}"
 )
+_SAMPLE_LINES = 2_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,7 @@ class Text:
     """In bytes."""
     quotes: bool
     commas: bool
+    notes: tuple[Note, ...]
 
     @classmethod
     def of(cls, source: Source, encoding: str | None) -> "Text":
@@ -37,16 +47,10 @@ class Text:
             size += len(block)
             quotes, commas = quotes or b'"' in block, commas or b"," in block
             sample = sample or (b"" if block.isascii() else block)
-        # With one character to judge by style, the first encoding that decodes it all is taken.
-        found = from_bytes(sample, 1, 1, 9, _ENCODINGS, preemptive_behaviour=False).best()
-        if not (encoding := encoding or (found.encoding if found is not None else None)):
-            raise InputError(_NOT_TEXT)
-        return cls(source, encoding, size, quotes, commas)
-
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        assumed = Note("encoding", "Read the text as Windows-1252.")
-        return (assumed,) if self.encoding == "cp1252" else ()
+        found = encoding or (_encoding_of(sample) if sample else "utf-8")
+        name = None if encoding else _CODE_PAGES.get(found)
+        notes = (Note("encoding", f"Read the text as {name}."),) if name else ()
+        return cls(source, found, size, quotes, commas, notes)
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -63,6 +67,39 @@ class Text:
         if lines and lines[0].count("\0") > 1:
             raise InputError(_NOT_TEXT)
         return lines
+
+
+def _encoding_of(block: bytes) -> str:
+    import chardet
+
+    if b"\0" not in block:  # which UTF-16 has, and would not survive being cut into words
+        # A table is mostly digits and repeats, which drown the few words that tell.
+        first, *others = block.splitlines()
+        telling = islice((line for line in others if not line.isascii()), _SAMPLE_LINES)
+        words = re.split(rb"[\0-?]+", b"\n".join([first, *telling]))
+        block = b" " + b" ".join(dict.fromkeys(words))
+    found = chardet.detect(
+        block,
+        include_encodings=[*_UNICODE, *_CODE_PAGES],
+        compat_names=False,
+        no_match_encoding=None,
+    )
+    if not found["encoding"]:
+        raise InputError(_NOT_TEXT)
+    return found["encoding"]
+
+
+@contextmanager
+def naming_the_encoding(notes: Iterable[Note]) -> Iterator[None]:
+    """An error about a column may come from a wrong guess at the encoding, so it names that."""
+    try:
+        yield
+    except InputError as error:
+        guesses = [note.text for note in notes if note.code == "encoding"]
+        if not (guesses and error.faults):
+            raise
+        message = f"{str(error).rstrip('.')}. {guesses[0]} {_OTHER}"
+        raise InputError(message.replace("?. ", "? "), error.faults) from error
 
 
 def next_line(stream: TextIO) -> str:

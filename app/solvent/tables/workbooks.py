@@ -6,11 +6,11 @@ import zipfile
 from dataclasses import dataclass
 
 import fastexcel
-import numpy as np
 import polars as pl
 
 from solvent import limits
-from solvent.errors import Fault, InputError, suggestion
+from solvent.errors import InputError, suggestion
+from solvent.fields.frames import may_be_points
 from solvent.fields.names import name_key
 from solvent.fields.numbers import EITHER
 from solvent.fields.schema import Schema, fold
@@ -18,6 +18,7 @@ from solvent.notes import Note
 from solvent.tables.cells import Cells, narrowed, stripped
 from solvent.tables.header import HEAD_ROWS, find_header, matches
 from solvent.tables.options import ReadOptions, option
+from solvent.tables.percentages import as_shown, column_number, percent_rows
 from solvent.tables.sources import BLOCK, ZIP, require_size
 
 _FAR_CELL = re.compile(rb'<c r="([A-Z]{2,3})\d+"[^>]*(?<!/)>')
@@ -29,6 +30,8 @@ class _Sheet:
     name: str
     text: pl.DataFrame
     """Every cell as text, in which numbers are rounded."""
+    places: list[int]
+    """Each column's place in the sheet, from 0."""
 
     def head(self, count: int = HEAD_ROWS) -> list[list[str]]:
         return [[cell or "" for cell in row] for row in self.text.head(count).rows()]
@@ -47,32 +50,34 @@ def read_workbook(content: bytes, options: ReadOptions, schema: Schema | None) -
     header = find_header(sheet.head(HEAD_ROWS + (options.header or 0)), options, schema)
     kinds: tuple[fastexcel.DType, ...] = ("float", "boolean")
     layers = [sheet.text, *(_load(book, sheet.name, kind).to_polars() for kind in kinds)]
-    columns = zip(header.names, *(layer.slice(header.start) for layer in layers), strict=True)
-    frame = pl.DataFrame({name: _column(*cells) for name, *cells in columns})
-    if schema:
-        _require_same_units(frame, schema)
+    percent = percent_rows(content, sheet.name) if content.startswith(ZIP) else {}
+    columns = {}
+    for name, place, text, values, flags in zip(header.names, sheet.places, *layers, strict=True):
+        cells = [layer.slice(header.start) for layer in (text, values, flags)]
+        rows = pl.Series(percent.get(place, []), dtype=pl.Int64) - header.start
+        columns[name] = _with_signs(_column(*cells).rename(name), rows, schema)
+    frame = pl.DataFrame(columns)
     chosen = [Note("sheet", f"Read the sheet '{sheet.name}'.")] if len(book.sheet_names) > 1 else []
     return Cells(lambda: iter([frame]), frame.height, (*chosen, *header.notes), typed_by_hand=True)
 
 
-def _require_same_units(frame: pl.DataFrame, schema: Schema) -> None:
-    """A cell that shows 12.5% holds 0.125, which its author cannot see."""
-    fields = {name_key(field.name): field for field in schema.inputs if field.kind == "number"}
-    for column in frame:
-        if (field := fields.get(name_key(column.name))) is None or abs(field.typical) > 200:
-            continue
-        values = column.cast(pl.Float64, strict=False).fill_nan(None).drop_nulls().to_numpy()
-        if not len(values := values[values != 0]):
-            continue
-        usual, (low, high) = np.median(np.abs(values)), field.seen
-        telling = len(values) >= 5 or not ((low <= values) & (values <= high)).any()
-        if telling and 30 * usual < abs(field.typical) < 300 * usual:
-            message = (
-                f"holds values such as {usual:.3g}, as a cell that shows {usual:.2%} does, but the "
-                f"model knows values such as {field.example}. Multiply the column by 100 or, if "
-                "it is right, save it as CSV"
-            )
-            raise InputError.of([Fault(column.name, message)])
+def _with_signs(column: pl.Series, rows: pl.Series, schema: Schema | None) -> pl.Series:
+    """Percentages as they show, so that the rule for `12.5%` in any file applies to them.
+
+    With a model, only those that it must refuse: the others stay numbers, in case they are carried.
+    """
+    rows = rows.filter(rows.is_between(0, len(column) - 1))
+    values = column.gather(rows).cast(pl.Float64, strict=False)
+    wanted = values.is_finite().fill_null(False)
+    if schema and wanted.any():
+        inputs = {name_key(f.name): f for f in schema.inputs if f.kind == "number"}
+        if (field := inputs.get(name_key(column.name))) is None:
+            return column
+        wanted &= pl.Series(may_be_points(field, values.to_numpy()))
+    if not wanted.any():
+        return column
+    text = column if column.dtype == pl.String else _exact(column)
+    return text.scatter(rows.filter(wanted), as_shown(values.filter(wanted)))
 
 
 def _load(book: fastexcel.ExcelReader, name: str, kind: fastexcel.DType) -> fastexcel.ExcelSheet:
@@ -84,10 +89,13 @@ def _column(text: pl.Series, values: pl.Series, flags: pl.Series) -> pl.Series:
     numeric = flags.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
     if numeric.sum() == text.count():
         return narrowed(values)
+    return _exact(values).zip_with(numeric, text.str.strip_suffix(" 00:00:00"))
+
+
+def _exact(values: pl.Series) -> pl.Series:
     exact = values.cast(pl.String).str.strip_suffix(".0")
     # A last zero keeps the number 1.234 from being taken for text that may mean 1234.
-    exact = exact.zip_with(~exact.str.strip_prefix("-").str.contains(EITHER), exact + "0")
-    return exact.zip_with(numeric, text.str.strip_suffix(" 00:00:00"))
+    return exact.zip_with(~exact.str.strip_prefix("-").str.contains(EITHER), exact + "0")
 
 
 def _choose(book: fastexcel.ExcelReader, options: ReadOptions, schema: Schema | None) -> _Sheet:
@@ -101,7 +109,8 @@ def _choose(book: fastexcel.ExcelReader, options: ReadOptions, schema: Schema | 
     for name in names:
         loaded = _load(book, name, "string")
         if loaded.width and (loaded.visible == "visible" or len(names) == 1):
-            sheets.append(_Sheet(name, stripped(loaded.to_polars())))
+            places = [column.absolute_index for column in loaded.selected_columns]
+            sheets.append(_Sheet(name, stripped(loaded.to_polars()), places))
     if not sheets:
         raise InputError("The file is empty.")
     if len(sheets) == 1:
@@ -139,6 +148,6 @@ def _require_within_limits(content: bytes) -> None:
                     block = block[-4096:] + more
                     rows = max([rows, *map(int, _FILLED_ROW.findall(block))])
                     letters.update(_FAR_CELL.findall(block))
-            width = max(sum((c - 64) * 26**k for k, c in enumerate(s[::-1])) for s in letters)
+            width = max(map(column_number, letters))
             advice = "Delete stray cells beyond the table, or save it as CSV."
             limits.require(rows * width, limits.CELLS, "A sheet spans over {} cells", advice)

@@ -103,7 +103,9 @@ def _workbook(frames: Iterator[pl.DataFrame]) -> bytes:
     from xlsxwriter import Workbook
 
     file = io.BytesIO()
-    with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+    # A full sheet of 30 columns is over the 2 GB that a plain zip file can hold.
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": True}
+    with Workbook(file, options) as book:
         sheet, row = book.add_worksheet(), 0
         sheet.freeze_panes(1, 0)
         for frame in frames:
