@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solvent.errors import Fault
-from solvent.fields.history import Panel, derive
+from solvent.fields.derived import field_matrix
+from solvent.fields.history import Panel
 from solvent.fields.schema import UNSEEN, Field, Schema
 from solvent.kernels import kernel
 from solvent.notes import Note
@@ -26,6 +27,7 @@ _SCORED_AS = {
     "unlisted": "none of those listed",
 }
 _NOT_LISTED = "must be one of the model's categories, or missing"
+_READ_AS_OTHER = "category not seen in training; it equals none that an expression names"
 States = NDArray[np.uint8]
 Faults = defaultdict[int, list[Fault]]
 
@@ -61,14 +63,18 @@ def check(schema: Schema, x: Floats, faults: Faults, panel: Panel | None = None)
         for row in np.flatnonzero(panel.repeated()).tolist():
             faults[row].append(Fault(str(schema.time_column), "this entity has the period twice"))
         x[list(faults)] = np.nan
-        x = derive(schema.inputs, schema.fields, x, panel)
+    warnings: defaultdict[int, list[Note]] = defaultdict(list)
+    if panel is not None or schema.has_expressions:
+        for row, j in np.argwhere(states == NEW_CATEGORY).tolist() if flagged else ():
+            if (name := schema.input_names[j]) not in schema.names:
+                warnings[row].append(Note.about(name, "new_category", _READ_AS_OTHER))
+        x = field_matrix(schema, x, panel)
         states, flagged, _ = _classify(x, schema.field_rules)
         x.clip(-LARGEST, LARGEST, out=x)
     for row in empty.tolist():
         if row not in faults:
             faults[row].append(Fault("features", "every field is missing"))
 
-    warnings: defaultdict[int, list[Note]] = defaultdict(list)
     if flagged:
         for j in np.flatnonzero((states >= NEW_GAP).any(axis=0)).tolist():
             field = schema.fields[j]

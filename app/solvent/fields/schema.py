@@ -14,6 +14,7 @@ import numpy as np
 
 from solvent.fields.numbers import SPREADSHEET_ERRORS
 from solvent.fields.periods import Frequency
+from solvent.fields.syntax import Expression
 from solvent.fields.wording import ReasonWording
 from solvent.values import Bools, Floats, Frozen
 
@@ -65,6 +66,8 @@ class Field(Frozen):
     bounds: tuple[float, float] | None = None
     """How far stress advice may move the value; by default, the range seen."""
     derived: Derivation | None = None
+    expression: Expression | None = None
+    """How the field is worked out from the inputs of its own row."""
     floor: float | None = None
     """A regulatory floor: under it, an entity is on the distressed side."""
     macro: bool = False
@@ -91,6 +94,11 @@ class Field(Frozen):
     def shown_categories(self) -> tuple[str, ...]:
         rare = {*self.rare}
         return tuple(category for k, category in enumerate(self.categories) if k not in rare)
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The inputs that it needs."""
+        return self.expression.columns if self.expression else (self.source,)
 
     @property
     def example(self) -> str | float:
@@ -121,7 +129,7 @@ class Schema(Frozen):
     inputs: tuple[Field, ...]
     """What a caller sends."""
     fields: tuple[Field, ...]
-    """What the model uses: inputs, and fields derived from their history."""
+    """What the model uses: inputs, and fields derived from them or from their history."""
     id_column: str | None = None
     time_column: str | None = None
     frequency: Frequency | None = None
@@ -149,6 +157,10 @@ class Schema(Frozen):
     @cached_property
     def typical(self) -> Floats:
         return np.array([field.typical for field in self.fields])
+
+    @cached_property
+    def has_expressions(self) -> bool:
+        return any(field.expression for field in self.fields)
 
     @cached_property
     def needs_history(self) -> bool:
@@ -182,7 +194,7 @@ class Schema(Frozen):
     def select(self, positions: list[int]) -> "Schema":
         """The schema of a model that uses only these fields."""
         fields = tuple(self.fields[i] for i in positions)
-        sources = {field.source for field in fields}
+        sources = {name for field in fields for name in field.sources}
         return self.replace(
             fields=fields, inputs=tuple(f for f in self.inputs if f.name in sources)
         )

@@ -15,6 +15,7 @@ from solvent.scoring.boundary import Boundary
 from solvent.scoring.forms.base import AnyForm
 from solvent.scoring.rating import RatingScale
 from solvent.scoring.reasons import ReasonRules
+from solvent.scoring.tallies import Tally
 from solvent.scoring.target import Target
 from solvent.scoring.upgrades import upgraded
 from solvent.stats.drift import Bins
@@ -44,6 +45,8 @@ class Baseline(Frozen):
 
     pd: Bins
     fields: tuple[Bins, ...]
+    tallies: tuple[Tally, ...] = ()
+    """For each field of an additive model, the rows on each line of its points table."""
 
 
 class Check(Frozen):

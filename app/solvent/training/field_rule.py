@@ -28,6 +28,8 @@ Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
 class FieldRule(Frozen):
     type: Literal["number", "category"] | None = None
     description: str = ""
+    expression: str | None = None
+    """SQL that works the field out from other columns of its row."""
     special_codes: tuple[float, ...] | None = None
     """By default training finds them; an empty list says that there are none."""
     valid: Range | None = None
