@@ -16,7 +16,9 @@ from solvent.training.assembly import assemble
 from solvent.training.candidate import judge
 from solvent.training.crossfit import Ensemble
 from solvent.training.learners.contract import Fitted
+from solvent.training.reference import spread
 from tests.support import dataset_of, train_on
+from tests.training.fitting import numbers, trained_on
 
 LOANS = SAMPLES["mortgage"](rows=2000).frame.select("dsti", "ltv", "default").drop_nulls()
 
@@ -62,3 +64,17 @@ def test_the_bundle_says_what_it_predicts():
     assert trained.bundle.target == Target(
         column="default", positive=["lost"], negative=["fine"], horizon=3, entity="loan"
     )
+
+
+@pytest.mark.parametrize(("rows", "width"), [(120, 2), (3000, 2), (3000, 8)])
+def test_the_bundle_holds_no_borrowers_row_and_each_field_keeps_its_values(rows, width):
+    random = np.random.default_rng(rows)
+    x = random.normal(size=(rows, width))
+    sample = numbers(x, random.logistic(size=rows) < x[:, 0] - x[:, 1])
+    trained = trained_on(sample, model={"learners": ["logistic"]})
+    reference, pd = trained.bundle.reference, trained.scorer.pd(x)
+    stored = np.vstack([reference, trained.bundle.check.rows])
+    assert not (stored[:, None] == x).all(axis=2).any()
+    real = x[spread(pd, sample.weight, len(reference))]
+    np.testing.assert_array_equal(np.sort(reference, axis=0), np.sort(real, axis=0))
+    assert (np.diff(trained.scorer.pd(reference)) >= 0).all()

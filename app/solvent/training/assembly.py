@@ -1,23 +1,30 @@
 """From a fitted model to a checked bundle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from solvent.fields.schema import Schema
+from solvent.notes import Note
 from solvent.scoring.boundary import Boundary
 from solvent.scoring.bundle import Baseline, Bundle, Card
-from solvent.scoring.forms.base import EXACT, Form
 from solvent.scoring.scorer import Scorer
+from solvent.scoring.unseen import with_average_for_new_categories
 from solvent.stats.drift import Bins
 from solvent.stats.odds import bounded, logit, sigmoid
 from solvent.training.candidate import Candidate
 from solvent.training.checks import Checks, run_checks
 from solvent.training.crossfit import Progress, quiet
 from solvent.training.hyperplane import fit_hyperplane
+from solvent.training.macro import macro_notes
+from solvent.training.monotone import monotone_cost
 from solvent.training.pools import LogOddsPool
+from solvent.training.reference import reference_rows
+from solvent.training.reference import spread as spread
 from solvent.training.sample import Sample
-from solvent.values import Floats, Ints
+from solvent.training.whole_points import as_additive, whole_bins
+from solvent.values import Floats
 
 _BASELINE_ROWS = 100_000
 
@@ -37,20 +44,22 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
     """Add the stress SVM, the SHAP reference and the drift baseline, and check the result."""
     dataset, ensemble = candidate.dataset, candidate.ensemble
     recipe, rows = dataset.recipe, dataset.train.columns(ensemble.selected)
+    rows = replace(rows, fields=ensemble.fields)
     weight = rows.weights_at(recipe.data.population_default_rate)
     random = np.random.default_rng(recipe.seed)
     some = random.permutation(len(rows))[:_BASELINE_ROWS]
     x, pd = rows.x[some], sigmoid(bounded(ensemble.form.value(rows.x[some])))
 
+    notes = _notes(candidate, progress)
     progress("Fitting the stress SVM")
     names = [member.name for member in ensemble.members]
     bundle = Bundle(
         target=recipe.data.outcome,
-        fields=dataset.schema.select(ensemble.selected),
+        fields=_schema(candidate),
         form=ensemble.form,
         threshold=candidate.threshold,
         scale=recipe.scale,
-        reference=_reference(ensemble.form, x, pd, weight[some]),
+        reference=reference_rows(ensemble.form, x, pd, weight[some]),
         boundary=_boundary(candidate, rows, weight),
         baseline=Baseline(
             # A model's PDs on its own training rows are more extreme than new rows will get.
@@ -65,27 +74,39 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
             data_sha256=dataset.sha256,
             evaluated_on=dataset.split,
             performance=candidate.performance,
-            notes=(*dataset.notes, *dataset.warnings),
+            notes=(*dataset.notes, *notes, *dataset.warnings),
         ),
     )
+    bundle = with_average_for_new_categories(bundle)
+    if recipe.scale.whole_points and ensemble.added:
+        # An average of whole points is not whole. The others are, and stay as they are.
+        bundle = bundle.replace(form=whole_bins(as_additive(bundle.form), recipe.scale))
     progress("Checking the compiled model")
     scorer = Scorer(bundle, recipe.name)
     checks = run_checks(scorer, ensemble, x[:200])
-    scorer.bundle = bundle.replace(check=scorer.expectations(x[:8]))
+    stored = bundle.reference[:: len(bundle.reference) // 8]
+    scorer.bundle = bundle.replace(check=scorer.expectations(stored))
     return Trained(candidate, scorer, checks)
 
 
-def _reference(form: Form, x: Floats, pd: Floats, weight: Floats) -> Floats:
-    # Exact attributions cost the same for any number of reference rows; the others do not.
-    count = 256 if np.all(form.explainer(x[:1])(x[:8]).method == EXACT) else 64
-    return x[spread(pd, weight, count)]
+def _schema(candidate: Candidate) -> Schema:
+    """The selected fields, with the directions that training inferred."""
+    schema = candidate.dataset.schema.select(candidate.ensemble.selected)
+    held = {field.name: field.direction for field in candidate.ensemble.fields}
+    inputs, fields = (
+        tuple(field.replace(direction=held.get(field.name, field.direction)) for field in part)
+        for part in (schema.inputs, schema.fields)
+    )
+    return schema.replace(inputs=inputs, fields=fields)
 
 
-def spread(pd: Floats, weight: Floats, count: int) -> Ints:
-    """Rows at even steps up the population's PDs, so that a few stand for all of it."""
-    order = np.argsort(pd, kind="stable")
-    steps = (np.arange(count) + 0.5) / count * weight.sum()
-    return np.asarray(order[np.cumsum(weight[order]).searchsorted(steps)])
+def _notes(candidate: Candidate, progress: Progress) -> list[Note]:
+    ensemble = candidate.ensemble
+    notes = macro_notes(ensemble.fields, ensemble.added) if ensemble.added else []
+    if candidate.dataset.recipe.model.monotone:
+        progress("Fitting without the inferred directions, to see what they cost")
+        notes.append(monotone_cost(candidate))
+    return notes
 
 
 def _boundary(candidate: Candidate, rows: Sample, weight: Floats) -> Boundary:
@@ -94,6 +115,8 @@ def _boundary(candidate: Candidate, rows: Sample, weight: Floats) -> Boundary:
     if (served := first.fit.hyperplane) and not others and isinstance(pool, LogOddsPool):
         # The served SVM's boundary is its threshold, so the side always agrees with the label.
         cut = (logit(np.array(candidate.threshold)) - pool.intercept) / pool.weights[0] + first.tilt
+        if lines := candidate.ensemble.added:
+            served = served.plus(lines, 1 / pool.weights[0])
         return served.boundary(rows, weight, float(cut))
     with threadpool_limits(1):
         plane = fit_hyperplane(rows, scale=recipe.stress.scale, seed=recipe.seed)

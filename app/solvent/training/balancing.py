@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from solvent.training.data.splits import require_defaults
+from solvent.training.encoding import learned
 from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.training.smote import synthesise
@@ -13,7 +14,7 @@ from solvent.training.smote import synthesise
 def within_fences(sample: Sample, width: float) -> Sample:
     """The rows whose numbers all lie within `width` IQRs of the quartiles."""
     inside = np.ones(len(sample), bool)
-    for j, field in enumerate(sample.fields):
+    for j, field in learned(sample):
         if field.kind == "number" and len(values := sample.ordinary(j)):
             low, high = np.quantile(values, [0.25, 0.75])
             column, margin = sample.x[:, j], width * (high - low)

@@ -44,13 +44,28 @@ def dummies(sample: Sample, j: int, most: int = _MOST_DUMMIES) -> list[Curve]:
     return [flag.with_gap(flag.at(field.typical)) for flag in flags]
 
 
-def design(sample: Sample, shape: Callable[[int, Floats], list[Curve]]) -> list[Curve]:
-    """`shape(j, values)` for each number, neutral at gaps and special codes; and the dummies."""
+def is_macro(field: Field) -> bool:
+    return field.macro and field.kind == "number"
+
+
+def learned(sample: Sample) -> list[tuple[int, Field]]:
+    """The fields that learners see, and their positions. The others are left to `macro.py`."""
+    return [(j, field) for j, field in enumerate(sample.fields) if not is_macro(field)]
+
+
+def design(
+    sample: Sample, shape: Callable[[int, Floats], list[Curve]], macro: bool = False
+) -> list[Curve]:
+    """`shape(j, values)` for each number, neutral at gaps and special codes; and the dummies.
+
+    Macro fields have no columns unless they are asked for, and never dummies.
+    """
     curves = []
-    for j, field in enumerate(sample.fields):
+    for j, field in enumerate(sample.fields) if macro else learned(sample):
         if field.kind == "number" and len(values := sample.ordinary(j)):
             curves += [c.filled(c.at(field.typical), field.special_codes) for c in shape(j, values)]
-        curves += dummies(sample, j)
+        if not is_macro(field):
+            curves += dummies(sample, j)
     return curves
 
 
@@ -71,7 +86,7 @@ def scaled(sample: Sample) -> list[Curve]:
 def for_trees(sample: Sample, most: int = _MOST_DUMMIES) -> list[Curve]:
     """Numbers as they are, with NaN for a gap or a special code; and dummies."""
     curves = []
-    for j, field in enumerate(sample.fields):
+    for j, field in learned(sample):
         if field.kind == "number":
             line = _resolved(j, field).filled(np.nan, field.special_codes)
             has_gaps = np.isnan(sample.x[:, j]).any()

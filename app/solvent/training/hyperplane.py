@@ -6,11 +6,11 @@ import numpy as np
 
 from solvent.fields.curves import Curve
 from solvent.fields.encoder import Encoder
-from solvent.scoring.boundary import Boundary, gain
+from solvent.scoring.boundary import Boundary
 from solvent.scoring.forms.additive import Additive
-from solvent.stats.auc import NotEvaluableError, auc
 from solvent.stats.threshold import g_mean_threshold
 from solvent.training import encoding
+from solvent.training.directions import direction_of
 from solvent.training.linear import fit_linear
 from solvent.training.sample import Sample
 from solvent.values import Floats, Ints
@@ -38,13 +38,23 @@ class Hyperplane:
     def form(self) -> Additive:
         return Additive.of(self.curves, self.weights, self.intercept, len(self.scales))
 
+    def plus(self, lines: Additive, weight: float) -> "Hyperplane":
+        """The plane whose score is this one's and a multiple of some straight lines."""
+        curves = lines.terms.curves
+        return Hyperplane(
+            [*self.curves, *curves],
+            np.append(self.weights, np.full(len(curves), weight)),
+            self.intercept + weight * lines.intercept,
+            self.scales,
+        )
+
     def boundary(self, sample: Sample, weight: Floats, cut: float | None = None) -> Boundary:
         """The plane on which the score is `cut`: by default, the cut-off of best G-mean."""
         score = self.form.value(sample.x)
         cut = g_mean_threshold(sample.y, score, weight) if cut is None else cut
         slopes = np.zeros(len(self.scales))
         for curve, w in zip(self.curves, self.weights, strict=True):
-            slopes[curve.field] -= w * encoding.is_magnitude(curve)
+            slopes[curve.field] -= w * curve.slopes[0] * self.scales[curve.field]
         norm = float(np.linalg.norm(slopes) or np.linalg.norm(self.weights) or 1.0)
         shares = (np.arange(1000) + 0.5) / 1000
         return Boundary(
@@ -52,6 +62,11 @@ class Hyperplane:
             weights=slopes,
             scales=self.scales,
             norm=norm,
+            floors={
+                j: field.floor
+                for j, field in enumerate(sample.fields)
+                if field.floor is not None and not field.derived
+            },
             reference=np.quantile(
                 (cut - score) / norm, shares, weights=weight, method="inverted_cdf"
             ),
@@ -79,10 +94,10 @@ class Design:
             spreads[j] = spread / scales[j]
             return [Curve.line(j, centre, scales[j])]
 
-        curves = encoding.design(sample, line)
+        curves = encoding.design(sample, line, macro=True)
         lines = [(curve.field, encoding.is_magnitude(curve)) for curve in curves]
         spread = np.array([spreads[j] if is_line else 1.0 for j, is_line in lines])
-        signs = np.array([_direction(sample, j) if is_line else 0 for j, is_line in lines])
+        signs = np.array([direction_of(sample, j) if is_line else 0 for j, is_line in lines])
         z = Encoder.of(curves)(sample.x)
         misleading = z * signs * (2 * sample.y[:, None] - 1) < 0
         fence = spread * np.where(misleading, _FAR_FENCE, encoding.FENCE)
@@ -99,18 +114,3 @@ def fit_hyperplane(
         design.z, sample.y, design.weight, 1 / cost, design.signs.tolist(), "squared_hinge"
     )
     return Hyperplane(design.curves, weights, intercept, design.scales)
-
-
-def _direction(sample: Sample, j: int) -> int:
-    """The field's declared direction, or else the way that it goes with default on its own."""
-    # An input moves its changes and means with it, so they must all pull one way.
-    if gain(field := sample.fields[j]):
-        j = next(k for k, f in enumerate(sample.fields) if gain(f) and f.source == field.source)
-    field, column = sample.fields[j], sample.x[:, j]
-    if field.direction:
-        return field.direction
-    known = field.ordinary(column)
-    try:
-        return 1 if auc(sample.y[known], column[known], sample.weight[known]).value >= 0.5 else -1
-    except NotEvaluableError:
-        return 0

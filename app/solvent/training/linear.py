@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 from scipy.optimize import Bounds, lsq_linear, minimize
 
 from solvent.stats.odds import sigmoid
 from solvent.values import Floats
 
+_EXCHANGES = 25
 Loss = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
 
 
@@ -34,10 +35,12 @@ def fit_linear(
     penalty: float | Floats,
     signs: Sequence[int] | None = None,
     loss: Literal["logistic", "squared_hinge"] = "logistic",
+    offset: float | Floats = 0.0,
 ) -> tuple[Floats, float]:
     """Minimise `Σ weight × loss + ½ w′ penalty w` by Newton's method; the weights and intercept.
 
     `penalty` is a number, one per column, or a matrix. A weight is 0 or has its `signs` entry.
+    The `offset` is added to each row's score.
     """
     width = z.shape[1]
     ridge = np.zeros((width + 1, width + 1))
@@ -46,22 +49,17 @@ def fit_linear(
     low, high = np.where(held > 0, 0, -np.inf), np.where(held < 0, 0, np.inf)
 
     def evaluate(w: Floats) -> tuple[float, Floats, Floats]:
-        losses, slopes, bends = _LOSSES[loss](y, z @ w[:-1] + w[-1])
+        losses, slopes, bends = _LOSSES[loss](y, z @ w[:-1] + w[-1] + offset)
         return float(weight @ losses + w @ ridge @ w / 2), weight * slopes, weight * bends
 
     w = np.zeros(width + 1)
     if loss == "logistic":
-        w[-1] = np.log((weight @ y) / (weight @ (1 - y)))
+        w[-1] = np.log((weight @ y) / (weight @ (1 - y))) - np.mean(offset)
     total, slopes, bends = evaluate(w)
     for _ in range(100):
         gradient = np.append(slopes @ z, slopes.sum()) + ridge @ w
         hessian = curvature(z, bends) + ridge
-        hessian[np.diag_indices(width + 1)] *= 1 + 1e-10
-        root = cholesky(hessian + 1e-10 * np.eye(width + 1))
-        target = -solve_triangular(root, gradient, trans="T")
-        step = solve_triangular(root, target)
-        if ((w + step < low) | (w + step > high)).any():
-            step = lsq_linear(root, target, (low - w, high - w), method="bvls").x
+        step = newton_step(hessian, gradient, w, held)
         expected = -float(gradient @ step)
         for _ in range(30):
             trial = evaluate(np.clip(w + step, low, high))
@@ -72,6 +70,25 @@ def fit_linear(
         if expected <= 1e-7 * max(total, 1.0):
             break
     return w[:-1], float(w[-1])
+
+
+def newton_step(hessian: Floats, gradient: Floats, w: Floats, signs: Floats) -> Floats:
+    """The step from `w` to the least of the quadratic, among weights that keep their signs."""
+    hessian = hessian + np.diag(1e-10 * (1 + hessian.diagonal()))
+    # Exchanging whole sets of weights between free and 0 takes a few solves, but may go in circles.
+    at_zero = (w == 0) & (signs * gradient > 0)
+    for _ in range(_EXCHANGES):
+        step, free = np.where(at_zero, -w, 0.0), np.flatnonzero(~at_zero)
+        factor = cho_factor(hessian[np.ix_(free, free)], check_finite=False)
+        step[free] = -cho_solve(factor, (gradient + hessian @ step)[free], check_finite=False)
+        pressed = signs * (gradient + hessian @ step) > 0
+        previous, at_zero = at_zero, np.where(at_zero, pressed, signs * (w + step) < 0)
+        if (previous == at_zero).all():
+            return step
+    root = cholesky(hessian)
+    limits = np.where(signs > 0, -w, -np.inf), np.where(signs < 0, -w, np.inf)
+    target = -solve_triangular(root, gradient, trans="T")
+    return np.asarray(lsq_linear(root, target, limits, method="bvls").x)
 
 
 def fit_sparse(

@@ -6,6 +6,7 @@ from typing import Any
 
 from solvent.errors import InputError, suggestion
 from solvent.training.auto import auto_settings
+from solvent.training.encoding import learned
 from solvent.training.learners import LEARNERS
 from solvent.training.learners.contract import Learner
 from solvent.training.recipe import Model
@@ -51,11 +52,16 @@ def members_of(model: Model, sample: Sample) -> list[Member]:
         Member(name, LEARNERS[name], {**settings, **model.settings.get(name, {})})
         for name, settings in named.items()
     ]
-    held = [field.name for field in sample.fields if field.direction]
-    if held and (free := [member.name for member in members if not member.learner.monotone]):
+    if free := [member.name for member in members if not member.learner.monotone]:
         able = ", ".join(["auto", *(name for name, one in LEARNERS.items() if one.monotone)])
-        raise InputError(
-            f"The learner '{free[0]}' cannot hold '{held[0]}' to its direction. "
-            f"Remove the directions from the recipe, or use one of: {able}."
-        )
+        if model.monotone:
+            raise InputError(
+                f"The learner '{free[0]}' cannot hold numbers to a direction. "
+                f"Train without --monotone, or use one of: {able}."
+            )
+        if held := [field.name for _, field in learned(sample) if field.direction]:
+            raise InputError(
+                f"The learner '{free[0]}' cannot hold '{held[0]}' to its direction. "
+                f"Remove the directions from the recipe, or use one of: {able}."
+            )
     return members
