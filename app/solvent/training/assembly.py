@@ -23,7 +23,7 @@ from solvent.training.pools import LogOddsPool
 from solvent.training.reference import reference_rows
 from solvent.training.reference import spread as spread
 from solvent.training.sample import Sample
-from solvent.training.whole_points import as_additive, whole_bins
+from solvent.training.whole_points import whole_bins
 from solvent.values import Floats
 
 _BASELINE_ROWS = 100_000
@@ -80,7 +80,7 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
     bundle = with_average_for_new_categories(bundle)
     if recipe.scale.whole_points and ensemble.added:
         # An average of whole points is not whole. The others are, and stay as they are.
-        bundle = bundle.replace(form=whole_bins(as_additive(bundle.form), recipe.scale))
+        bundle = bundle.replace(form=whole_bins(bundle.form, recipe.scale))
     progress("Checking the compiled model")
     scorer = Scorer(bundle, recipe.name)
     checks = run_checks(scorer, ensemble, x[:200])

@@ -25,7 +25,7 @@ from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
 from solvent.training.settings import Settings
-from solvent.training.whole_points import as_additive, in_whole_points, require_bins
+from solvent.training.whole_points import additive, in_whole_points, require_bins
 from solvent.values import Floats, Ints
 
 Progress = Callable[[str], None]
@@ -122,7 +122,7 @@ def fit_ensemble(
 def _rounded(exact: Ensemble, sample: Sample, scale: RatingScale) -> Ensemble:
     whole = in_whole_points(exact.form, sample.columns(exact.selected), scale)
     rounding = combine([whole, exact.form], [1.0, -1.0])
-    return replace(exact, form=whole, added=as_additive(rounding))
+    return replace(exact, form=whole, added=additive(rounding))
 
 
 def _with_macro(pooled: Ensemble, sample: Sample, population_rate: float | None) -> Ensemble:

@@ -9,8 +9,8 @@ from solvent.fields.curves import Curve, floats
 from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.additive import Additive
 from solvent.scoring.forms.base import Form
-from solvent.scoring.forms.composite import Sum, combine
 from solvent.scoring.rating import RatingScale
+from solvent.scoring.tallies import as_additive
 from solvent.training import encoding
 from solvent.training.recipe import Model
 from solvent.training.sample import Sample
@@ -31,12 +31,11 @@ def require_bins(model: Model, sample: Sample) -> None:
         )
 
 
-def as_additive(form: Form) -> Additive:
-    """A sum of additive forms, as one."""
-    flat = combine([form], [1.0])
-    assert isinstance(flat, Sum)
-    assert isinstance(flat.parts[0], Additive)
-    return flat.parts[0].replace(intercept=flat.intercept)
+def additive(form: Form) -> Additive:
+    """A form that `require_bins` has vouched for."""
+    found = as_additive(form)
+    assert found is not None
+    return found
 
 
 def in_whole_points(form: Form, sample: Sample, scale: RatingScale) -> Additive:
@@ -44,7 +43,7 @@ def in_whole_points(form: Form, sample: Sample, scale: RatingScale) -> Additive:
 
     Neighbours that come to the same points become one bin, unless they were set by hand.
     """
-    pairs = zip(as_additive(form).terms.curves, sample.fields, strict=True)
+    pairs = zip(additive(form).terms.curves, sample.fields, strict=True)
     curves = [_rounded(curve, scale, curve.at(field.typical)) for curve, field in pairs]
     curves = [c if sample.fields[c.field].bins else _merged(c) for c in curves]
     terms = Additive(terms=Encoder.of(curves), intercept=0.0)
@@ -54,9 +53,10 @@ def in_whole_points(form: Form, sample: Sample, scale: RatingScale) -> Additive:
     return terms.replace(intercept=float(intercept + (base - np.round(base)) * _per_point(scale)))
 
 
-def whole_bins(form: Additive, scale: RatingScale) -> Additive:
+def whole_bins(form: Form, scale: RatingScale) -> Additive:
     """Round again a form in whole points that has gained a bin."""
-    return form.replace(terms=Encoder.of([_rounded(curve, scale) for curve in form.terms.curves]))
+    card = additive(form)
+    return card.replace(terms=Encoder.of([_rounded(curve, scale) for curve in card.terms.curves]))
 
 
 def _per_point(scale: RatingScale) -> float:
