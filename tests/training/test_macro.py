@@ -71,7 +71,10 @@ def test_a_direction_against_the_data_leaves_no_effect_and_the_card_says_so():
 
 def test_a_served_svms_side_still_agrees_with_its_label():
     sample = economy(3000)
-    trained, x = trained_on(sample, model={"learners": ["linear_svm"]}), sample.x + np.array([0, 4, 0])
+    trained, x = (
+        trained_on(sample, model={"learners": ["linear_svm"]}),
+        sample.x + np.array([0, 4, 0]),
+    )
     distressed = trained.bundle.boundary.distance(x) < 0
     assert (distressed == (trained.scorer.pd(x) > trained.bundle.threshold)).all()
 
