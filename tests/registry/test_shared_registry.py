@@ -52,7 +52,7 @@ def test_an_edit_between_two_pages_hides_no_version(versions):
         theirs.update_model_version("test", "2", description=f"edit {len(seen)}")
         return page
 
-    for version in client._pages(one_at_a_time, "name = 'test'"):
+    for version in client.pages(one_at_a_time, "name = 'test'"):
         seen.append(int(version.version))
     assert seen == [1, 2]
 

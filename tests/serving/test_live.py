@@ -68,7 +68,7 @@ def test_a_damaged_champion_leaves_the_old_one_serving_and_can_be_rolled_back(ho
 def test_in_a_swapped_registry_the_same_number_is_another_model(versions, home, rivals):
     models = live()
     assert models.champion("test").bundle.threshold == rivals[0].bundle.threshold
-    with versions().registry._client._get_registry_client().store.engine.begin() as connection:
+    with versions().registry.mlflow._get_registry_client().store.engine.begin() as connection:
         for table in ("registered_model_aliases", "model_version_tags", "model_versions"):
             connection.execute(sa.text(f"DELETE FROM {table}"))
     assert register(versions(), rivals[1], files=NO_REPORT).version == 1

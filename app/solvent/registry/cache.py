@@ -43,6 +43,9 @@ class Cache:
         text = recipe.read_text("utf-8") if recipe.is_file() else None
         return Scorer.load(folder / "bundle", name, version, uid, text)
 
+    def uids(self) -> set[str]:
+        return {bundle.parent.name for bundle in self._settings.home.glob("cache/*/bundle")}
+
     def is_foreign(self, uid: str) -> bool:
         return (self.folder(uid) / "foreign").exists()
 
