@@ -1,4 +1,6 @@
 import asyncio
+import threading
+import time
 
 import pytest
 
@@ -55,3 +57,33 @@ def test_one_caller_s_exception_fails_no_other(bank):
     assert isinstance(failed, RuntimeError)
     assert first.document == last.document
     assert first.document["pd"] == bank.scorer.pd(first.scores.rows.values)[0]
+
+
+def test_a_slow_model_is_scored_off_the_event_loop_and_a_quick_one_on_it(bank):
+    class Watched:
+        def __init__(self, seconds):
+            self.seconds, self.threads = seconds, []
+
+        def __getattr__(self, name):
+            return getattr(bank.scorer, name)
+
+        def score(self, *arguments):
+            self.threads.append(threading.current_thread())
+            done = time.thread_time() + self.seconds
+            while time.thread_time() < done:
+                pass
+            return bank.scorer.score(*arguments)
+
+    slow, quick = Watched(0.005), Watched(0)
+
+    async def run():
+        batcher, record = MicroBatcher(), {"features": bank.scorer.schema.example}
+        for _ in range(10):
+            one, other = await asyncio.gather(
+                *(batcher.score(s, record, False) for s in (slow, quick))
+            )
+            assert one.document == other.document
+
+    asyncio.run(run())
+    assert threading.main_thread() not in slow.threads
+    assert quick.threads[-1] is threading.main_thread()
