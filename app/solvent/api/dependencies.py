@@ -1,6 +1,7 @@
 """What routes take, as FastAPI dependencies. Each is async: a plain one would take a thread."""
 
 import inspect
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -8,8 +9,9 @@ from fastapi import Depends, Query, Request
 from starlette.concurrency import run_in_threadpool
 
 from solvent.api.access import Access, ForbiddenError
-from solvent.api.files import file_of
+from solvent.api.files import charset_of, file_of
 from solvent.api.services import Services
+from solvent.api.unpacking import unpacked_size
 from solvent.audit.decisions import Origin
 from solvent.batch.parts import ScoreOptions
 from solvent.fields.bodies import parse_json
@@ -108,12 +110,21 @@ async def _json_body(request: Request) -> Any:
     return parse_json(await request.body())
 
 
-async def _reading(**given: str | None) -> ReadOptions:
+async def _upload(request: Request, services: Service) -> AsyncIterator[bytes]:
+    body = await file_of(request)
+    size = await run_in_threadpool(unpacked_size, body, services.memory.size)
+    with services.memory.holding(size):
+        yield body
+
+
+async def _reading(request: Request, **given: str | None) -> ReadOptions:
+    given["encoding"] = given["encoding"] or await charset_of(request)
     return ReadOptions.of({name: value for name, value in given.items() if value is not None})
 
 
 _reading.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-    [
+    [inspect.Parameter("request", inspect.Parameter.KEYWORD_ONLY, annotation=Request)]
+    + [
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
@@ -139,5 +150,5 @@ async def _scoring(
 Served = Annotated[Scorer, Depends(_served)]
 Caller = Annotated[Origin, Depends(_caller)]
 JsonBody = Annotated[Any, Depends(_json_body)]
-Upload = Annotated[bytes, Depends(file_of)]
+Upload = Annotated[bytes, Depends(_upload)]
 Scoring = Annotated[ScoreOptions, Depends(_scoring)]

@@ -21,6 +21,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from solvent.api.access import Rule, rule_of
 from solvent.api.problems import problem_of
 from solvent.api.services import Services
+from solvent.api.unpacking import UnsupportedMediaError, inflated
 from solvent.errors import SolventError, TooLargeError, UnavailableError
 from solvent.limits import RECORD_BYTES
 from solvent.store.keys import SCOPES
@@ -141,6 +142,8 @@ class Gate:
         upload, settings = size > RECORD_BYTES, services.settings
         if size:
             receive = _limited(receive, limit, settings.read_timeout)
+        if b"content-encoding" in headers and _is_gzipped(headers) and limit == RECORD_BYTES:
+            receive = _inflating(receive)  # a route that takes files unpacks them as it reads
         full = self._requests >= settings.max_requests and not route.rule.public
         if full or (upload and self._uploads >= settings.max_uploads):
             raise UnavailableError("The service is overloaded. Try again shortly.")
@@ -175,6 +178,28 @@ def _limited(receive: Receive, limit: int, patience: float | None) -> Receive:
         return message
 
     return counted
+
+
+def _is_gzipped(headers: Mapping[bytes, bytes]) -> bool:
+    encoding = headers[b"content-encoding"].strip().lower()
+    if encoding in (b"", b"identity"):
+        return False
+    is_form = headers.get(b"content-type", b"").lower().startswith(b"multipart/")
+    if is_form or encoding not in (b"gzip", b"x-gzip"):
+        raise UnsupportedMediaError("Content-Encoding can only be gzip, and not on a form.")
+    return True
+
+
+def _inflating(receive: Receive) -> Receive:
+    async def whole() -> Message:
+        parts = []
+        while (message := await receive())["type"] == "http.request":
+            parts.append(message.get("body", b""))
+            if not message.get("more_body"):
+                return {**message, "body": inflated(b"".join(parts), RECORD_BYTES)}
+        return message
+
+    return whole
 
 
 def _too_large(limit: int) -> TooLargeError:

@@ -14,6 +14,7 @@ from solvent.api.dependencies import (
     Service,
     champions_for,
 )
+from solvent.fields.schema import Field
 from solvent.notes import texts
 from solvent.reports import PAGE_HEADERS, REPORT
 from solvent.scoring.rating import RatingScale
@@ -69,8 +70,13 @@ def card_of(scorer: Scorer) -> ModelCard:
         threshold=bundle.threshold,
         scale=bundle.scale,
         needs_history=scorer.schema.needs_history,
-        fields=[Input(**dict(f), type=f.kind, example=f.example) for f in scorer.schema.inputs],
+        fields=[_input(field) for field in scorer.schema.inputs],
     )
+
+
+def _input(field: Field) -> Input:
+    shown = {"type": field.kind, "example": field.example, "categories": field.shown_categories}
+    return Input(**dict(field) | shown)
 
 
 @router.get("/v1/models", summary="List the served models", operation_id="list_models")

@@ -10,10 +10,13 @@ from functools import lru_cache
 from math import isfinite
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 from fastapi.openapi.utils import get_openapi
+from fastapi.responses import JSONResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.routing import Route
 
-from solvent.api.access import rule_of
+from solvent.api.access import Access, rule_of
 from solvent.api.problems import RESPONSES, Problem
 from solvent.fields.periods import period_label
 from solvent.fields.schema import Field, Schema
@@ -65,10 +68,10 @@ def example_record(schema: Schema) -> Json:
 def _property(field: Field) -> Json:
     """Categories are listed but not enforced: a new one is scored, with a warning.
 
-    The document needs no key, so it leaves out the range seen: its ends are borrowers' values.
+    It leaves out rare categories and the ends of the range seen, which are borrowers' own values.
     """
     if field.kind == "category":
-        known = first_few(field.categories, 30)
+        known = first_few(field.shown_categories, 30)
         about, extra = f"Known categories: {known}.", {"type": ["string", "null"]}
     else:
         about = f"Typically {field.example:g}."
@@ -109,7 +112,7 @@ def _schemas(scorer: Scorer) -> Json:
 
 
 def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) -> None:
-    @lru_cache(1)
+    @lru_cache(4)
     def document(champions: tuple[Scorer, ...], locked: bool) -> Json:
         """Anyone may ask for it, so it is built only when the models have changed."""
         spec = get_openapi(
@@ -146,9 +149,21 @@ def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) ->
         spec["paths"] = own | spec["paths"]
         return spec
 
-    def current() -> Json:
-        return document(
-            tuple(app.state.services.models.champions.values()), app.state.services.keyring.locked
-        )
+    def with_models(names: Callable[[str], bool]) -> Json:
+        services = app.state.services
+        champions = tuple(s for s in services.models.champions.values() if names(s.name))
+        return document(champions, services.keyring.locked)
 
-    app.openapi = current  # type: ignore[method-assign]
+    async def as_permitted(request: Request) -> Response:
+        """A model's fields are for those who may see its card. Anyone gets the general routes."""
+        access: Access = request.scope["access"]
+        sees_cards = access.has("score") or access.has("read")
+        spec = await run_in_threadpool(
+            with_models, lambda name: sees_cards and access.reaches(name)
+        )
+        if prefix := request.scope.get("root_path", "").rstrip("/"):
+            spec = spec | {"servers": [{"url": prefix}]}
+        return JSONResponse(spec, headers={"vary": "Authorization"})
+
+    app.openapi = lambda: with_models(lambda _: True)  # type: ignore[method-assign]
+    app.router.routes.insert(0, Route("/openapi.json", as_permitted, include_in_schema=False))

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from solvent.api import logs
 from solvent.api.access import Keyring
 from solvent.api.metrics import Metrics
+from solvent.api.unpacking import MemoryBudget
 from solvent.registry.sync import WorkerCatalogue
 from solvent.serving.job_runner import JobRunner
 from solvent.serving.live import LiveModels
@@ -35,6 +36,7 @@ class Services:
     shadow: Shadow
     workers: Workers
     jobs: JobRunner
+    memory: MemoryBudget
     metrics: Metrics
     access_log: logs.AccessLog
 
@@ -77,6 +79,7 @@ def running(settings: Settings, host: str | None) -> Iterator[Services]:
             shadow=shadow,
             workers=workers,
             jobs=jobs,
+            memory=MemoryBudget(settings.max_unpacked_mb),
             metrics=metrics,
             access_log=access_log,
         )
