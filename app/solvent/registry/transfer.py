@@ -107,7 +107,8 @@ def restore(registry: Registry, saved: SavedRegistry, listing: Listing, folder: 
 
 
 def _runs(registry: Registry) -> list[Any]:
-    client, found = registry.mlflow, []
+    client = registry.mlflow
+    found: list[Any] = []
     experiments = [
         experiment.experiment_id
         for experiment in client.search_experiments(filter_string=f"name LIKE '{EXPERIMENT}%'")
