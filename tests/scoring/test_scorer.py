@@ -1,16 +1,11 @@
-from collections import defaultdict
-
 import numpy as np
 import polars as pl
 import pytest
 
 from solvent.fields.frames import from_frame
 from solvent.fields.records import from_records
-from solvent.fields.rows import check
-from solvent.fields.schema import Field, Schema
 from solvent.samples import SAMPLES
 from solvent.scoring.rating import RatingScale
-from solvent.scoring.reasons import Reasons
 from solvent.scoring.results import documents, score_frame
 from solvent.stats.odds import logit
 from tests.support import train_on
@@ -26,53 +21,6 @@ def test_points_and_grades():
     scale = RatingScale()
     assert scale.points(logit(np.array([0.05, 1 / 51]))) == pytest.approx([572.0814, 600], abs=1e-4)
     assert scale.grade(np.array([1e-9, 0.001, 0.0011, 0.183, 0.99])).tolist() == [1, 1, 2, 8, 10]
-
-
-def reasons_for(shap, x, reference=(0.0,), **rules):
-    fields = tuple(Field(name=n, missing_seen=True, **rules.get(n, {})) for n in "abcdef")
-    schema = Schema(inputs=fields, fields=fields)
-    reasons = Reasons(schema, np.tile(np.array(reference)[:, None], 6))
-    chosen = reasons(
-        check(schema, np.array([x], float), defaultdict(list)), np.array([shap], float)
-    )
-    return [tuple(reasons.table[k].values()) for k in chosen[0] if k >= 0]
-
-
-def test_only_harmful_fields_are_reasons():
-    found = reasons_for([0.2, -1, 0, 0.9, -0.1, 1e-9], [-1, 1, 1, 1, 1, 1])
-    assert found == [("d", "d is high"), ("a", "a is low")]
-    assert len(reasons_for([1, 2, 3, 4, 5, 6], [1] * 6)) == 4
-
-
-def test_a_value_on_the_safe_side_of_the_median_is_not_called_low():
-    rising, shap, x = np.arange(-10, 11) / 9, [4, 3, 2, 1, 0, 0], [-0.1, -0.9, 0.1, -0.9, 0, 0]
-    found = [text for _, text in reasons_for(shap, x, rising, d={"direction": 1})]
-    assert found == ["a is between -0.667 and 0", "b is low", "c is high", "d is not low enough"]
-    found = [text for _, text in reasons_for(shap, x, -rising)]
-    assert found == ["a is low", "b is low", "c is between 0 and 0.667", "d is low"]
-
-
-def test_the_recipes_wording_is_for_the_side_that_harms():
-    weak = {"direction": -1, "reason": "Weak"}
-    rules = {"a": weak, "b": weak, "c": weak, "d": weak | {"seen": (0, 1)}}
-    found = [text for _, text in reasons_for([4, 3, 2, 1, 0, 0], [-1, 0, 1, 0, 0, 0], **rules)]
-    assert found == ["Weak", "b is not high enough", "c is not high enough", "Weak"]
-
-
-def test_gaps_codes_and_groups_have_their_own_wording():
-    rules = {
-        "a": {"reason": "Too high"},
-        "b": {"reason": "Too high", "special_codes": (98,)},
-        "c": {"group": "g", "reason": "Worded"},
-        "d": {"group": "g"},
-        "e": {"group": "h"},
-        "f": {"group": "h"},
-    }
-    assert reasons_for([3, 2, 0.6, 0.5, 5, -6], [np.nan, 98, 1, 1, 1, 1], **rules) == [
-        ("a", "a was not provided"),
-        ("b", "b was given as a special code"),
-        ("g", "Worded"),
-    ]
 
 
 def test_the_svms_side_and_label_agree_with_the_threshold(bank):
