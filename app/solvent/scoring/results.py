@@ -65,7 +65,7 @@ def documents(scorer: Scorer, scores: Scores, ids: Sequence[str | None]) -> list
 
 def table(scorer: Scorer, scores: Scores) -> pl.DataFrame:
     """A row per row, with nothing but the `error` where it has faults."""
-    count, faults = len(scores.rows), scores.rows.faults
+    count = len(scores.rows)
     columns: dict[str, Any] = {"pd": scores.pd}
     if (floor := scorer.bundle.scale.pd_floor) is not None:
         columns["pd_floored"] = np.maximum(scores.pd, floor)
@@ -84,11 +84,18 @@ def table(scorer: Scorer, scores: Scores) -> pl.DataFrame:
         columns["shap_base"] = np.full(count, scores.shap.base)
         for name, values in zip(scorer.schema.names, scores.shap.values.T, strict=True):
             columns["shap_base_field" if name == "base" else f"shap_{name}"] = values
-    columns["warnings"] = _messages(count, scores.warnings)
-    frame, errors = pl.DataFrame(columns), _messages(count, faults)
+    return with_messages(pl.DataFrame(columns), scores.warnings, scores.rows.faults, scorer.version)
+
+
+def with_messages(
+    frame: pl.DataFrame, warnings: dict[int, list[Any]], faults: dict[int, list[Any]], version: int
+) -> pl.DataFrame:
+    """Results with their `warnings`, `error` and `model_version`. A refused row has no result."""
+    frame = frame.with_columns(warnings=_messages(frame.height, warnings))
+    errors = _messages(frame.height, faults)
     if faults:
         frame = frame.select(pl.when(errors.is_null()).then(pl.all()).name.keep())
-    return frame.with_columns(error=errors, model_version=pl.lit(scorer.version, pl.Int64))
+    return frame.with_columns(error=errors, model_version=pl.lit(version, pl.Int64))
 
 
 def score_frame(scorer: Scorer, frame: pl.DataFrame, explain: bool = True) -> pl.DataFrame:

@@ -30,16 +30,20 @@ def with_average_for_new_categories(bundle: Bundle) -> Bundle:
     def averaged(fields: tuple[Field, ...]) -> list[Field]:
         return [f.replace(unseen="average") if f.kind == "category" else f for f in fields]
 
+    # A sum of hazards has had each one averaged as it was fitted.
+    done = bundle.form.kind == "cumulative"
     return bundle.replace(
         fields=schema.replace(inputs=averaged(schema.inputs), fields=averaged(schema.fields)),
-        form=_averaged(bundle.form, commonest, reference),
+        form=bundle.form if done else averaged_form(bundle.form, commonest, reference),
         boundary=bundle.boundary.replace(
-            plane=_averaged(bundle.boundary.plane, commonest, reference)
+            plane=averaged_form(bundle.boundary.plane, commonest, reference)
         ),
     )
 
 
-def _averaged(form: Form, commonest: dict[int, float], reference: Floats) -> Form:
+def averaged_form(form: Form, commonest: dict[int, float], reference: Floats) -> Form:
+    """`commonest` has the commonest category of each categorical field, by their positions."""
+
     def as_commonest(curve: Curve) -> Curve:
         code = commonest.get(curve.field)
         return curve if code is None else _with_unseen(curve, curve.at(code))
