@@ -152,3 +152,40 @@ def test_a_field_with_fifty_categories_is_one_player():
         values, [brute_force(fitted.predict, sample.x[50], reference)], atol=5e-6
     )
     assert values[0, 3] != 0
+
+
+def chain(random, fields, depth):
+    """A tree that splits again on one side only, as a leaf-wise booster's may."""
+    node = np.arange(2 * depth + 1)
+    left = np.where((node % 2 == 0) & (node < 2 * depth), node + 1, -1)
+    column, value = random.integers(fields, size=len(node)), random.normal(size=len(node))
+    return Tree(left, node + 2, column, np.full(len(node), -1.7), node % 4 == 0, value)
+
+
+@pytest.mark.parametrize(("fields", "depth"), [(6, 20), (40, 30), (300, 60)])
+def test_deep_trees_on_many_fields_equal_the_sum_over_their_leaves(fields, depth):
+    random = np.random.default_rng(fields)
+    trees, x = [chain(random, fields, depth) for _ in range(5)], random.normal(size=(5000, fields))
+    form = Trees.of(Encoder.of([Curve.line(j) for j in range(fields)]), trees)
+    row, reference, expected = x[0], x[1:151], np.zeros(fields)
+    for tree in trees:
+        for leaf in np.flatnonzero(tree.left < 0):
+            path = np.arange(0, leaf, 2)
+
+            def fails(values, tree=tree, path=path, leaf=leaf):
+                return {
+                    *tree.column[path][(values[tree.column[path]] < -1.7) != (path + 1 == leaf)]
+                }
+
+            losers = fails(row)
+            for gainers in (found for found in map(fails, reference) if not found & losers):
+                a, b, value = len(gainers), len(losers), tree.value[leaf] / len(reference)
+                for j in gainers:
+                    expected[j] += value * factorial(a - 1) * factorial(b) / factorial(a + b)
+                for j in losers:
+                    expected[j] -= value * factorial(a) * factorial(b - 1) / factorial(a + b)
+    explain = form.explainer(reference)
+    found = explain(x)
+    np.testing.assert_allclose(found.values[0], expected, atol=1e-12)
+    np.testing.assert_allclose(found.base + found.values.sum(axis=1), found.output, atol=1e-10)
+    np.testing.assert_array_equal(explain(x[-1:]).values, found.values[-1:])

@@ -6,17 +6,18 @@ table for each deepest split, indexed by the row's decisions along the path. A r
 has a lane for each depth, which belongs to the field that is tested there. So scoring adds one
 vector per table, and hands a lane over to its field when the walk leaves that node.
 
-Trees too deep or too many for tables are walked against each reference row, with the same formula.
+Trees too deep or too many for tables are left to `leaf_shap`, which uses the same formula.
 """
 
-from math import factorial
 from typing import Any
 
 import numpy as np
 
 from solvent.kernels import inlined, kernel
+from solvent.scoring.forms.bitsets import count_bits
+from solvent.scoring.forms.leaf_shap import SHARE, LeafShap
 from solvent.scoring.forms.simd import LANES, add_row, take_lane, zeroed_sums
-from solvent.scoring.forms.tree_walk import MAX_DEPTH, Nodes, PackedTrees, goes_right
+from solvent.scoring.forms.tree_walk import Nodes, PackedTrees, goes_right
 from solvent.values import Bools, Floats, Ints, Singles
 
 ROW_BYTES = 4 * LANES
@@ -30,12 +31,6 @@ _STEP = np.dtype(
         ("depth", np.uint8),
         ("missing_left", np.bool_),
         ("new_owner", np.bool_),  # whether its lane must be handed over first
-    ]
-)
-_SHARE = np.array(
-    [
-        [factorial(a) * factorial(b) / factorial(a + b + 1) for b in range(MAX_DEPTH + 1)]
-        for a in range(MAX_DEPTH + 1)
     ]
 )
 
@@ -86,14 +81,15 @@ class TreeShap:
         self._tables = _aligned(int(rows.sum()))
         _fill_tables(self._tables, spans, members, nodes, trees.leaf_value, by_column)
         self._width = width
-        walked = trees.starts[:-1][~tabled & (counts > 1)]
-        self._walked = (walked, nodes, trees.leaf_value, reference.astype(np.float32))
+        self._others = None
+        if (rest := np.repeat(~tabled & (counts > 1), counts)).any():
+            tree = np.repeat(np.arange(len(counts)), counts)[rest]
+            self._others = LeafShap(nodes[rest], trees.leaf_value[rest], tree, by_column, width)
 
     def __call__(self, blocks: Singles, rows: int) -> Floats:
         values = _look_up(blocks, rows, self._steps, self._tables, self._width)
-        if len(self._walked[0]):
-            z = blocks.transpose(0, 2, 1).reshape(-1, blocks.shape[1])[:rows]
-            _walk(np.ascontiguousarray(z), values, *self._walked)
+        if self._others:
+            self._others.add_to(values, blocks)
         return values
 
 
@@ -114,20 +110,11 @@ def _aligned(rows: int) -> Singles:
 
 
 @inlined
-def _count_bits(bits: int) -> int:
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
-    return count
-
-
-@inlined
 def _credit(row_fails: int, reference_fails: int, value: float, lanes: Floats) -> None:
     """Share out a leaf between the lanes on which just one of the two rows meets its path."""
-    gainers, losers = _count_bits(reference_fails), _count_bits(row_fails)
-    gain = value * _SHARE[gainers - 1, losers]
-    loss = value * _SHARE[gainers, losers - 1]
+    gainers, losers = count_bits(reference_fails), count_bits(row_fails)
+    gain = value * SHARE[gainers - 1, losers]
+    loss = value * SHARE[gainers, losers - 1]
     lane = 0
     while (row_fails | reference_fails) >> lane:
         lanes[lane] += gain * (reference_fails >> lane & 1) - loss * (row_fails >> lane & 1)
@@ -248,47 +235,3 @@ def _look_up_block(
 def _hand_over(sums: Any, lane: int, totals: Floats, field: int, count: int) -> None:
     for r in range(count):
         totals[field, r] += take_lane(sums, r, lane)
-
-
-@kernel
-def _walk(
-    z: Singles, values: Floats, roots: Ints, nodes: Nodes, leaf_value: Floats, reference: Singles
-) -> None:
-    path_fields, lanes = np.zeros(MAX_DEPTH, np.int64), np.zeros(MAX_DEPTH)
-    pending = np.zeros((MAX_DEPTH + 1, 3), np.int64)
-    for root in roots:
-        for r in range(len(z)):
-            for b in range(len(reference)):
-                i, row_fails, reference_fails, top = root, 0, 0, 0
-                while True:
-                    node = nodes[i]
-                    if node.right:
-                        threshold, left = node.threshold, node.missing_left
-                        own = goes_right(z[r, node.column], threshold, left)
-                        other = goes_right(reference[b, node.column], threshold, left)
-                        path_fields[node.depth] = node.field
-                        turn = own
-                        if own != other:
-                            bit = 1 << _lane_of(node.field, node.depth, path_fields)
-                            if row_fails & bit:
-                                turn = other
-                            elif not reference_fails & bit:
-                                pending[top, 0] = i + (node.right if other else 1)
-                                pending[top, 1], pending[top, 2] = row_fails | bit, reference_fails
-                                top += 1
-                                reference_fails |= bit
-                        i += node.right if turn else 1
-                        continue
-                    if row_fails | reference_fails:
-                        _credit(row_fails, reference_fails, leaf_value[i] / len(reference), lanes)
-                        for lane in range(node.depth):
-                            values[r, path_fields[lane]] += lanes[lane]
-                            lanes[lane] = 0.0
-                    if not top:
-                        break
-                    top -= 1
-                    i, row_fails, reference_fails = (
-                        pending[top, 0],
-                        pending[top, 1],
-                        pending[top, 2],
-                    )

@@ -23,7 +23,7 @@ BLOCK = 448
 """Rows that go through a tree together: enough to vectorise, few enough to stay in cache."""
 LEVELS = 8
 """The most that a tree can have to be looked up in a table, and not walked."""
-_FEW = 4
+_FEW, _TOGETHER = 4, 4
 MAX_DEPTH = 62
 """Sets of a path's fields are kept as the bits of one integer."""
 
@@ -124,11 +124,16 @@ def predict(
 ) -> Floats:
     """The sum of each row's leaves, always in the order of the trees."""
     out, size = np.zeros(rows), blocks.shape[2]
-    at = np.empty(size, np.uint8)
+    turns = np.empty((_TOGETHER, size), np.uint8)
+    at, count = turns[0], len(starts) - 1
     for b in range(len(blocks)):
-        block, totals = blocks[b], out[b * size : (b + 1) * size]
-        for tree in range(len(starts) - 1):
+        block, totals, tree = blocks[b], out[b * size : (b + 1) * size], 0
+        while tree < count:
             root, end = starts[tree], starts[tree + 1]
+            if size > _FEW and _symmetric_run(levels, tree):
+                _add_symmetric(block, nodes, levels, level_leaves, tree, turns, totals)
+                tree += _TOGETHER
+                continue
             if levels[tree, 0] >= 0:
                 _turns(block, nodes, levels, tree, at)
                 for r in range(len(totals)):
@@ -140,7 +145,36 @@ def predict(
             else:
                 for r in range(len(totals)):
                     totals[r] += leaf_value[_descend(block, r, nodes, root)]
+            tree += 1
     return out
+
+
+@inlined
+def _symmetric_run(levels: Ints, first: int) -> bool:
+    tree = first
+    while tree < min(first + _TOGETHER, len(levels)) and levels[tree, 0] >= 0:
+        tree += 1
+    return tree == first + _TOGETHER
+
+
+@inlined
+def _add_symmetric(
+    block: Singles,
+    nodes: Nodes,
+    levels: Ints,
+    leaves: Floats,
+    first: int,
+    turns: Any,
+    totals: Floats,
+) -> None:
+    """Several trees in one pass over the totals, which are the slower part."""
+    for k in range(_TOGETHER):
+        _turns(block, nodes, levels, first + k, turns[k])
+    for r in range(len(totals)):
+        total = totals[r]
+        for k in range(_TOGETHER):
+            total += leaves[np.uint64(first + k), turns[k, r]]
+        totals[r] = total
 
 
 @inlined
@@ -153,8 +187,14 @@ def _turns(block: Singles, nodes: Nodes, levels: Ints, tree: int, at: Any) -> No
         node, bit = nodes[levels[tree, depth]], np.uint8(1 << depth)
         c, threshold, missing_left = node.column, node.threshold, node.missing_left
         for r in range(len(at)):
-            at[r] |= bit if goes_right(block[c, r], threshold, missing_left) else np.uint8(0)
+            at[r] |= bit if _right_of(block[c, r], threshold, missing_left) else np.uint8(0)
         depth += 1
+
+
+@inlined
+def _right_of(value: Any, threshold: Any, missing_left: Any) -> Any:
+    """As `goes_right`, but in a loop over rows the branch moves out, and leaves one comparison."""
+    return value >= threshold if missing_left else not value < threshold
 
 
 @inlined
@@ -168,8 +208,7 @@ def _sweep(block: Singles, nodes: Nodes, root: int, end: int, at: Any) -> None:
             c, threshold, missing_left = node.column, node.threshold, node.missing_left
             here, left, right = np.uint8(k), np.uint8(k + 1), np.uint8(k + node.right)
             for r in range(len(at)):
-                # As `goes_right`, but the branch moves out of the loop and leaves one comparison.
-                turn = block[c, r] >= threshold if missing_left else not block[c, r] < threshold
+                turn = _right_of(block[c, r], threshold, missing_left)
                 at[r] = (right if turn else left) if at[r] == here else at[r]
 
 
