@@ -6,7 +6,8 @@ import numpy as np
 
 from solvent.fields.schema import Field
 from solvent.scoring.forms.base import METHODS
-from solvent.training.assembly import Trained, spread
+from solvent.training.assembly import Trained
+from solvent.training.reference import spread
 from solvent.validation.profile import FEWEST
 from solvent.values import Floats
 

@@ -11,7 +11,7 @@ from solvent.stats.lights import Finding, Light, gravest_first, light_of, untest
 from solvent.validation.accuracy import Accuracy
 from solvent.validation.evidence import Evidence
 from solvent.validation.groups import Breakdown
-from solvent.validation.leakage import STRONG, TOO_GOOD
+from solvent.validation.leakage import GIVES_AWAY, STRONG, TOO_GOOD
 
 VERDICTS: dict[Light, str] = {
     "green": "The model passes every test that could be run.",
@@ -70,6 +70,7 @@ def _leakage(evidence: Evidence) -> Iterator[Finding]:
     (name, alone), fresh = found.strongest, found.on_new_rows
     carriers = ", ".join(f"'{column}'" for column in found.carriers)
     text = f"Few honest models reach AUC {found.auc:.3f}. "
+    flags = " ".join(f"--keep {quote(column)}" for column in found.carriers)
     light: Light
     if fresh is not None and fresh <= TOO_GOOD:
         light = "amber"
@@ -80,6 +81,12 @@ def _leakage(evidence: Evidence) -> Iterator[Finding]:
     elif {*found.carriers} <= {*evidence.trained.candidate.dataset.recipe.data.keep}:
         light = "green"
         text += f"It rests on {carriers}, confirmed by --keep as known before the outcome."
+    elif alone >= GIVES_AWAY and evidence.imported:  # training stops at such a field
+        light = "red"
+        text += (
+            f"'{name}' alone gives {alone:.3f}, so it probably gives the outcome away. "
+            f"Fit the model without it, or confirm with {flags}."
+        )
     elif alone >= STRONG:
         light = "amber"
         text += (
@@ -87,7 +94,7 @@ def _leakage(evidence: Evidence) -> Iterator[Finding]:
             "Check that each is known when the decision is made."
         )
     else:
-        light, flags = "red", " ".join(f"--keep {quote(column)}" for column in found.carriers)
+        light = "red"
         way_out = "Fit the model without" if evidence.imported else "Leave out with --ignore"
         text += (
             f"No field is strong on its own (the best gives {alone:.3f}), so {carriers} probably "
@@ -164,7 +171,8 @@ def _size(accuracy: Accuracy) -> Finding:
 def _calibration(evidence: Evidence) -> Finding:
     found = calibration_finding(evidence.accuracy.overall)
     dataset = evidence.trained.candidate.dataset
-    if dataset.test is not None or evidence.imported:
+    scaled_here = any(note.code == "fitted_scale" for note in dataset.notes)
+    if dataset.test is not None or (evidence.imported and not scaled_here):
         return found
     text = "The mean PD is not tested: with no test set, it was fitted to these rows' default rate."
     return found.replace(light="grey", text=text)
