@@ -8,8 +8,10 @@ import polars as pl
 import pytest
 
 from solvent.samples import SAMPLES
+from solvent.store import marks
 from solvent.store.database import metadata
-from solvent.store.decisions import Selection, add_shadows, decisions, find
+from solvent.store.decisions import Selection, find
+from solvent.store.entries import entries
 
 SCORE = "/v1/models/mortgage/score"
 
@@ -30,7 +32,6 @@ def test_a_decision_is_stored_as_it_was_asked_and_answered(service, record, mort
     assert (json.loads(decision.input), decision.output) == (record, response.text)
     assert (decision.model, decision.version, decision.caller) == ("mortgage", 1, "local")
     assert decision.request_id == response.headers["x-request-id"] == "loan-7"
-    assert decision.pd == response.json()["pd"]
     cells = dict(zip(mortgage.scorer.schema.names, np.frombuffer(decision.cells), strict=True))
     assert (cells["region"], cells["age"]) == (-1, record["features"]["age"])
     assert np.isnan(cells["income"])
@@ -76,7 +77,8 @@ def test_replay_matches_calls_and_files_and_finds_a_change(service, solvent, rec
     assert solvent("replay")[:2] == (0, "Replayed 121 decisions: 121 match, 0 do not.\n")
     with service.app.state.services.database.transaction() as connection:
         changed = json.dumps({"features": record["features"] | {"dsti": 0.9}})
-        connection.execute(decisions.update().filter_by(id=first).values(input=changed))
+        body = f"{changed}\0{stored(service, ids=[first])[0].output}".encode()
+        connection.execute(entries.update().filter_by(subject=first).values(body=body))
     ran = solvent("replay", first)
     assert (ran.status, "DIFFERS" in ran.out) == (1, True)
     assert "No decision" in solvent("replay", "absent").err
@@ -93,7 +95,7 @@ def test_an_id_typed_as_a_float_is_stored_as_it_is_answered(service, record):
 def test_a_purge_removes_every_copy(service, solvent, record, tmp_path):
     database, gone = service.app.state.services.database, record | {"id": "forget-me"}
     first = service.post(SCORE, json=gone, headers={"idempotency-key": "1"}).json()
-    add_shadows(database, [(first["decision_id"], 2, 0.5)])
+    marks.add(database, marks.SHADOW, {first["decision_id"]: 0.5}, version=2)
     for key, last in (("2", gone), ("3", {"id": "forget-me"})):
         batch = {"records": [record] * 20 + [last]}
         service.post("/v1/models/mortgage/batch", json=batch, headers={"idempotency-key": key})

@@ -12,9 +12,8 @@ from solvent.batch.parts import ScoreOptions
 from solvent.errors import ConflictError
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
-from solvent.store import jobs, keys
-from solvent.store.decisions import Purge, decisions
-from solvent.store.purging import purge
+from solvent.store import decisions, jobs, keys
+from solvent.store.purging import Purge, purge
 from solvent.tables.reading import read_table
 from solvent.tables.writing import MEDIA_TYPES, table_bytes
 from tests.servers import eventually
@@ -40,6 +39,10 @@ def ended(client, place):
 def count(database, table):
     with database.reading() as connection:
         return connection.scalar(sa.select(sa.func.count()).select_from(table))
+
+
+def decided(database):
+    return decisions.count(database, decisions.Selection())
 
 
 def test_a_job_from_upload_to_deletion(client, mortgage, loans):
@@ -84,7 +87,7 @@ def queued(database, mortgage, loans, monkeypatch):
 
 
 def during_second_part(monkeypatch, interrupt):
-    """Once the part's decisions are stored, and before its result is."""
+    """Once the part is scored, and before it is stored."""
     piece = job_files.result_piece
 
     def interrupted(first_row, *rest):
@@ -101,7 +104,7 @@ def test_a_worker_taken_for_dead_adds_nothing(database, queued, loans, monkeypat
     runner.work(database, jobs.claim(database, "old", -1))
     result = read_table(job_files.whole_result(database, queued.id, "csv"))
     assert result["loan_id"].equals(loans["loan_id"])
-    assert count(database, decisions) == 300
+    assert decided(database) == 300
     assert count(database, jobs.pieces) == 3
     assert jobs.claim(database, "idle", 60) is None
 
@@ -110,7 +113,7 @@ def test_a_cancelled_job_leaves_nothing(database, queued, monkeypatch):
     during_second_part(monkeypatch, lambda: jobs.withdraw(database, queued.id))
     runner.work(database, jobs.claim(database, "worker", 60))
     assert jobs.find(database, queued.id).state == "cancelled"
-    assert count(database, decisions) == count(database, jobs.pieces) == 0
+    assert decided(database) == count(database, jobs.pieces) == 0
 
 
 def test_a_job_that_kills_its_workers_is_given_up(database, queued):
@@ -122,13 +125,14 @@ def test_a_job_that_kills_its_workers_is_given_up(database, queued):
 
 def test_a_purge_takes_the_results_that_name_a_borrower(database, queued, loans):
     with pytest.raises(ConflictError, match="has not ended"):
-        purge(database, Purge(borrower="someone"))
+        purge(database, Purge(borrower="someone"), "test")
     runner.work(database, jobs.claim(database, "worker", 60))
-    purge(database, Purge(borrower="someone"))
+    purge(database, Purge(borrower="someone"), "test")
     assert count(database, jobs.pieces) == 3
-    assert purge(database, Purge(borrower=loans["loan_id"][150])) == 1
+    assert purge(database, Purge(borrower=loans["loan_id"][150]), "test") == 1
     assert count(database, jobs.pieces) == 0
     assert jobs.find(database, queued.id).state == "deleted"
+    assert jobs.find(database, queued.id).sha256 == ""
 
 
 def killed_in_a_job(home, database, file):
@@ -153,7 +157,7 @@ def test_a_job_survives_kill_9_and_two_replicas_finish_it(catalogue, database, m
         result = pl.read_parquet(http.get(status["result"], headers=PARQUET).content)
     assert result["loan_id"].equals(loans["loan_id"])
     assert result["pd"].equals(score_frame(mortgage.scorer, loans)["pd"])
-    assert (count(database, decisions), result["decision_id"].n_unique()) == (sent * 20_000, 20_000)
+    assert (decided(database), result["decision_id"].n_unique()) == (sent * 20_000, 20_000)
 
 
 def test_one_key_cannot_reach_another_s_job(service, loans):

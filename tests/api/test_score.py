@@ -34,7 +34,11 @@ def test_a_decision(client, features):
     assert result["pd"] > result["threshold"]
     assert (result["label"], result["stress"]["side"]) == ("default", "distressed")
     assert result["stress"]["distance"] < 0 < 90 < result["stress"]["score"]
-    assert result["reasons"][0] == {"field": "dsti", "text": "Debt service is high for the income"}
+    assert result["reasons"][0] == {
+        "field": "dsti",
+        "code": "dsti:high",
+        "text": "Debt service is high for the income",
+    }
     shap = result["shap"]
     assert (shap["unit"], shap["method"], list(shap["values"])) == (
         "log_odds",
@@ -105,8 +109,7 @@ def test_warnings_name_their_fields(client, features):
     odd = features | {"region": "atlantis", "ltv": 80, "shoe_size": 9}
     result = result_of(client.post(SCORE, json={"features": odd}))
     assert [w.split(":")[0] for w in result["warnings"]] == ["ltv", "region", "shoe_size"]
-    commonest = result_of(client.post(SCORE, json={"features": features | {"ltv": 80}}))
-    assert result["pd"] == commonest["pd"]
+    assert abs(result["shap"]["values"]["region"]) < 0.05  # a new category is scored as average
 
 
 def test_one_bad_row_leaves_the_others_scored_in_order(client, features):

@@ -15,6 +15,7 @@ from solvent.errors import InputError
 from solvent.fields.records import from_records
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
+from solvent.store.decisions import answer_in, record_in
 from solvent.tables.reading import Table, read_table
 from tests.support import train_on
 
@@ -86,10 +87,13 @@ def lagged():
 def test_a_decision_holds_the_history_from_other_parts(lagged):
     panel, scorer = SAMPLES["bank"](seed=3).frame.head(12), lagged.scorer
     *_, last = parts.parts_of(Table(panel.write_csv().encode()).frames(), scorer.schema, most=5)
-    _, made = audited_part(scorer, ScoreOptions(), last, Origin("local", "r"), "b")
-    record = json.loads(made[0].input)
+    made = audited_part(scorer, ScoreOptions(), last, Origin("local", "r"), "b").entries[0]
+    record = json.loads(record_in(made))
     assert len(record["history"]) == 2  # a mean of three periods counts the row's own
-    assert scorer.score(from_records(scorer.schema, [record])).pd[0] == made[0].pd
+    assert (
+        scorer.score(from_records(scorer.schema, [record])).pd[0]
+        == json.loads(answer_in(made))["pd"]
+    )
 
 
 def test_history_is_found_in_other_parts(lagged, tmp_path):

@@ -6,7 +6,6 @@ import tomllib
 from pathlib import Path
 
 import pytest
-import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
 from solvent.api.application import create_app
@@ -17,10 +16,11 @@ from solvent.scoring.results import documents
 from solvent.scoring.scorer import Scorer
 from solvent.scoring.target import Target
 from solvent.settings import Settings
-from solvent.store import keys, outcomes, promotions
+from solvent.store import keys, promotions
 from solvent.store.database import Database
 from solvent.training.recipe import Recipe
 from tests.formats.make import HEADERS, fetch
+from tests.monitoring.trail import marked
 
 HERE = Path(__file__).parent
 each_format = pytest.mark.parametrize("folder", sorted(HERE.glob("[0-9]*")), ids=lambda f: f.name)
@@ -68,9 +68,8 @@ def test_the_database_opens_whole(folder, home):
     shutil.copy(folder / "solvent.db", home)
     database = Database(Settings())
     assert [(key.name, key.scopes) for key in keys.every(database)] == [("environment", {"admin"})]
-    with database.reading() as connection:
-        assert connection.scalars(sa.select(outcomes.outcomes.c.defaulted)).all() == [1]
-        assert len(connection.execute(promotions.promotions.select()).all()) == 7
+    assert [*marked(database, "outcome").values()] == [1]
+    assert len(promotions.history(database)) == 7
     with TestClient(create_app(), headers=HEADERS) as client:
         for path, answer in json.loads((folder / "answers.json").read_text()).items():
             assert not lost(fetch(client, path), answer), path

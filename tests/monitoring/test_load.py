@@ -7,11 +7,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx2
+import polars as pl
 import psutil
 import pytest
 
-from solvent.store.decisions import decisions
-from solvent.store.outcomes import outcomes
+from solvent.store import outcomes, trail
+from solvent.store.blocks import Block, decision_ids
 from tests.monitoring.trail import decided, loans
 from tests.support import serving
 
@@ -21,32 +22,11 @@ COPIES, ROWS = 100, 10_000
 def fill(database, scorer):
     """One month holds them all, each about another borrower: the most that must be remembered."""
     frame = loans(ROWS, 1)
-    made = [d._replace(input="{}", output="{}") for d in decided(scorer, frame, "2025-01-01")]
-    connection, y = database.driver_connection(), frame["default"].to_list()
-    connection.execute("BEGIN")
     for copy in range(COPIES):
-        rows = [
-            (
-                f"{copy:03}{d.id}",
-                d.time + copy * ROWS + k,
-                *d[2:5],
-                f"{copy:03}{d.borrower}",
-                *d[6:],
-            )
-            for k, d in enumerate(made)
-        ]
-        known = [(row[0], value, 0, "test") for row, value in zip(rows, y, strict=True)]
-        for table, part in ((decisions, rows), (outcomes, known)):
-            if database.is_sqlite:
-                marks = ", ".join("?" * len(table.columns))
-                connection.executemany(f"INSERT INTO {table.name} VALUES ({marks})", part)
-                continue
-            with connection.cursor().copy(f"COPY {table.name} FROM STDIN") as stream:
-                for row in part:
-                    stream.write_row(row)
-    connection.execute("COMMIT")
-    connection.execute("ANALYZE")
-    connection.close()
+        new = decided(scorer, frame.with_columns(loan_id=f"{copy:03}" + pl.col("loan_id")))
+        trail.add(database, *new)
+        ids = [one for b in map(Block, new) for one in decision_ids(b.batch, b.rows)]
+        outcomes.save(database, dict(zip(ids, frame["default"], strict=True)), "test")
 
 
 def peak_megabytes(process):

@@ -19,7 +19,7 @@ from solvent.stats.auc import delong
 from solvent.stats.drift import Bins, stability
 from solvent.stats.grades import jeffreys
 from solvent.stats.migration import Migration
-from solvent.store.decisions import add_shadows
+from solvent.store import marks
 from solvent.store.outcomes import save
 from tests.conftest import NO_REPORT
 from tests.monitoring.trail import loans, store
@@ -182,7 +182,8 @@ def test_stored_decisions_by_borrower_version_and_period(mortgage, database):
     tell(database, store(database, one, downturn(frame), "2025-01-03"), 1 - y)
     tell(database, made := store(database, one, frame, "2025-01-31T23:59:59"), y)
     better = np.random.default_rng(0).normal(3 * y) / 100 + 0.1
-    add_shadows(database, [(d.id, 2, float(p)) for d, p in zip(made[:500], better, strict=False)])
+    shadows = {d.id: float(p) for d, p in zip(made[:500], better, strict=False)}
+    marks.add(database, marks.SHADOW, shadows, version=2)
     store(database, one, downturn(frame.head(200)), "2025-03-01")
     odd = frame.tail(400).with_columns(region=pl.lit("moon"), ltv=None, loan_id=None)
     store(database, two, odd, "2025-03-20")

@@ -1,15 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
-import sqlalchemy as sa
 
 from solvent.errors import InputError
 from solvent.monitoring.coding import read_outcomes
 from solvent.scoring.target import Target
-from solvent.store.decisions import Purge
-from solvent.store.outcomes import outcomes
-from solvent.store.purging import purge
-from tests.monitoring.trail import loans, store
+from solvent.store.purging import Purge, purge
+from tests.monitoring.trail import loans, marked, store
 
 URL = "/v1/models/mortgage/outcomes"
 
@@ -28,8 +25,7 @@ def post(service, *sent):
 
 
 def stored(service):
-    with service.app.state.services.database.reading() as connection:
-        return dict(connection.execute(sa.select(*outcomes.c["decision_id", "defaulted"])).all())
+    return marked(service.app.state.services.database, "outcome")
 
 
 def test_outcomes_are_added_corrected_withdrawn_and_purged(service):
@@ -50,7 +46,7 @@ def test_outcomes_are_added_corrected_withdrawn_and_purged(service):
     assert stored(service) == {a: 0, b: 1}
     assert post(service, {"id": "007", "default": "withdrawn"}) == {"corrected": 1}
     assert stored(service) == {a: None, b: 1}
-    purge(service.app.state.services.database, Purge(borrower="7"))
+    purge(service.app.state.services.database, Purge(borrower="7"), "test")
     assert stored(service) == {a: None}
 
 

@@ -2,30 +2,44 @@
 
 from datetime import UTC, datetime
 
+import numpy as np
 import polars as pl
 
-from solvent.audit.decisions import Origin, records_of
-from solvent.batch.audited import audited
-from solvent.batch.scored import ScoredPart
-from solvent.fields.frames import from_frame, ids_of
+from solvent.audit.decisions import Origin
+from solvent.batch.audited import AUDITED_ROWS, audited_part
+from solvent.batch.parts import ScoreOptions, parts_of
 from solvent.samples.mortgage import mortgage
-from solvent.store.decisions import decisions, new_id
+from solvent.store import marks, search, trail
+from solvent.store.blocks import batch_of, decision_id
+from solvent.store.decisions import Cursor, Selection, find
+from solvent.store.entries import new_id
 
 
 def loans(rows, seed, prefix=""):
     return mortgage(rows, seed).frame.with_columns(loan_id=prefix + pl.col("loan_id"))
 
 
-def decided(scorer, frame, day):
-    scores = scorer.score(from_frame(scorer.schema, frame), explain=False)
-    records = records_of(scorer.schema, frame, scores)
-    scored = ScoredPart(scorer, scores, 1, ids_of(scorer.schema, frame))
-    _, made = audited(scored, records, Origin("test", "test"), new_id())
+def decided(scorer, frame, caller="test", explain=False):
+    """The entries of a batch."""
+    options, origin, batch = ScoreOptions(explain=explain), Origin(caller, "test"), new_id()
+    parts = parts_of([frame], scorer.schema, most=AUDITED_ROWS)
+    return [e for p in parts for e in audited_part(scorer, options, p, origin, batch).entries]
+
+
+def store(database, scorer, frame, day, caller="test"):
+    new = decided(scorer, frame, caller)
     time = datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp()
-    return [decision._replace(time=time) for decision in made]
+    with database.transaction() as connection:
+        last = trail.append(database, connection, new, [time] * len(new))
+    return list(find(database, Selection(after=Cursor(last - len(new), 10**12))))
 
 
-def store(database, scorer, frame, day):
-    made = decided(scorer, frame, day)
-    database.insert_many(decisions, made)
-    return made
+def marked(database, kind):
+    """Each decision's latest outcome or shadow score, read from the entries themselves."""
+    found = {}
+    for stored in search.loaded(database, search.of_kind(database, kind)):
+        subject = stored.entry.subject
+        for row, value in np.frombuffer(stored.entry.data, marks.MARK).tolist():
+            one = decision_id(batch_of(subject), row) if row else subject
+            found[one] = None if np.isnan(value) else value
+    return found

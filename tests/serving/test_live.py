@@ -11,8 +11,8 @@ from solvent.lifecycle.registration import register
 from solvent.registry.catalogue import Catalogue
 from solvent.serving.live import LiveModels
 from solvent.settings import Settings
-from solvent.store.decisions import shadows
 from tests.conftest import NO_REPORT
+from tests.monitoring.trail import marked
 from tests.servers import eventually
 
 
@@ -97,9 +97,8 @@ def test_the_challenger_scores_in_the_shadow(database_url, versions, solvent, ri
         decided = client.post("/v1/models/test/score", json=record).json()
         other = client.post("/v1/models/test/score?version=2", json=record).json()
         eventually(lambda: 'result="scored"} 1.0' in client.get("/metrics").text)
-        with client.app.state.services.database.reading() as connection:
-            (shadow,) = connection.execute(shadows.select())
-        assert shadow == (decided["decision_id"], 2, pytest.approx(other["pd"]))
+        shadows = marked(client.app.state.services.database, "shadow")
+        assert shadows == {decided["decision_id"]: pytest.approx(other["pd"])}
         assert (decided["model"]["version"], decided["pd"] != other["pd"]) == (1, True)
         total = 1
         for count in (3, 2000):  # the larger is scored and stored by another process

@@ -1,26 +1,32 @@
 """The audit trail."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import orjson
 from fastapi import APIRouter, Query, Response
 
-from solvent.api.access import allow
+from solvent.api.access import Access, ForbiddenError, allow
 from solvent.api.dependencies import (
+    Permitted,
     Service,
 )
 from solvent.api.documents import Purged, StoredDecision, StoredDecisions
 from solvent.api.files import JSON
 from solvent.audit.trail import document
 from solvent.errors import NotFoundError
-from solvent.store.decisions import Purge, Selection, find
-from solvent.store.purging import purge
+from solvent.store.decisions import Cursor, Selection, cursor_after, find
+from solvent.store.purging import Purge, purge
 from solvent.store.times import moment
 
 router = APIRouter(tags=["audit trail"])
 
 Borrower = Annotated[str | None, Query(description="The `id` that was sent with the record.")]
 Moment = Annotated[str | None, Query(description="A date or a time, ISO 8601; by default in UTC.")]
+
+
+def _seen_by(access: Access) -> Selection:
+    return Selection(caller=None if access.has("audit") else access.name, among=access.models)
 
 
 def _as_stored(document: object) -> Response:
@@ -34,23 +40,31 @@ def _as_stored(document: object) -> Response:
     operation_id="list_decisions",
     responses={200: {"model": StoredDecisions}},
 )
-@allow("read")
+@allow("score", "audit")
 def decisions(
     services: Service,
+    access: Permitted,
     borrower: Borrower = None,
     model: str | None = None,
     since: Moment = None,
     before: Moment = None,
-    after: Annotated[str | None, Query(description="The last page's `next`.")] = None,
+    after: Annotated[str | None, Query(description="A page's `next` or `cursor`.")] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> Response:
-    """Oldest first."""
-    selection = Selection(
-        (), model, borrower, moment(since, "since"), moment(before, "before"), after
+    """In the order in which they were stored: the key's own or, with `audit`, everyone's."""
+    selection = replace(
+        _seen_by(access),
+        model=model,
+        borrower=borrower,
+        since=moment(since, "since"),
+        before=moment(before, "before"),
     )
-    found = list(find(services.database, selection, limit + 1))
-    last = found[limit - 1].id if len(found) > limit else None
-    return _as_stored({"decisions": [document(d) for d in found[:limit]], "next": last})
+    start = cursor_after(services.database, after, selection) if after else Cursor()
+    found = list(find(services.database, replace(selection, after=start), limit + 1))
+    page = found[:limit]
+    cursor = str(page[-1].cursor if page else start)
+    more = cursor if len(found) > limit else None
+    return _as_stored({"decisions": [*map(document, page)], "next": more, "cursor": cursor})
 
 
 @router.get(
@@ -59,16 +73,20 @@ def decisions(
     operation_id="get_decision",
     responses={200: {"model": StoredDecision}},
 )
-@allow("read")
-def decision(services: Service, decision_id: str) -> Response:
-    if not (found := list(find(services.database, Selection(ids=[decision_id])))):
-        raise NotFoundError("There is no such decision. It may have been purged.")
+@allow("score", "audit")
+def decision(services: Service, access: Permitted, decision_id: str) -> Response:
+    if not (found := list(find(services.database, replace(_seen_by(access), ids=[decision_id])))):
+        raise NotFoundError("This key can see no such decision. It may have been purged.")
     return _as_stored(document(found[0]))
 
 
 @router.delete("/v1/decisions", summary="Purge by borrower or by age", operation_id="purge")
 @allow("admin")
-def purge_decisions(services: Service, borrower: Borrower = None, before: Moment = None) -> Purged:
-    """Also removes the answers kept for retries, shadow scores, outcomes and jobs' files."""
+def purge_decisions(
+    services: Service, access: Permitted, borrower: Borrower = None, before: Moment = None
+) -> Purged:
+    """Also removes what is kept for retries, shadow scores, outcomes and jobs' files."""
+    if access.models is not None:
+        raise ForbiddenError("A purge reaches every model, so it takes a key that is held to none.")
     what = Purge(borrower, moment(before, "before"))
-    return Purged(decisions=purge(services.database, what))
+    return Purged(decisions=purge(services.database, what, access.name))

@@ -79,6 +79,7 @@ class StoredDecision(Document):
 class StoredDecisions(Document):
     decisions: list[StoredDecision]
     next: str | None = Field(description="Send it as `after` for the next page.")
+    cursor: str = Field(description="Send it as `after`, at any later time, for all that follows.")
 
 
 class Purged(Document):

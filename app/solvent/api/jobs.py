@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
@@ -14,16 +14,18 @@ from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.dependencies import (
     Caller,
+    Permitted,
     Scoring,
     Served,
     Service,
+    link,
 )
 from solvent.api.documents import Document, ModelVersion
 from solvent.api.files import FORMATS, TABLES, accepted, chunks_of
-from solvent.api.recording import earlier_answer, recorded
+from solvent.api.recording import earlier, replayed, retry_of, winner
 from solvent.batch import job_files
 from solvent.errors import ConflictError, NotFoundError, UnavailableError
-from solvent.store import jobs
+from solvent.store import jobs, retries
 from solvent.store.jobs import Job, State
 from solvent.tables.writing import require_fits
 
@@ -32,10 +34,11 @@ router = APIRouter(tags=["jobs"])
 
 class JobStatus(Document):
     id: str
+    caller: str = Field(description="The name of the key that sent it.")
     model: ModelVersion
     created: datetime
     state: State
-    sha256: str = Field(description="Of the file that was sent.")
+    sha256: str = Field(description="Of the file that was sent; empty after a purge.")
     progress: float = Field(description="From 0 to 1; an estimate until the job is done.")
     scored: int
     warned: int
@@ -45,11 +48,15 @@ class JobStatus(Document):
     result: str | None = Field(description="Where to download it, once the job is done.")
 
 
-def own_job(services: Service, origin: Caller, id: str) -> Job:
+class Jobs(Document):
+    jobs: list[JobStatus]
+
+
+def own_job(services: Service, access: Permitted, id: str) -> Job:
     job = jobs.find(services.database, id) if id.isalnum() else None
-    if job is None or job.caller != origin.caller:
-        raise NotFoundError("There is no such job. A job is seen only by the key that sent it.")
-    return job
+    if job and access.reaches(job.model) and (job.caller == access.name or access.has("admin")):
+        return job
+    raise NotFoundError("There is no such job. A job is seen by its own key, and by admins.")
 
 
 OwnJob = Annotated[Job, Depends(own_job)]
@@ -78,14 +85,21 @@ async def submit(
         async for chunk in chunks_of(request):
             await run_in_threadpool(upload.write, chunk)
         digest = await run_in_threadpool(upload.finish)
-        if first := await earlier_answer(services, request, digest):
-            return first
+        retry = await retry_of(request, digest)
+        if first := await earlier(services, retry):
+            return replayed(first)
         await run_in_threadpool(upload.queue)
-        place = {"location": f"/v1/jobs/{upload.job.id}"}
-        ours = Response(_status(upload.job).model_dump_json(), 202, place, "application/json")
-        response = await recorded(services, request, digest, ours, [])
-        taken = response is ours
-        return response
+        job = upload.job
+        place = {"location": link(request, f"/v1/jobs/{job.id}")}
+        ours = Response(_status(request, job).model_dump_json(), 202, place, "application/json")
+        if retry:
+            kept = retries.for_answer(
+                job.caller, job.id, retry, 202, ours.headers, bytes(ours.body)
+            )
+            if not await services.recorder.record(kept):
+                return replayed(await winner(services, retry))
+        taken = True
+        return ours
     finally:
         if not taken:
             with suppress(UnavailableError):
@@ -93,21 +107,35 @@ async def submit(
         services.jobs.wake()
 
 
+@router.get("/v1/jobs", summary="List jobs", operation_id="list_jobs")
+@allow("score")
+def listed(
+    request: Request,
+    services: Service,
+    access: Permitted,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> Jobs:
+    """The key's own or, for an admin, everyone's. Those that have not ended come first."""
+    caller = None if access.has("admin") else access.name
+    found = jobs.latest(services.database, caller, access.models, limit)
+    return Jobs(jobs=[_status(request, job) for job in found])
+
+
 @router.get("/v1/jobs/{id}", summary="A job's state and progress", operation_id="job")
 @allow("score")
-def watch(job: OwnJob) -> JobStatus:
-    return _status(job)
+def watch(request: Request, job: OwnJob) -> JobStatus:
+    return _status(request, job)
 
 
 @router.delete(
     "/v1/jobs/{id}", summary="Cancel a job, or delete its result", operation_id="cancel_job"
 )
 @allow("score")
-def cancel(services: Service, origin: Caller, job: OwnJob) -> JobStatus:
+def cancel(request: Request, services: Service, access: Permitted, job: OwnJob) -> JobStatus:
     """A cancelled job leaves no decisions. Those of a job that was done stay in the audit trail."""
     jobs.withdraw(services.database, job.id)
     services.jobs.wake()
-    return _status(own_job(services, origin, job.id))
+    return _status(request, own_job(services, access, job.id))
 
 
 @router.get(
@@ -131,9 +159,10 @@ def download(request: Request, services: Service, job: OwnJob) -> Response:
     return StreamingResponse(job_files.result(services.database, job.id, kind), 200, name, media)
 
 
-def _status(job: Job) -> JobStatus:
+def _status(request: Request, job: Job) -> JobStatus:
     return JobStatus(
         id=job.id,
+        caller=job.caller,
         model=ModelVersion(name=job.model, version=job.version),
         created=datetime.fromtimestamp(job.created, UTC),
         state=job.state,
@@ -144,5 +173,5 @@ def _status(job: Job) -> JobStatus:
         failed=job.failed,
         notes=job.notes.splitlines(),
         error=job.error,
-        result=f"/v1/jobs/{job.id}/result" if job.state == "done" else None,
+        result=link(request, f"/v1/jobs/{job.id}/result") if job.state == "done" else None,
     )

@@ -10,7 +10,7 @@ from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.dependencies import (
-    Caller,
+    Permitted,
     Reading,
     Served,
     Service,
@@ -60,11 +60,19 @@ _OUTCOMES = {
     operation_id="post_outcomes",
     openapi_extra=openapi.operation(content={JSON: _OUTCOMES} | openapi.FILE),
 )
-@allow("score", body=limits.BODY_BYTES)
+@allow("score", "outcomes", body=limits.BODY_BYTES)
 async def outcomes(
-    request: Request, services: Service, scorer: Served, body: Upload, read: Reading, origin: Caller
+    request: Request,
+    services: Service,
+    scorer: Served,
+    body: Upload,
+    read: Reading,
+    access: Permitted,
 ) -> Receipt:
-    """Sending an outcome again corrects it. `null` is an outcome that is not yet known."""
+    """Sending an outcome again corrects it. `null` is an outcome that is not yet known.
+
+    Without the scope `outcomes`, only the key's own decisions are matched.
+    """
 
     def receive() -> Receipt:
         notes: list[str] = []
@@ -75,7 +83,7 @@ async def outcomes(
         limits.require(
             len(sent), limits.BATCH_ROWS, "There are more than {} outcomes", "Split them."
         )
-        receipt = record(services.database, scorer.name, sent, origin.caller)
+        receipt = record(services.database, scorer.name, sent, access.name, access.has("outcomes"))
         return receipt.replace(notes=tuple(notes))
 
     return await run_in_threadpool(receive)

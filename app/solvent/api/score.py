@@ -4,6 +4,8 @@ This route alone reads its own request and writes its own answer, and the gate c
 FastAPI's way there costs as much as the model does. A test holds its answer to `Decision`.
 """
 
+from codecs import BOM_UTF8
+
 import pydantic
 from fastapi import APIRouter, Request, Response
 
@@ -11,13 +13,14 @@ from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.dependencies import model_named, origin_of
 from solvent.api.documents import Decision
-from solvent.api.recording import earlier_answer, recorded
+from solvent.api.recording import earlier, replayed, retry_of, winner
 from solvent.api.services import Services
 from solvent.audit.decisions import decision_of
 from solvent.errors import SolventError
 from solvent.fields.bodies import parse_json
 from solvent.scoring.scorer import Scorer
-from solvent.store.decisions import new_id
+from solvent.store.decisions import answer_in
+from solvent.store.entries import new_id
 from solvent.values import parse
 
 router = APIRouter(tags=["any model"])
@@ -51,6 +54,7 @@ async def score(request: Request) -> Response:
     """The decision is in the audit trail before it is answered."""
     services: Services = request.scope["services"]
     body = await request.body()
+    retry = await retry_of(request, body)
     try:
         asked = request.scope["query_string"]
         query = parse(_Query, dict(request.query_params)) if asked else _NO_QUERY
@@ -60,14 +64,16 @@ async def score(request: Request) -> Response:
         scores, row, document = await services.batcher.score(scorer, record, query.explain)
     except SolventError:
         # A retry gets its first answer even if the model has changed since, and would refuse it.
-        if first := await earlier_answer(services, request, body):
-            return first
+        if first := await earlier(services, retry):
+            return replayed(first)
         raise
-    result = {"decision_id": new_id(), **document}
-    sent = body.decode().removeprefix("\ufeff")
-    decision = decision_of(scorer, scores, row, record, result, origin_of(request), sent)
-    response = Response(decision.output, media_type="application/json")
-    return await recorded(services, request, body, response, [decision])
+    result, sent = {"decision_id": new_id(), **document}, body.removeprefix(BOM_UTF8)
+    entry = decision_of(scorer, scores.rows, row, record, sent, result, origin_of(request), retry)
+    if not await services.recorder.record(entry):
+        return replayed(await winner(services, retry))
+    services.metrics.decided(scorer.name, scorer.version, result["label"])
+    services.shadow.offer([(entry.subject, 1)], scorer.name)
+    return Response(answer_in(entry), media_type="application/json")
 
 
 def _body(scorer: Scorer) -> openapi.Json:

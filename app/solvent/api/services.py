@@ -61,6 +61,7 @@ def running(settings: Settings, host: str | None) -> Iterator[Services]:
         enter(periodically(access_log.flush, 0.2, last=True))
         enter(periodically(metrics.flush, 0.5, last=True))
         enter(periodically(shadow.catch_up, 0.5, last=True))
+        enter(periodically(recorder.probe, 1))
         enter(periodically(keyring.refresh, REFRESH_SECONDS))
         enter(periodically(models.refresh, settings.poll_seconds))
         # BLAS counts the host's cores, not a container's share of them. Workers use the cores.

@@ -1,21 +1,22 @@
-"""Scores as rows of the audit trail."""
+"""Scores as the audit trail keeps them."""
 
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 import polars as pl
-from pydantic_core import to_json
 
 from solvent.fields.frames import ids_of, panel_of, read_cells, require_columns
 from solvent.fields.periods import period_label
 from solvent.fields.records import record_id
-from solvent.fields.rows import NEW_CATEGORY
+from solvent.fields.rows import NEW_CATEGORY, Rows
 from solvent.fields.schema import UNSEEN, Schema
-from solvent.scoring.scorer import Scorer, Scores
-from solvent.store.decisions import DecisionRow, borrower_key
+from solvent.scoring.scorer import Scorer
+from solvent.store.borrowers import borrower_key
+from solvent.store.decisions import single
+from solvent.store.entries import DECISION, Entry
+from solvent.store.retries import Retry
+from solvent.values import Floats
 
 
 class Origin(NamedTuple):
@@ -24,35 +25,33 @@ class Origin(NamedTuple):
     request_id: str
 
 
+def about(scorer: Scorer, origin: Origin) -> Entry:
+    """What all of one request's decisions have in common."""
+    return Entry(DECISION, origin.caller, scorer.name, scorer.version, scorer.uid)
+
+
 def decision_of(
     scorer: Scorer,
-    scores: Scores,
+    rows: Rows,
     row: int,
     record: Any,
+    sent: bytes,
     result: dict[str, Any],
     origin: Origin,
-    sent: str | None = None,
-) -> DecisionRow:
-    """`result` holds its `decision_id`. `sent` is the record's own text, where there is one."""
-    cells = scores.rows.values[row]
-    if row in scores.rows.warnings:
-        cells = np.where(scores.rows.states[row] == NEW_CATEGORY, UNSEEN, cells)
-    borrower = borrower_of(scorer.schema, record)
-    return DecisionRow(
-        result["decision_id"],
-        time.time(),
-        scorer.name,
-        scorer.version,
-        scorer.uid,
-        None if borrower is None else borrower_key(borrower),
-        *origin,
-        result["pd"],
-        result["grade"],
-        result["label"],
-        cells.tobytes(),
-        sent or to_json(record, bytes_mode="base64", fallback=str).decode(),
-        orjson.dumps(result).decode(),
-    )
+    retry: Retry | None,
+) -> Entry:
+    """`sent` is the record's own text, and `result` holds its `decision_id`."""
+    cells = cells_of(rows, row) if row in rows.warnings else rows.values[row]
+    borrower, document = borrower_of(scorer.schema, record), {"request_id": origin.request_id}
+    if retry:
+        document["request"] = retry.request
+    key = borrower and borrower_key(borrower)
+    made = key, cells.tobytes(), sent, result, document
+    return single(about(scorer, origin), *made, retry.key if retry else None)
+
+
+def cells_of(rows: Rows, at: int | slice = slice(None)) -> Floats:
+    return np.where(rows.states[at] == NEW_CATEGORY, UNSEEN, rows.values[at])
 
 
 def borrower_of(schema: Schema, record: Any) -> str | None:
@@ -63,8 +62,8 @@ def borrower_of(schema: Schema, record: Any) -> str | None:
     return record_id({"id": features.get(schema.id_column)}) if isinstance(features, dict) else None
 
 
-def records_of(schema: Schema, frame: pl.DataFrame, scores: Scores) -> list[dict[str, Any]]:
-    """A table's rows as the records for which `/score` gives the same results."""
+def features_of(schema: Schema, frame: pl.DataFrame) -> pl.DataFrame:
+    """A table's rows as the features for which `/score` gives the same results."""
     x, _ = read_cells(schema.inputs, frame)
     columns = require_columns(frame, schema.input_names)
     inputs = []
@@ -74,20 +73,24 @@ def records_of(schema: Schema, frame: pl.DataFrame, scores: Scores) -> list[dict
             text = frame[column].cast(pl.String)
             values = pl.select(pl.when(values.is_not_null()).then(text)).to_series()
         inputs.append(values.alias(field.name))
+    read = {*columns, *schema.input_names}
+    return pl.DataFrame([*(column for column in frame if column.name not in read), *inputs])
+
+
+def records_of(schema: Schema, frame: pl.DataFrame, rows: Rows) -> list[dict[str, Any]]:
+    """The same as whole records, with their ids and histories."""
     found = ids_of(schema, frame)
     ids = [None] * frame.height if found is None else found.to_list()
-    features = frame.drop(columns).with_columns(inputs).to_dicts()
+    features = features_of(schema, frame).to_dicts()
     records = [{"id": i, "features": row} for i, row in zip(ids, features, strict=True)]
     if schema.needs_history:
-        for record, history in zip(
-            records, _histories(schema, frame, features, scores), strict=True
-        ):
+        for record, history in zip(records, _histories(schema, frame, features, rows), strict=True):
             record["history"] = history
     return records
 
 
 def _histories(
-    schema: Schema, frame: pl.DataFrame, features: list[dict[str, Any]], scores: Scores
+    schema: Schema, frame: pl.DataFrame, features: list[dict[str, Any]], read: Rows
 ) -> Iterator[list[dict[str, Any]]]:
     """Each row's earlier periods, as far back as the model looks. A refused row is a gap."""
     assert schema.frequency
@@ -95,7 +98,7 @@ def _histories(
     (written,) = require_columns(frame, [time_column])
     known = {}
     for row, period in enumerate(panel.periods.tolist()):
-        if row not in scores.rows.faults:
+        if row not in read.faults:
             features[row].pop(written)
             features[row][time_column] = period_label(period, schema.frequency)
             known[row] = {n: features[row][n] for n in (time_column, *schema.input_names)}

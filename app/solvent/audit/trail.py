@@ -86,28 +86,28 @@ def replay(catalogue: Catalogue, selection: Selection) -> Iterator[Replayed]:
             rows = from_records(scorer.schema, [from_json(d.input) for d, _ in group])
             results = documents(scorer, scorer.score(rows, explain), [None] * len(group))
             for (decision, output), result in zip(group, results, strict=True):
-                yield Replayed(decision, tuple(_compare(decision, output, result)))
+                yield Replayed(decision, tuple(_compare(output, result)))
 
 
-def _compare(
-    decision: DecisionRow, output: dict[str, Any], result: dict[str, Any]
-) -> Iterator[str]:
+def _compare(output: dict[str, Any], result: dict[str, Any]) -> Iterator[str]:
     if "error" in result:
         yield f"its input is refused: {result['error']}"
         return
-    for key in sorted((output.keys() | result.keys()).difference(_NOT_COMPARED)):
-        yield from _differences(key, output.get(key), result.get(key))
-    for key in ("pd", "grade", "label"):  # monitoring reads these copies
-        yield from _differences(f"the column {key}", getattr(decision, key), result[key])
+    # A later release may say more about a decision, such as a reason's code.
+    for key in sorted(output.keys() - _NOT_COMPARED):
+        yield from _differences(key, output[key], result.get(key))
 
 
 def _differences(path: str, stored: Any, found: Any) -> Iterator[str]:
     if stored == found:
         return
     tolerance = _SHAP_TOLERANCE if path.startswith("shap.") else _TOLERANCE
-    if isinstance(stored, dict) and isinstance(found, dict) and stored.keys() == found.keys():
+    if isinstance(stored, dict) and isinstance(found, dict) and stored.keys() <= found.keys():
         for key in stored:
             yield from _differences(f"{path}.{key}", stored[key], found[key])
+    elif isinstance(stored, list) and isinstance(found, list) and len(stored) == len(found):
+        for k, pair in enumerate(zip(stored, found, strict=True)):
+            yield from _differences(f"{path}[{k}]", *pair)
     elif not (
         isinstance(stored, float)
         and isinstance(found, float)

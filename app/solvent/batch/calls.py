@@ -1,16 +1,17 @@
 """The answer to a batch in a request: scored, put in the audit trail, and written out."""
 
+from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 import polars as pl
 
 from solvent import limits
-from solvent.audit.decisions import Origin
-from solvent.batch.audited import AUDITED_ROWS, audited, audited_part
+from solvent.audit.decisions import Origin, about
+from solvent.batch.audited import AUDITED_ROWS, AuditedPart, audited_part, audited_records
 from solvent.batch.parts import ScoreOptions, parts_of
 from solvent.batch.scored import ScoredPart
 from solvent.errors import Fault, InputError
@@ -19,13 +20,16 @@ from solvent.fields.records import from_records, record_id
 from solvent.notes import texts
 from solvent.scoring.packed import Packed
 from solvent.scoring.scorer import Scorer
+from solvent.store import batches, retries
 from solvent.store.database import Database
-from solvent.store.decisions import DecisionRow, decisions
+from solvent.store.entries import Entry
+from solvent.store.retries import Retry
 from solvent.tables.reading import Table
+from solvent.tables.text import naming_the_encoding
 from solvent.tables.writing import Format, assemble, encode
 
 _TOO_MANY = "The batch has more than {} rows", "Send it as a file; to score it, as a job."
-Parts = Iterator[tuple[ScoredPart, list[DecisionRow]]]
+Parts = Iterator[AuditedPart]
 
 
 @dataclass(frozen=True)
@@ -37,53 +41,58 @@ class Call:
     options: ScoreOptions
     answer_in: Format | None
     """None for JSON documents."""
+    retry: Retry | None = None
+    is_retry: bool = False
+    """Its id is then the first try's, and only what that did not store is stored."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class BatchResult:
-    body: bytes
-    notes: list[str]
-    unstored: list[DecisionRow]
-    others: list[str | None]
-    """The borrowers who have no decision among `unstored`."""
+    body: bytes = b""
+    notes: list[str] = field(default_factory=list)
+    labels: Counter[bool] = field(default_factory=Counter)
+    """Of the decisions that this call stored, by whether the label is `default`."""
+    stored: list[tuple[str | None, int]] = field(default_factory=list)
+    """The subjects of their entries, each with its count of decisions."""
 
 
-def answer(scorer: Scorer, call: Call, database: Database | None = None) -> BatchResult:
-    """Given a database, decisions are stored as they are made, and not returned."""
+def answer(database: Database, scorer: Scorer, call: Call) -> BatchResult:
+    """Each part is written while the next is scored. By the end, all are on the disk."""
     table = Table(call.body, call.options.read, scorer.schema, inputs_only=True)
-    pieces: list[bytes] = []
-    unstored, others = [], []
-    parts = _records(scorer, call) if call.is_json else _file(scorer, call, table)
-    for scored, made in parts if database is None else _stored(parts, database):
-        if database is None:
-            unstored += made
-            others += [scored.borrowers[row] for row in scored.scores.rows.faults]
-        else:
-            others += {*scored.borrowers, *(decision.borrower for decision in made)}
-        if call.answer_in is None:
-            pieces.append(orjson.dumps(scored.documents)[1:-1])
-        else:
-            pieces.append(encode(scored.table(), call.answer_in, first=not pieces))
+    result, pieces = BatchResult(), list[bytes]()
+    claim: list[Entry] = []
+    if call.retry and not call.is_retry:
+        claim.append(retries.for_batch(about(scorer, call.origin), call.id, call.retry))
+
+    def store(part: AuditedPart, first: list[Entry]) -> None:
+        new = [*first, *part.entries, *(part.refused if call.retry else ())]
+        if new and batches.add(database, call.id, part.rows, new):
+            result.labels += part.labels
+            result.stored += [(entry.subject, entry.block_rows or 1) for entry in part.entries]
+
+    with ThreadPoolExecutor(1) as writer, naming_the_encoding(table.notes):
+        writing: Future[None] = writer.submit(lambda: None)
+        for part in _records(scorer, call) if call.is_json else _file(scorer, call, table):
+            pieces.append(_encoded(part.scored, call.answer_in, first=not pieces))
+            writing.result()
+            writing, claim = writer.submit(store, part, claim), []
+        writing.result()
     if call.answer_in is None:
-        body = b'{"results":[%s]}' % b",".join(pieces)
+        result.body = b'{"results":[%s]}' % b",".join(pieces)
     else:
-        body = b"".join(assemble(pieces, call.answer_in))
-    return BatchResult(body, texts(table.notes), unstored, others)
+        result.body = b"".join(assemble(pieces, call.answer_in))
+    result.notes = texts(table.notes)
+    return result
 
 
 def answer_in_worker(database: Database, packed: Packed, call: Call) -> BatchResult:
-    return answer(packed.scorer(), call, database)
+    return answer(database, packed.scorer(), call)
 
 
-def _stored(parts: Parts, database: Database) -> Parts:
-    """Each part is written while the next is scored. By the end, all are on the disk."""
-    with ThreadPoolExecutor(1) as writer:
-        writing = writer.submit(lambda: None)
-        for scored, made in parts:
-            writing.result()
-            writing = writer.submit(database.insert_many, decisions, made)
-            yield scored, made
-        writing.result()
+def _encoded(scored: ScoredPart, kind: Format | None, first: bool) -> bytes:
+    if kind is None:
+        return orjson.dumps(scored.documents)[1:-1]
+    return encode(scored.table(), kind, first)
 
 
 def parse_records(body: bytes) -> tuple[list[Any], dict[str, Any]]:
@@ -114,4 +123,4 @@ def _records(scorer: Scorer, call: Call) -> Parts:
         scores = scorer.score(from_records(scorer.schema, some), call.options.explain)
         ids = pl.Series("id", [record_id(record) for record in some], dtype=pl.String)
         scored = ScoredPart(scorer, scores, start + 1, ids)
-        yield audited(scored, some, call.origin, call.id)
+        yield audited_records(scored, some, call.origin, call.id)

@@ -16,7 +16,7 @@ from solvent.scoring.packed import Packed
 from solvent.scoring.scorer import Scorer
 from solvent.store import jobs
 from solvent.store.database import Database
-from solvent.store.decisions import new_id
+from solvent.store.entries import new_id
 from solvent.store.jobs import Job, Piece
 from solvent.tables.sources import Source
 from solvent.tables.writing import Format, assemble, encode
@@ -107,10 +107,10 @@ def scorer_of(database: Database, job: Job) -> Scorer:
     return Packed(files, job.model, job.version, job.uid).scorer()
 
 
-def result_piece(first_row: int, table: pl.DataFrame, borrowers: list[str | None]) -> Piece:
+def result_piece(first_row: int, table: pl.DataFrame) -> Piece:
     buffer = io.BytesIO()
     table.write_ipc(buffer, compression="zstd")
-    return Piece("result", f"{first_row:012}", buffer.getvalue(), borrowers)
+    return Piece("result", f"{first_row:012}", buffer.getvalue())
 
 
 def result(database: Database, job_id: str, kind: Format) -> Iterator[bytes]:

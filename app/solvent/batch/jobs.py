@@ -1,4 +1,4 @@
-"""Runs jobs. A part's decisions can be stored twice, and its result only once."""
+"""Runs jobs. A part's decisions, its result and the job's progress are one commit."""
 
 from solvent import limits
 from solvent.audit.decisions import Origin
@@ -7,11 +7,12 @@ from solvent.batch.audited import AUDITED_ROWS, audited_part
 from solvent.batch.parts import ScoreOptions, parts_of
 from solvent.errors import SolventError, UnavailableError
 from solvent.notes import texts
-from solvent.store import jobs
+from solvent.scoring.scorer import Scorer
+from solvent.store import jobs, purging
 from solvent.store.database import Database
-from solvent.store.decisions import decisions, of_batch
 from solvent.store.jobs import Job
 from solvent.tables.reading import Table
+from solvent.tables.text import naming_the_encoding
 
 _ATTEMPTS = 5
 
@@ -33,7 +34,7 @@ def work(database: Database, job: Job) -> None:
 
     now = jobs.find(database, job.id)
     if now and now.state in ("failed", "cancelled"):  # nobody has received these decisions
-        database.delete_many(decisions, of_batch(job.id))
+        purging.withdraw(database, job.id, job.caller)
     if now is None or now.owner != job.owner or now.state in jobs.ACTIVE:
         return
     jobs.delete_pieces(database, job.id, "input", "model")
@@ -48,6 +49,13 @@ def _score(database: Database, job: Job) -> None:
         ScoreOptions.model_validate_json(job.options),
     )
     table = Table(job_files.source_of(database, job), options.read, scorer.schema, inputs_only=True)
+    with naming_the_encoding(table.notes):
+        _score_parts(database, job, scorer, options, table)
+
+
+def _score_parts(
+    database: Database, job: Job, scorer: Scorer, options: ScoreOptions, table: Table
+) -> None:
     origin = Origin(job.caller, job.request_id)
     for part in parts_of(table.frames(), scorer.schema, most=AUDITED_ROWS):
         done, last = job.scored + job.failed, part.first_row + part.frame.height - 1
@@ -58,13 +66,13 @@ def _score(database: Database, job: Job) -> None:
             continue
         if part.first_row != done + 1:
             raise SolventError("Solvent was upgraded in the middle of this job. Send it again.")
-        scored, made = audited_part(scorer, options, part, origin, job.id)
-        database.insert_many(decisions, made)
-        counts = scored.counts
+        audited = audited_part(scorer, options, part, origin, job.id)
+        counts = audited.scored.counts
         advanced = jobs.change(
             database,
             job,
-            job_files.result_piece(part.first_row, scored.table(), scored.borrowers),
+            job_files.result_piece(part.first_row, audited.scored.table()),
+            [*audited.entries, *audited.refused],
             attempts=1,
             expected=max(table.rows, last),
             scored=job.scored + counts.scored,

@@ -42,7 +42,7 @@ class ScoredPart:
     first_row: int
     ids: pl.Series | None
     carried: Sequence[pl.Series] = ()
-    decision_ids: Sequence[str | None] | None = None
+    decision_ids: pl.Series | None = None
     """Where it goes into the audit trail. A row that was refused has none."""
 
     @cached_property
@@ -70,9 +70,7 @@ class ScoredPart:
     def table(self) -> pl.DataFrame:
         results = table(self.scorer, self.scores)
         if self.decision_ids is not None:
-            results = results.with_columns(
-                decision_id=pl.Series(self.decision_ids, dtype=pl.String)
-            )
+            results = results.with_columns(decision_id=self.decision_ids)
         return labelled(results, self.ids, self.carried, self.first_row)
 
 

@@ -41,9 +41,10 @@ def export(
 ) -> None:
     """Write decisions as JSON Lines, each with its input and output."""
     from solvent.audit.trail import export_to, lines
-    from solvent.registry.catalogue import Catalogue
+    from solvent.settings import Settings
+    from solvent.store.database import Database
 
-    found = lines(Catalogue().database, selected(ids, model, borrower, since, before))
+    found = lines(Database(Settings.existing()), selected(ids, model, borrower, since, before))
     if output is None:
         sys.stdout.buffer.writelines(found)
     else:
@@ -60,10 +61,12 @@ def purge(
     from solvent.settings import Settings
     from solvent.store import purging
     from solvent.store.database import Database
-    from solvent.store.decisions import Purge, count
+    from solvent.store.decisions import count
+    from solvent.store.keys import LOCAL
     from solvent.store.times import moment
 
-    what, database = Purge(borrower, moment(before, "--before")), Database(Settings())
+    what = purging.Purge(borrower, moment(before, "--before"))
+    database = Database(Settings.existing())
     if not yes:
         typer.confirm(f"Remove {count(database, what.decisions):,} decisions for good?", abort=True)
-    typer.echo(f"Purged {purging.purge(database, what):,} decisions.")
+    typer.echo(f"Purged {purging.purge(database, what, LOCAL):,} decisions.")

@@ -39,6 +39,7 @@ def monitor(
     from solvent.outputs import require_apart, write_file
     from solvent.registry.catalogue import Catalogue
     from solvent.reports.monitoring import monitoring_page
+    from solvent.settings import Settings
 
     if output and output.suffix.lower() not in (".html", ".json"):
         raise InputError("--output must end in .html or .json.")
@@ -47,7 +48,7 @@ def monitor(
         raise InputError(
             "--time names a column of a file. Stored decisions go by when they were made."
         )
-    window, catalogue = Window.of(by, last), Catalogue()
+    window, catalogue = Window.of(by, last), Catalogue(Settings.existing())
     scorer = catalogue.load(name, version)
     if file:
         found = monitor_file(catalogue, scorer, file, read, window, time)

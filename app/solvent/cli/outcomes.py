@@ -21,9 +21,10 @@ def outcomes(
     from solvent.errors import InputError
     from solvent.monitoring.outcomes import from_file, record
     from solvent.registry.catalogue import Catalogue
+    from solvent.settings import Settings
     from solvent.store.keys import LOCAL
 
-    catalogue = Catalogue()
+    catalogue = Catalogue(Settings.existing())
     sent, notes = from_file(catalogue.load(name), file, read)
     for note in notes:
         typer.echo(note, err=True)

@@ -1,3 +1,5 @@
+import json
+
 import typer
 
 from solvent.cli.decisions import Before, Borrower, Ids, Model, Since, selected
@@ -16,9 +18,12 @@ def replay(
     from solvent.audit import trail
     from solvent.errors import NotFoundError
     from solvent.registry.catalogue import Catalogue
+    from solvent.settings import Settings
 
-    total, failed, absent = 0, 0, set(ids or ())
-    for replayed in trail.replay(Catalogue(), selected(ids, model, borrower, since, before)):
+    total, failed, absent = 0, 0, {one.strip() for one in ids or ()}
+    for replayed in trail.replay(
+        Catalogue(Settings.existing()), selected(ids, model, borrower, since, before)
+    ):
         decision, differences = replayed.decision, replayed.differences
         total, failed = total + 1, failed + bool(differences)
         absent.discard(decision.id)
@@ -26,7 +31,8 @@ def replay(
         if differences and failed <= _SHOWN:
             typer.echo(f"{about} DIFFERS: {'; '.join(differences[:5])}")
         elif not differences and (ids or borrower):
-            typer.echo(f"{about} matches: pd {decision.pd:.6g}, {decision.label}")
+            said = json.loads(decision.output)
+            typer.echo(f"{about} matches: pd {said['pd']:.6g}, {said['label']}")
     if absent or not total:
         raise NotFoundError(f"No decision is stored for {', '.join(sorted(absent)) or 'this'}.")
     typer.echo(f"Replayed {total:,} decisions: {total - failed:,} match, {failed:,} do not.")

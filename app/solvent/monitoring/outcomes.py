@@ -24,8 +24,8 @@ from solvent.notes import texts
 from solvent.scoring.scorer import Scorer
 from solvent.scoring.target import Target
 from solvent.store import outcomes as stored
+from solvent.store.borrowers import borrower_key
 from solvent.store.database import Database
-from solvent.store.decisions import borrower_key
 from solvent.tables.options import ReadOptions
 from solvent.tables.reading import Table
 from solvent.values import Frozen
@@ -127,17 +127,21 @@ def _outcomes(keys: list[pl.Series], values: list[float]) -> list[Outcome]:
     ]
 
 
-def record(database: Database, model: str, sent: Sequence[Outcome], caller: str) -> Receipt:
-    """A later outcome for a decision replaces the earlier one."""
+def record(
+    database: Database, model: str, sent: Sequence[Outcome], caller: str, anyone: bool = True
+) -> Receipt:
+    """A later outcome for a decision counts in place of the earlier one.
+
+    Unless it may report on `anyone`, other callers' decisions do not exist for this one.
+    """
     known = {row: one for row, one in enumerate(sent, 1) if not isnan(one.value)}
-    by_id = list({one.decision for one in known.values() if one.decision})
-    by_borrower = list(
-        {one.borrower for one in known.values() if one.borrower and not one.decision}
-    )
-    decisions = {made.id: [made] for made in stored.made(database, model, "id", by_id)}
-    borrowers = defaultdict[str | None, list[stored.Made]](list)
-    for made in stored.made(database, model, "borrower", by_borrower):
-        borrowers[made.borrower].append(made)
+    ids = {one.decision for one in known.values() if one.decision}
+    keys = {one.borrower for one in known.values() if one.borrower and not one.decision}
+    decisions, borrowers = {}, defaultdict[str | None, list[stored.Made]](list)
+    for made in stored.made(database, model, ids, keys, None if anyone else caller):
+        decisions[made.id] = [made]
+        if made.borrower in keys:
+            borrowers[made.borrower].append(made)
 
     counts = {"added": 0, "corrected": 0, "unchanged": 0, "unknown": len(sent) - len(known)}
     unmatched, claimed, changes = [], dict[str, int](), dict[str, int | None]()

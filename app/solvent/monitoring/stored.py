@@ -1,11 +1,10 @@
 """Monitoring of the audit trail, a period at a time."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any
+from math import inf
 
-import numpy as np
 from pydantic import Field
 
 from solvent.errors import BundleError, NotFoundError
@@ -15,7 +14,7 @@ from solvent.monitoring.cohorts import Cohort, CohortBuilder
 from solvent.monitoring.results import Monitoring
 from solvent.monitoring.review import review
 from solvent.scoring.scorer import Scorer
-from solvent.store import outcomes
+from solvent.store import outcomes, search
 from solvent.store.database import Database
 from solvent.store.decisions import Selection
 from solvent.values import Frozen, parse
@@ -51,17 +50,13 @@ def monitor_store(
         tallies: dict[int, CohortBuilder] = {}
         span = Selection(model=name, since=start_of(period, by), before=start_of(period + 1, by))
         for part in outcomes.newest_first(database, span):
-            by_version: defaultdict[tuple[int, str], list[Any]] = defaultdict(list)
-            for row in part:
-                by_version[row[0], row[1]].append(row)
-            for (version, uid), rows in by_version.items():
-                if (maker := scorer_of(version, uid)) is None:
-                    strays[version] += len(rows)
-                    continue
-                _, _, borrowers, pd, y, challenger, its_pd, cells, times = zip(*rows, strict=True)
-                x = np.frombuffer(b"".join(cells)).reshape(len(rows), -1)
-                tally = tallies.setdefault(version, CohortBuilder(maker))
-                tally.add(borrowers, pd, y, challenger, its_pd, x, months_at(times))
+            if (maker := scorer_of(part.version, part.uid)) is None:
+                strays[part.version] += len(part.times)
+                continue
+            if part.version not in tallies:
+                tallies[part.version] = CohortBuilder(maker)
+            known = part.results["pd"], part.defaulted, part.challenger, part.challenger_pd
+            tallies[part.version].add(part.borrowers, *known, part.cells, months_at(part.times))
         return [tally.cohort() for tally in tallies.values()]
 
     periods = list(_periods(database, name, by, window.last))[::-1]
@@ -80,9 +75,9 @@ def monitor_store(
 
 def _periods(database: Database, name: str, by: Frequency, most: int) -> Iterator[int]:
     """Those that have decisions, from the latest back."""
-    before = None
+    before = inf
     for _ in range(most):
-        if (time := outcomes.latest_time(database, Selection(model=name, before=before))) is None:
+        if (time := search.latest_time(database, name, before)) is None:
             return
         yield (period := period_at(time, by))
         before = start_of(period, by)

@@ -10,7 +10,7 @@ from solvent.errors import UnavailableError
 from solvent.serving.workers import Workers
 from solvent.store import jobs
 from solvent.store.database import Database
-from solvent.store.decisions import new_id
+from solvent.store.entries import new_id
 from solvent.store.jobs import Job
 
 log = logging.getLogger(__name__)

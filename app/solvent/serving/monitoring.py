@@ -11,7 +11,7 @@ from solvent.scoring.scorer import Scorer
 from solvent.serving.live import LiveModels
 from solvent.serving.workers import Workers
 from solvent.store.database import Database
-from solvent.store.outcomes import more_than
+from solvent.store.decisions import Selection, count
 
 MOST_IN_WORKER = 5_000
 """Decisions. Reading this many takes less than starting a process."""
@@ -28,7 +28,7 @@ def monitor_live(
         raise UnavailableError("Too many monitoring requests are waiting. Try again shortly.")
     try:
         with _RUNNING:
-            if not more_than(database, scorer.name, MOST_IN_WORKER):
+            if count(database, Selection(model=scorer.name), MOST_IN_WORKER) < MOST_IN_WORKER:
                 return monitor_store(database, scorer, models.version, window)
             model = scorer.name, scorer.version, scorer.uid
             return workers.call(_monitor, model, window, seconds=_SECONDS)

@@ -1,5 +1,5 @@
-"""Decisions, keys and other records, on SQLite or PostgreSQL.
+"""The audit trail, keys and jobs, on SQLite or PostgreSQL.
 
-Each module declares its own tables on `database.metadata`. One that keeps anything about a
-borrower also has a function `erase`, which `purging` calls.
+The trail is one table of sealed entries in one order. `trail.add` appends one of any kind, and
+`search` finds it again. One that has a `subject` is about borrowers, and goes when they are purged.
 """

@@ -3,10 +3,9 @@
 import sqlite3
 import time
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import lru_cache, partial
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,6 +14,7 @@ from sqlalchemy import exc
 from solvent.errors import InputError, UnavailableError
 from solvent.settings import Settings
 from solvent.store.migration import migrate
+from solvent.store.seals import Secret, for_sealing
 
 metadata = sa.MetaData(naming_convention={"ix": "ix_%(table_name)s_%(column_0_N_name)s"})
 
@@ -26,31 +26,44 @@ CHUNK = 250
 
 # Without these, a server that has gone silent holds a connection for a quarter of an hour.
 _NETWORK = {"connect_timeout": "5", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
+# Behind a pooler, a prepared statement would be left in a session that the next transaction lacks.
+_POSTGRESQL = {"prepare_threshold": None, "client_encoding": "utf8"}
 
 
 class Database:
-    """Opening one brings its tables up to date."""
+    """Opening one brings its tables up to date, unless it is not to be `migrated`."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, migrated: bool = True) -> None:
         self.settings = settings
         url = _url(settings)
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = sa.create_engine(
+        self.engine = self._engine(url)
+        self._readers = self._engine(url)
+        if migrated:
+            with self.translated():
+                migrate(self)
+
+    def _engine(self, url: sa.URL) -> sa.Engine:
+        timeout = self.settings.store_timeout
+        engine = sa.create_engine(
             url,
-            connect_args={"isolation_level": None} if self.is_sqlite else {},
+            connect_args={"isolation_level": None} if self.is_sqlite else _POSTGRESQL,
             hide_parameters=True,
             pool_pre_ping=not self.is_sqlite,
-            pool_timeout=settings.store_timeout,
+            pool_timeout=timeout,
         )
-        sa.event.listen(self.engine, "connect", partial(_configure, settings.store_timeout))
-        weakref.finalize(self, self.engine.dispose)  # commands leave it open until they end
-        with self.translated():
-            migrate(self)
+        sa.event.listen(engine, "connect", partial(_configure, timeout), insert=True)
+        weakref.finalize(self, engine.dispose)  # commands leave it open until they end
+        return engine
+
+    @cached_property
+    def secret(self) -> Secret:
+        return for_sealing(self.settings)
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        """A connection that holds up no writer."""
-        with self.translated(), self.engine.connect() as connection:
+        """A connection that no writer waits for. Keep it short: a purge does wait for it."""
+        with self.translated(), self._readers.connect() as connection:
             yield connection
 
     @contextmanager
@@ -61,6 +74,15 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def binary(self, query: sa.Select[Any]) -> Sequence[Sequence[Any]]:
+        """A query's rows. PostgreSQL would otherwise send their bytes in hexadecimal."""
+        with self.reading() as connection:
+            if self.is_sqlite:
+                return connection.execute(query).all()
+            compiled = query.compile(connection, compile_kwargs={"render_postcompile": True})
+            driver: Any = connection.connection.driver_connection
+            return list(driver.execute(str(compiled), compiled.params, binary=True))
+
     def insert(self, table: sa.Table) -> Any:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
         if self.is_sqlite:
@@ -70,27 +92,6 @@ class Database:
         from sqlalchemy.dialects import postgresql
 
         return postgresql.insert(table)
-
-    def insert_many(self, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
-        """Add tuples of every column, a few at a time. One whose key is there is skipped."""
-        remaining = iter(rows)
-        with self.translated(), closing(self.driver_connection()) as connection:
-            while chunk := list(islice(remaining, CHUNK)):
-                with self.taking_turns():
-                    self.insert_rows(connection, table, chunk)
-
-    def delete_many(self, table: sa.Table, condition: sa.ColumnElement[bool]) -> int:
-        """Delete rows a few at a time, and count them. The table's key must be one column."""
-        (key,) = table.primary_key
-        count = 0
-        with self.reading() as reader:
-            found = reader.execution_options(yield_per=CHUNK).scalars(
-                sa.select(key).where(condition)
-            )
-            for keys in found.partitions():
-                with self.taking_turns(), self.transaction() as connection:
-                    count += connection.execute(table.delete().where(key.in_(keys))).rowcount
-        return count
 
     @contextmanager
     def taking_turns(self) -> Iterator[None]:
@@ -110,12 +111,6 @@ class Database:
             connection.autocommit = True
         return connection
 
-    def insert_rows(self, connection: Any, table: sa.Table, rows: Sequence[Sequence[Any]]) -> int:
-        """One statement on a `driver_connection`: compiling it would cost more than running it."""
-        statement = _insert_statement(table, len(rows), "?" if self.is_sqlite else "%s")
-        count: int = connection.execute(statement, [*chain.from_iterable(rows)]).rowcount
-        return count
-
     @contextmanager
     def translated(self) -> Iterator[None]:
         try:
@@ -129,6 +124,7 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        self._readers.dispose()
 
 
 def _configure(timeout: float, connection: Any, _: object) -> None:
@@ -141,6 +137,12 @@ def _configure(timeout: float, connection: Any, _: object) -> None:
             f"journal_size_limit = {64 << 20}",
         ):
             connection.execute(f"PRAGMA {pragma}")
+    elif (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        connection.close()
+        raise InputError(
+            f"The database's encoding is {encoding}, which cannot hold every id. "
+            "Give Solvent one that was created with ENCODING 'UTF8'."
+        )
     elif connection.execute("SHOW synchronous_commit").fetchone()[0] == "off":
         connection.execute("SET synchronous_commit = on")
     connection.commit()
@@ -149,13 +151,6 @@ def _configure(timeout: float, connection: Any, _: object) -> None:
 def within(column: sa.ColumnElement[str], first: str, last: str) -> sa.ColumnElement[bool]:
     """PostgreSQL cannot parse the BETWEEN that SQLAlchemy writes for an `Id`."""
     return (column >= first) & (column <= last)
-
-
-@lru_cache(64)
-def _insert_statement(table: sa.Table, rows: int, mark: str) -> str:
-    names = ", ".join(f'"{column.name}"' for column in table.columns)
-    values = ", ".join([f"({', '.join([mark] * len(table.columns))})"] * rows)
-    return f"INSERT INTO {table.name} ({names}) VALUES {values} ON CONFLICT DO NOTHING"
 
 
 def _url(settings: Settings) -> sa.URL:

@@ -1,50 +1,41 @@
-"""The audit trail: what was asked, what was answered, by which model, and for whom."""
+"""Decisions in the audit trail: what was asked, what was answered, by which model, and for whom."""
 
-import hashlib
-import os
-import time
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import islice
+from math import inf
+from typing import Any, NamedTuple
 
-import sqlalchemy as sa
+import numpy as np
+import orjson
 
-from solvent.errors import InputError
-from solvent.store.database import CHUNK, Database, Id, metadata, within
+from solvent.errors import Fault, InputError
+from solvent.store import search
+from solvent.store.blocks import Block, Decided, decision_id
+from solvent.store.borrowers import borrower_key
+from solvent.store.database import Database
+from solvent.store.entries import DECISION, Entry, Stored
+from solvent.store.search import Header
+from solvent.values import Ints
 
-decisions = sa.Table(
-    "decisions",
-    metadata,
-    sa.Column("id", Id, primary_key=True),
-    sa.Column("time", sa.Double, nullable=False),
-    sa.Column("model", sa.Text, nullable=False),
-    sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("stamp", sa.Text, nullable=False, key="uid"),
-    sa.Column("borrower", sa.Text, index=True),
-    sa.Column("caller", sa.Text, nullable=False),
-    sa.Column("request_id", sa.Text, nullable=False),
-    sa.Column("pd", sa.Double, nullable=False),
-    sa.Column("grade", sa.Integer, nullable=False),
-    sa.Column("label", sa.Text, nullable=False),
-    sa.Column("cells", sa.LargeBinary, nullable=False),
-    sa.Column("input", sa.Text, nullable=False),
-    sa.Column("output", sa.Text, nullable=False),
-    sa.Index(None, "model", "time"),
-)
+FEWEST_IN_A_BLOCK = 50
+"""A block takes as long to open as this many single entries."""
+_CURSOR = re.compile(r"([0-9]{1,18})\.([0-9]{1,18})")
 
-shadows = sa.Table(
-    "shadows",
-    metadata,
-    sa.Column("decision_id", Id, primary_key=True),
-    sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("pd", sa.Double, nullable=False),
-)
-"""The PD that the challenger gave to a decision's input."""
+
+class Cursor(NamedTuple):
+    """A decision's place in the trail. It stays valid when that decision is purged."""
+
+    position: int = 0
+    row: int = 0
+    """In a block, the row's number in its batch."""
+
+    def __str__(self) -> str:
+        return f"{self.position}.{self.row}"
 
 
 class DecisionRow(NamedTuple):
-    """A row of `decisions`."""
-
     id: str
     """In a batch or a job, `<its id>-<the row's number>`."""
     time: float
@@ -52,18 +43,15 @@ class DecisionRow(NamedTuple):
     model: str
     version: int
     uid: str
-    """Tells this version from one with its name and number in another registry."""
     borrower: str | None
     caller: str
     request_id: str
-    pd: float
-    grade: int
-    label: str
     cells: bytes
     """A double per field of the version: NaN for a gap, `UNSEEN` for a new category."""
     input: str
     """The record, as JSON that `/score` takes."""
     output: str
+    cursor: Cursor
 
 
 @dataclass(frozen=True)
@@ -75,92 +63,181 @@ class Selection:
     borrower: str | None = None
     since: float | None = None
     before: float | None = None
-    after_id: str | None = None
-    batch: str | None = None
-
-    @property
-    def condition(self) -> sa.ColumnElement[bool]:
-        c = decisions.c
-        if "\0" in "".join([*self.ids, self.model or "", self.after_id or ""]):
-            return sa.false()  # PostgreSQL's text cannot hold it
-        return sa.and_(
-            c.id.in_(self.ids) if self.ids else sa.true(),
-            sa.true() if self.model is None else c.model == self.model,
-            sa.true() if self.borrower is None else c.borrower == borrower_key(self.borrower),
-            sa.true() if self.since is None else c.time >= self.since,
-            sa.true() if self.before is None else c.time < self.before,
-            sa.true() if self.after_id is None else c.id > self.after_id,
-            sa.true() if self.batch is None else of_batch(self.batch),
-        )
+    after: Cursor = Cursor()  # noqa: RUF009 (a tuple)
+    caller: str | None = None
+    among: Collection[str] | None = None
+    """The only models that may be seen."""
 
 
-def new_id() -> str:
-    """Ids rise with time, so that each joins the end of its index."""
-    return f"{time.time_ns() // 1000:014x}{os.urandom(9).hex()}"
+def single(
+    about: Entry,
+    borrower: str | None,
+    cells: bytes,
+    record: bytes,
+    result: dict[str, Any],
+    document: dict[str, Any],
+    retry: bytes | None = None,
+) -> Entry:
+    """One decision as an entry. `about` gives the caller and the model."""
+    document["result"] = summary_of(result)
+    body = b"%b\0%b" % (record, orjson.dumps(result))  # JSON never holds that byte
+    made = result["decision_id"], borrower, 0, retry, b"", orjson.dumps(document), cells, body
+    return Entry._make(about[:5] + made)
 
 
-def borrower_key(borrower: str) -> str:
-    """An id as it is stored: itself, trimmed, unless PostgreSQL could not index it."""
-    borrower = borrower.strip()
-    if len(borrower) <= 500 and "\0" not in borrower:
-        return borrower
-    return hashlib.sha256(borrower.encode()).hexdigest()
+def summary_of(result: dict[str, Any]) -> dict[str, Any]:
+    """A result's top-level values, kept apart so that monitoring need not parse the whole."""
+    return {
+        key: value
+        for key, value in result.items()
+        if type(value) not in (dict, list) and key not in ("decision_id", "id")
+    }
 
 
-def of_batch(batch: str) -> sa.ColumnElement[bool]:
-    """The decisions of a batch or a job."""
-    return within(decisions.c.id, f"{batch}-", f"{batch}.")
+def record_in(entry: Entry) -> bytes:
+    return entry.body.partition(b"\0")[0]
+
+
+def answer_in(entry: Entry) -> bytes:
+    """Of a single decision, byte for byte."""
+    return entry.body.rpartition(b"\0")[2]
+
+
+def entries_of(about: Entry, decided: Decided) -> list[Entry]:
+    if len(decided) >= FEWEST_IN_A_BLOCK:
+        return [decided.block(about)]
+    document = {"request_id": decided.request_id, "file": decided.from_file}
+    rows = decided.borrowers, decided.cells, decided.records(), decided.results()
+    return [
+        single(about, borrower, cells.tobytes(), record.encode(), result, document)
+        for borrower, cells, record, result in zip(*rows, strict=True)
+    ]
+
+
+def cursor_after(database: Database, text: str, seen: Selection) -> Cursor:
+    """A cursor as it was given out, or that of a decision among those that may be `seen`."""
+    if written := _CURSOR.fullmatch(text.strip()):
+        return Cursor(int(written[1]), int(written[2]))
+    for decision in find(database, Selection([text], caller=seen.caller, among=seen.among)):
+        return decision.cursor
+    wanted = "must be a page's `next` or `cursor`, or the id of a stored decision"
+    raise InputError.of([Fault("after", wanted)])
 
 
 def find(
     database: Database, selection: Selection, limit: int | None = None
 ) -> Iterator[DecisionRow]:
-    """Decisions in the order of their ids, in constant memory."""
-    query = decisions.select().where(selection.condition).order_by(decisions.c.id).limit(limit)
-    with database.reading() as connection:
-        yield from map(
-            DecisionRow._make, connection.execution_options(yield_per=CHUNK).execute(query)
-        )
+    """Decisions in the order of the trail, in constant memory."""
+    return islice(_decisions(database, holders(database, selection), selection, limit), limit)
 
 
-def count(database: Database, condition: sa.ColumnElement[bool]) -> int:
-    with database.reading() as connection:
-        query = sa.select(sa.func.count()).select_from(decisions).where(condition)
-        return connection.execute(query).scalar_one()
+def count(database: Database, selection: Selection, enough: float = inf) -> int:
+    """It stops once it has counted `enough`."""
+    total, found = 0, holders(database, selection)
+    if selection.ids or selection.borrower is not None or selection.after.position:
+        ids = _wanted(selection)
+        sizes = (len(_chosen(s, selection, ids)[1]) for s in search.loaded(database, found, False))
+    else:
+        sizes = (header.block_rows or 1 for header in found)
+    for size in sizes:
+        if (total := total + size) >= enough:
+            break
+    return total
 
 
-def tally(database: Database, batch: str) -> list[tuple[str, int, str, int]]:
-    """A batch's model, version and labels, with the count of each label."""
-    groups = (decisions.c.model, decisions.c.version, decisions.c.label)
-    query = sa.select(*groups, sa.func.count()).where(of_batch(batch)).group_by(*groups)
-    with database.reading() as connection:
-        return [(m, version, label, n) for m, version, label, n in connection.execute(query)]
+def holders(database: Database, selection: Selection, backwards: bool = False) -> Iterator[Header]:
+    """The entries that may hold these decisions. Only a span of time can be read `backwards`."""
+    since, before, caller = selection.since, selection.before, selection.caller
+    models, after = selection.among, selection.after.position - 1
+    if selection.model is not None:
+        models = [selection.model] if models is None or selection.model in models else []
+    found: Iterator[Header]
+    if selection.ids:
+        found = iter(search.holding(database, _wanted(selection)))
+    elif selection.borrower is not None:
+        found = search.of_borrower(database, borrower_key(selection.borrower), after)
+    else:
+        if since is not None:
+            after = max(after, search.first_reaching(database, since) - 1)
+        until = search.END if before is None else search.last_before(database, before)
+        found = search.of_kind(database, DECISION, models, caller, after, until, backwards)
+    first, last = -inf if since is None else since, inf if before is None else before
+    return (
+        header
+        for header in found
+        if header.kind == DECISION
+        and header.position > after
+        and first <= header.time < last
+        and (models is None or header.model in models)
+        and caller in (None, header.caller)
+    )
 
 
-def add_shadows(database: Database, rows: Sequence[tuple[str, int, float]]) -> None:
-    database.insert_many(shadows, rows)
-    ids = [row[0] for row in rows]
-    # A decision may have been purged while it waited for its shadow.
-    database.delete_many(shadows, within(shadows.c.decision_id, min(ids), max(ids)) & orphaned())
+def _wanted(selection: Selection) -> set[str]:
+    return {one.strip() for one in selection.ids}
 
 
-def orphaned() -> sa.ColumnElement[bool]:
-    return ~sa.exists().where(decisions.c.id == shadows.c.decision_id)
+def _chosen(
+    stored: Stored, selection: Selection, ids: set[str]
+) -> tuple[Block | None, Ints | range]:
+    """Which of an entry's decisions are selected."""
+    entry, after = stored.entry, selection.after
+    key = None if selection.borrower is None else borrower_key(selection.borrower)
+    if not entry.block_rows:
+        named = key in (None, entry.borrower) and (not ids or entry.subject in ids)
+        return None, range(named and stored.position > after.position)
+    block = Block(entry)
+    kept = block.rows > (after.row if stored.position == after.position else 0)
+    if key is not None:
+        kept &= block.borrowers.eq_missing(key).to_numpy()
+    if ids:
+        kept &= np.array([decision_id(block.batch, row) in ids for row in block.rows.tolist()])
+    return block, np.flatnonzero(kept)
 
 
-@dataclass(frozen=True)
-class Purge:
-    """One of the two is given."""
+def _decisions(
+    database: Database, found: Iterator[Header], selection: Selection, most: int | None
+) -> Iterator[DecisionRow]:
+    ids = _wanted(selection)
+    for stored in search.loaded(database, found):
+        entry, (block, at) = stored.entry, _chosen(stored, selection, ids)
+        if not len(at):
+            continue
+        if block is None:
+            yield _decision(stored)
+            continue
+        some = block.decided().take(np.asarray(at[:most]))
+        rows = some.rows.tolist(), some.borrowers, some.cells, some.records(), some.results()
+        for row, borrower, cells, record, result in zip(*rows, strict=True):
+            yield DecisionRow(
+                result["decision_id"],
+                stored.time,
+                entry.model,
+                entry.version or 0,
+                entry.uid,
+                borrower,
+                entry.caller,
+                some.request_id,
+                cells.tobytes(),
+                record,
+                orjson.dumps(result).decode(),
+                Cursor(stored.position, row),
+            )
 
-    borrower: str | None = None
-    before: float | None = None
-    """Unix seconds."""
 
-    def __post_init__(self) -> None:
-        if (self.borrower is None) == (self.before is None):
-            raise InputError("Give either a borrower or a date to purge before.")
-
-    @property
-    def decisions(self) -> sa.ColumnElement[bool]:
-        """The decisions that go. They are still there while each module's `erase` runs."""
-        return Selection(borrower=self.borrower, before=self.before).condition
+def _decision(stored: Stored) -> DecisionRow:
+    entry = stored.entry
+    return DecisionRow(
+        str(entry.subject),
+        stored.time,
+        entry.model,
+        entry.version or 0,
+        entry.uid,
+        entry.borrower,
+        entry.caller,
+        orjson.loads(entry.document)["request_id"],
+        entry.data,
+        record_in(entry).decode(),
+        answer_in(entry).decode(),
+        Cursor(stored.position),
+    )

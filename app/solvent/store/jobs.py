@@ -5,15 +5,15 @@ that was taken for dead can change nothing when it wakes.
 """
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from solvent.errors import ConflictError
-from solvent.store.answers import listed, names
+from solvent.store import trail
 from solvent.store.database import Database, Id, metadata, within
-from solvent.store.decisions import Purge
+from solvent.store.entries import Entry
 
 State = Literal["receiving", "queued", "running", "done", "failed", "cancelled", "deleted"]
 Kind = Literal["input", "model", "result"]
@@ -48,7 +48,6 @@ pieces = sa.Table(
     "job_pieces",
     metadata,
     sa.Column("id", Id, primary_key=True),
-    sa.Column("borrowers", sa.Text, nullable=False),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 """A piece's id is `<job>/<kind>/<name>`."""
@@ -85,7 +84,6 @@ class Piece(NamedTuple):
     kind: Kind
     name: str
     content: bytes
-    borrowers: Iterable[str | None] = ()
 
 
 def add(database: Database, job: Job) -> None:
@@ -99,17 +97,34 @@ def find(database: Database, job_id: str) -> Job | None:
     return Job._make(row) if row else None
 
 
-def change(database: Database, job: Job, piece: Piece | None = None, **values: Any) -> Job | None:
-    """Change a job and add a piece, both or neither: None if its state or owner is another now."""
+def change(
+    database: Database,
+    job: Job,
+    piece: Piece | None = None,
+    decided: Sequence[Entry] = (),
+    **values: Any,
+) -> Job | None:
+    """Change a job, and add a piece and entries: nothing, and None, if it has changed hands."""
     same = (jobs.c.id == job.id) & (jobs.c.state == job.state) & (jobs.c.owner == job.owner)
     with database.taking_turns(), database.transaction() as connection:
         row = connection.execute(jobs.update().where(same).values(values).returning(jobs)).first()
         if row and piece:
             key = f"{job.id}/{piece.kind}/{piece.name}"
-            connection.execute(
-                pieces.insert().values((key, listed(piece.borrowers), piece.content))
-            )
+            connection.execute(pieces.insert().values((key, piece.content)))
+        if row and decided:
+            trail.append(database, connection, decided)
     return Job._make(row) if row else None
+
+
+def latest(
+    database: Database, caller: str | None, models: Collection[str] | None, limit: int
+) -> list[Job]:
+    """Those that have not ended, and then the others, each newest first."""
+    query = jobs.select().order_by(jobs.c.lease.is_(None), jobs.c.id.desc()).limit(limit)
+    query = query if caller is None else query.filter_by(caller=caller)
+    query = query if models is None else query.where(jobs.c.model.in_(models))
+    with database.reading() as connection:
+        return [Job._make(row) for row in connection.execute(query)]
 
 
 def renew(database: Database, job: Job, seconds: float) -> None:
@@ -168,28 +183,28 @@ def delete_pieces(database: Database, job_id: str, *kinds: Kind) -> None:
             connection.execute(pieces.delete().where(pieces.c.id == key))
 
 
-def erase(database: Database, purge: Purge) -> None:
-    """A result that names the borrower goes whole."""
-    old = sa.true() if purge.before is None else jobs.c.created < purge.before
+def require_ended(database: Database, before: float | None) -> list[str]:
+    """Refuse a purge while a job's file is stored. Gives the jobs from before a date."""
+    old = sa.true() if before is None else jobs.c.created < before
     with database.reading() as connection:
         if busy := connection.scalar(sa.select(jobs.c.id).where(old, jobs.c.lease.is_not(None))):
             raise ConflictError(
-                f"The job {busy} has not ended, and its file may hold data to be purged. "
-                "Let the service finish it, or cancel it, and purge again."
+                f"The job {busy} has not ended, and its file may hold data to be purged. Let the "
+                f"service finish it, or cancel it with DELETE /v1/jobs/{busy}, and purge again."
             )
-        if purge.borrower is None:
-            found = set(connection.scalars(sa.select(jobs.c.id).where(old)))
-        else:
-            named = names(database, pieces.c.borrowers, purge.borrower)
-            keys = connection.scalars(sa.select(pieces.c.id).where(named))
-            found = {key.partition("/")[0] for key in keys}
-    for job_id in found:
-        this = jobs.c.id == job_id
+        return [] if before is None else list(connection.scalars(sa.select(jobs.c.id).where(old)))
+
+
+def erase(database: Database, job_id: str, whole: bool) -> None:
+    """Its result goes, and the hash of its file, against which a guess could be tested."""
+    this = jobs.c.id == job_id
+    state = sa.case((jobs.c.state == "done", "deleted"), else_=jobs.c.state)
+    with database.transaction() as connection:
+        connection.execute(jobs.update().where(this).values(state=state, sha256=""))
+    delete_pieces(database, job_id, "result")
+    if whole:
         with database.transaction() as connection:
-            connection.execute(jobs.update().where(this).values(state="deleted"))
-        delete_pieces(database, job_id, "result")
-        if purge.borrower is None:
-            database.delete_many(jobs, this)
+            connection.execute(jobs.delete().where(this))
 
 
 def _of(job_id: str, kind: Kind) -> sa.ColumnElement[bool]:

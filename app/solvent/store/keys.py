@@ -28,6 +28,10 @@ keys = sa.Table(
     sa.Column("scopes", sa.Text, nullable=False),
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("revoked", sa.Double),
+    sa.Column("models", sa.Text),
+    sa.Column("expires", sa.Double),
+    sa.Column("previous_hash", sa.Text),
+    sa.Column("previous_until", sa.Double),
 )
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import sqlalchemy as sa
 
-from solvent.errors import ConflictError
+from solvent.errors import ConflictError, InputError
 from solvent.resources import resource
 
 
@@ -23,19 +23,19 @@ class _Database(Protocol):
 _LOCK = int.from_bytes(b"solvent")
 
 
-def migrate(database: _Database) -> None:
+def migrate(database: _Database, revision: str = "head") -> None:
     if not database.is_sqlite:
-        _migrate(database)
+        _migrate(database, revision)
         return
     # SQLite does not wait for its own lock while the journal's mode changes.
     with Path(f"{database.engine.url.database}.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         with database.reading() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-        _migrate(database)
+        _migrate(database, revision)
 
 
-def _migrate(database: _Database) -> None:
+def _migrate(database: _Database, revision: str) -> None:
     """Revisions are numbered, and named after their files, so the usual start needs no Alembic."""
     folder = resource("migrations")
     known = [path.stem for path in (folder / "versions").glob("[0-9]*.py")]
@@ -51,12 +51,24 @@ def _migrate(database: _Database) -> None:
             "It belongs to a later release of Solvent, or to another program such as MLflow."
         )
 
+    try:
+        _upgrade(database, folder, revision)
+    except sa.exc.ProgrammingError as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise InputError(
+            f"Solvent's tables cannot be made or upgraded: {cause}. Start once as a user who "
+            "owns them and may create tables."
+        ) from None
+
+
+def _upgrade(database: _Database, folder: Path, revision: str) -> None:
+    """In one transaction, so one that is killed leaves the database as it was."""
     from alembic import command
     from alembic.config import Config
 
     with database.transaction() as connection:
         if not database.is_sqlite:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
-        config = Config(attributes={"connection": connection})
+        config = Config(attributes={"connection": connection, "database": database})
         config.set_main_option("script_location", str(folder).replace("%", "%%"))
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)

@@ -1,26 +1,24 @@
 """What became of decisions, and the reads that monitoring makes."""
 
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
+from math import isnan, nan
 from typing import Any, NamedTuple
 
-import sqlalchemy as sa
+import numpy as np
+import orjson
 
-from solvent.store.database import CHUNK, Database, Id, metadata
-from solvent.store.decisions import Purge, Selection, decisions, shadows
+from solvent.store import borrowers, marks, search
+from solvent.store.blocks import Block, decision_id
+from solvent.store.database import Database
+from solvent.store.decisions import Selection, holders
+from solvent.store.entries import DECISION, Stored
+from solvent.store.marks import OUTCOME, SHADOW, Marks
+from solvent.store.search import Header
+from solvent.values import Floats
 
-outcomes = sa.Table(
-    "outcomes",
-    metadata,
-    sa.Column("decision_id", Id, primary_key=True),
-    sa.Column("defaulted", sa.Integer),
-    sa.Column("time", sa.Double, nullable=False),
-    sa.Column("caller", sa.Text, nullable=False),
-)
-"""`defaulted` is 1, 0, or null once withdrawn. `time` and `caller` are of its last change."""
-
-_JOINED = decisions.outerjoin(outcomes, outcomes.c.decision_id == decisions.c.id)
-_PART = 5_000
+_BYTES = 8 << 20
+"""Of entries that are read at once, counting the bodies that are not."""
 
 
 class Made(NamedTuple):
@@ -32,63 +30,105 @@ class Made(NamedTuple):
     defaulted: int | None
 
 
-def made(database: Database, model: str, column: str, keys: Sequence[str]) -> Iterator[Made]:
-    """A model's decisions whose `id` or `borrower` is among the keys."""
-    c = decisions.c
-    query = sa.select(c.model, c.id, c.borrower, c.time, outcomes.c.defaulted).select_from(_JOINED)
-    query = query.where(c[column].in_(sa.bindparam("keys", expanding=True)))
-    for start in range(0, len(keys), CHUNK):
-        with database.reading() as connection:
-            rows = connection.execute(query, {"keys": keys[start : start + CHUNK]}).all()
-        # Asked in SQL, SQLite would go by the model's index, and read all of its decisions.
-        yield from (Made(*row[1:]) for row in rows if row[0] == model)
+class Observed(NamedTuple):
+    """Decisions of one version, newest first. What is not known is NaN."""
+
+    version: int
+    uid: str
+    borrowers: Sequence[str | None]
+    times: Floats
+    cells: Floats
+    results: Mapping[str, Sequence[Any]]
+    """The keys that were asked for. A result that lacks one has None."""
+    defaulted: Floats
+    challenger: Floats
+    """Its version."""
+    challenger_pd: Floats
+
+
+def made(
+    database: Database, model: str, ids: Collection[str], keys: Collection[str], caller: str | None
+) -> Iterator[Made]:
+    """A model's decisions with one of these ids or borrowers: one caller's, or everyone's."""
+    found = {*search.holding(database, ids), *search.having(database, "borrower", keys)}
+    found.update(search.headers_at(database, borrowers.naming(database, keys)))
+    own = (
+        h for h in found if (h.kind, h.model) == (DECISION, model) and caller in (None, h.caller)
+    )
+    for group, known in _with_marks(database, iter(sorted(own))):
+        for stored in group:
+            entry = stored.entry
+            if entry.block_rows:
+                block = Block(entry)
+                made_ids = [decision_id(block.batch, row) for row in block.rows.tolist()]
+                named = block.borrowers.to_list()
+                values = known.on_block(OUTCOME, entry.subject, block.rows)[0].tolist()
+            else:
+                made_ids, named = [str(entry.subject)], [entry.borrower]
+                values = [known.on_single(OUTCOME, entry.subject)[0]]
+            for one, borrower, value in zip(made_ids, named, values, strict=True):
+                if one in ids or borrower in keys:
+                    yield Made(one, borrower, stored.time, None if isnan(value) else int(value))
 
 
 def save(database: Database, changes: Mapping[str, int | None], caller: str) -> None:
-    """Set these decisions' outcomes. One that is cut short can be run again."""
-    insert, ids, now = database.insert(outcomes), sorted(changes), time.time()
-    newer = {name: insert.excluded[name] for name in ("defaulted", "time", "caller")}
-    statement = insert.on_conflict_do_update(index_elements=["decision_id"], set_=newer)
-    for start in range(0, len(ids), CHUNK):
-        rows = [
-            {"decision_id": key, "defaulted": changes[key], "time": now, "caller": caller}
-            for key in ids[start : start + CHUNK]
-        ]
-        with database.taking_turns(), database.transaction() as connection:
-            connection.execute(statement, rows)
+    """Set these decisions' outcomes, or withdraw them. One that is cut short can be run again."""
+    values = {one: nan if value is None else value for one, value in changes.items()}
+    marks.add(database, OUTCOME, values, caller)
 
 
-def latest_time(database: Database, selection: Selection) -> float | None:
-    query = sa.select(sa.func.max(decisions.c.time)).where(selection.condition)
-    with database.reading() as connection:
-        latest: float | None = connection.scalar(query)
-    return latest
+def newest_first(
+    database: Database, selection: Selection, keys: Sequence[str] = ("pd",)
+) -> Iterator[Observed]:
+    """A span of time's decisions, in parts. `keys` are of the results' top level."""
+    for group, known in _with_marks(database, holders(database, selection, backwards=True)):
+        for (is_block, *_), run in groupby(group, _alike):
+            if is_block:
+                yield from (_of_block(stored, known, keys) for stored in run)
+            else:
+                yield _of_singles([*run], known, keys)
 
 
-def more_than(database: Database, model: str, count: int) -> bool:
-    """Whether a model has more decisions than this, without counting them all."""
-    query = sa.select(decisions.c.time).where(decisions.c.model == model).offset(count).limit(1)
-    with database.reading() as connection:
-        return connection.scalar(query) is not None
+def _alike(stored: Stored) -> tuple[bool, int | None, str]:
+    return stored.entry.block_rows > 0, stored.entry.version, stored.entry.uid
 
 
-def newest_first(database: Database, selection: Selection) -> Iterator[Sequence[Sequence[Any]]]:
-    """Parts of: version, uid, borrower, PD, outcome, the shadow's version and PD, cells, time."""
-    c, shadow = decisions.c, shadows.c
-    query = (
-        sa.select(c.version, c.uid, c.borrower, c.pd)
-        .add_columns(outcomes.c.defaulted, shadow.version, shadow.pd, c.cells, c.time)
-        .select_from(_JOINED.outerjoin(shadows, shadow.decision_id == c.id))
-        .where(selection.condition)
-        .order_by(c.time.desc(), c.id.desc())
+def _with_marks(
+    database: Database, found: Iterator[Header]
+) -> Iterator[tuple[list[Stored], Marks]]:
+    for group in search.by_size(found, _BYTES, 2000):
+        known = Marks(database, [header.subject for header in group])
+        yield [*search.loaded(database, group, body=False)], known
+
+
+def _of_block(stored: Stored, known: Marks, keys: Sequence[str]) -> Observed:
+    entry, block = stored.entry, Block(stored.entry)
+    its_pd, challenger = known.on_block(SHADOW, entry.subject, block.rows)
+    return Observed(
+        entry.version or 0,
+        entry.uid,
+        block.borrowers.to_list()[::-1],
+        np.full(entry.block_rows, stored.time),
+        block.cells[::-1],
+        {key: block.values(key)[::-1] for key in keys},
+        known.on_block(OUTCOME, entry.subject, block.rows)[0][::-1],
+        challenger[::-1],
+        its_pd[::-1],
     )
-    with database.reading() as connection:
-        yield from connection.execution_options(yield_per=_PART).execute(query).partitions()
 
 
-def erase(database: Database, purge: Purge) -> None:
-    # The second part takes those that were saved while an earlier purge removed their decisions.
-    own = decisions.c.id == outcomes.c.decision_id
-    database.delete_many(
-        outcomes, sa.exists().where(own, purge.decisions) | ~sa.exists().where(own)
+def _of_singles(run: list[Stored], known: Marks, keys: Sequence[str]) -> Observed:
+    entries = [stored.entry for stored in run]
+    results = [orjson.loads(entry.document)["result"] for entry in entries]
+    its_pd, challenger = np.array([known.on_single(SHADOW, e.subject) for e in entries]).T
+    return Observed(
+        entries[0].version or 0,
+        entries[0].uid,
+        [entry.borrower for entry in entries],
+        np.array([stored.time for stored in run]),
+        np.frombuffer(b"".join([entry.data for entry in entries])).reshape(len(run), -1),
+        {key: [result.get(key) for result in results] for key in keys},
+        np.array([known.on_single(OUTCOME, entry.subject)[0] for entry in entries]),
+        challenger,
+        its_pd,
     )

@@ -1,25 +1,17 @@
-"""Who pointed which alias at which version, and when."""
+"""Who pointed which alias at which version, when, and why."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
+import orjson
 import sqlalchemy as sa
 
-from solvent.store.database import Database, metadata
+from solvent.store import search, trail
+from solvent.store.database import Database
+from solvent.store.entries import Entry, entries
 
-promotions = sa.Table(
-    "promotions",
-    metadata,
-    sa.Column("model", sa.Text, primary_key=True),
-    sa.Column("alias", sa.Text, primary_key=True),
-    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("time", sa.Double, nullable=False),
-    sa.Column("version", sa.Integer),
-    sa.Column("previous", sa.Integer),
-    sa.Column("actor", sa.Text, nullable=False),
-)
+PROMOTION = "promotion"
 IN_MLFLOW = "(in MLflow)"
 """The actor of a move that the service only saw: MLflow does not say who made it."""
 
@@ -34,6 +26,12 @@ class Promotion:
     """None where the alias was taken away."""
     previous: int | None
     actor: str
+    reason: str | None = None
+
+    @property
+    def entry(self) -> Entry:
+        said = {key: getattr(self, key) for key in ("alias", "number", "previous", "reason")}
+        return trail.note(PROMOTION, self.actor, said, model=self.model, version=self.version)
 
 
 def record(
@@ -45,41 +43,52 @@ def record(
     reason: str | None = None,
 ) -> None:
     """Note a move that `actor` has just made."""
-    with _latest(database, model, alias) as (connection, last):
+    with trail.held(database) as connection:
+        last = _latest(connection, model, alias)
         if last.version != version:
-            _add(connection, last, version, actor)
-        elif last.actor == IN_MLFLOW and time.time() - last.time < 10:
-            # A worker saw the move first.
-            same = promotions.update().filter_by(model=model, alias=alias, number=last.number)
-            connection.execute(same.values(actor=actor))
+            move = _after(last, version, actor, reason)
+        elif last.actor == IN_MLFLOW and time.time() - last.time < 10:  # a worker saw it first
+            move = replace(last, actor=actor, reason=reason)
+        elif reason:
+            move = _after(last, version, actor, reason)
+        else:
+            return
+        trail.append(database, connection, [move.entry])
 
 
 def observe(database: Database, model: str, alias: str, version: int | None, seen: float) -> None:
-    """Note where an alias pointed. Every worker reports a move, and one row comes of it."""
-    with _latest(database, model, alias) as (connection, last):
+    """Note where an alias pointed. Every worker reports a move, and one entry comes of it."""
+    with trail.held(database) as connection:
+        last = _latest(connection, model, alias)
         if last.version != version and last.time < seen:  # or the news is out of date
-            _add(connection, last, version, IN_MLFLOW)
-
-
-@contextmanager
-def _latest(
-    database: Database, model: str, alias: str
-) -> Iterator[tuple[sa.Connection, Promotion]]:
-    query = promotions.select().filter_by(model=model, alias=alias)
-    with database.transaction() as connection:
-        if not database.is_sqlite:
-            connection.exec_driver_sql("LOCK TABLE promotions IN SHARE ROW EXCLUSIVE MODE")
-        row = connection.execute(query.order_by(promotions.c.number.desc()).limit(1)).first()
-        yield connection, Promotion(*row) if row else Promotion(model, alias, 0, 0, None, None, "")
-
-
-def _add(connection: sa.Connection, last: Promotion, version: int | None, actor: str) -> None:
-    row = (last.model, last.alias, last.number + 1, time.time(), version, last.version, actor)
-    connection.execute(promotions.insert().values(row))
+            trail.append(database, connection, [_after(last, version, IN_MLFLOW, None).entry])
 
 
 def history(database: Database, model: str | None = None) -> list[Promotion]:
-    query = promotions.select().order_by(promotions.c.time)
     with database.reading() as connection:
-        rows = connection.execute(query.filter_by(model=model) if model else query)
-        return [Promotion(*row) for row in rows]
+        return _moves(connection, model)
+
+
+def _after(last: Promotion, version: int | None, actor: str, reason: str | None) -> Promotion:
+    numbered = last.model, last.alias, last.number + 1
+    return Promotion(*numbered, time.time(), version, last.version, actor, reason)
+
+
+def _latest(connection: sa.Connection, model: str, alias: str) -> Promotion:
+    moves: Iterable[Promotion] = reversed(_moves(connection, model))
+    none = Promotion(model, alias, 0, 0, None, None, "")
+    return next((move for move in moves if move.alias == alias), none)
+
+
+def _moves(connection: sa.Connection, model: str | None) -> list[Promotion]:
+    """A later entry with the same number says who it was that made the move."""
+    query = entries.select().filter_by(kind=PROMOTION)
+    moves = {}
+    for stored in sorted(
+        search.stored(connection.execute(query.filter_by(model=model) if model else query))
+    ):
+        entry, said = stored.entry, orjson.loads(stored.entry.document)
+        moves[entry.model, said["alias"], said["number"]] = Promotion(
+            entry.model, time=stored.time, version=entry.version, actor=entry.caller, **said
+        )
+    return list(moves.values())

@@ -5,46 +5,71 @@ group was being written.
 """
 
 import asyncio
+import logging
 import sqlite3
-from collections.abc import Sequence
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from solvent.errors import UnavailableError
-from solvent.store.answers import Answer, answers
+from solvent.store import search, trail
 from solvent.store.database import Database
-from solvent.store.decisions import DecisionRow, decisions
+from solvent.store.entries import Entry, entries, head
+from solvent.store.retries import ANSWER
 
-_MOST = 64
-"""Calls to a group. Each size of group is a prepared statement, which takes memory."""
+log = logging.getLogger(__name__)
+_MOST = 128
+"""Calls to a group."""
+_IDLE_SECONDS = 2.0
+"""With no write for this long, `probe` makes one."""
 
 
-class _Entry(NamedTuple):
-    decisions: Sequence[DecisionRow]
-    answer: Answer | None
+class _Call(NamedTuple):
+    entry: Entry
     stored: asyncio.Future[bool]
 
 
 class Recorder:
-    """For the event loop's own thread."""
+    """For the event loop's own thread. It has connections of its own, which no reader can take."""
 
     def __init__(self, database: Database) -> None:
         self._database, self._loop = database, asyncio.get_running_loop()
-        self._waiting: list[_Entry] = []
+        self._waiting: list[_Call] = []
         self._busy = False
         self._thread = ThreadPoolExecutor(1, "recorder")
         self._writing: asyncio.Future[list[bool]] | None = None
         self._connections: dict[bool, Any] = {}
+        self._head: trail.Head | None = None
+        self._alone = False
+        """Whether nobody else appended between this recorder's last two writes."""
+        self._written = time.monotonic()
+        self.is_writing = True
+        """False from a write that failed until one that succeeds."""
+        self.found_answers = any(search.of_kind(database, ANSWER))
+        """Whether the trail held any whole answers at the start."""
+        _warn_of_another_secret(database)
 
-    def record(self, made: Sequence[DecisionRow], answer: Answer | None) -> asyncio.Future[bool]:
-        """Store a few decisions with their answer, or neither (False) if its key is taken."""
-        entry = _Entry(made, answer, self._loop.create_future())
-        self._waiting.append(entry)
+    def record(self, entry: Entry) -> asyncio.Future[bool]:
+        """Store an entry that has no `names`, unless (False) its retry key is taken."""
+        call = _Call(entry, self._loop.create_future())
+        self._waiting.append(call)
         if not self._busy:
             self._busy = True
             self._loop.call_soon(self._flush)
-        return entry.stored
+        return call.stored
+
+    def probe(self) -> None:
+        """From any thread. A worker that gets no calls must still learn if it could store them."""
+        if self.is_writing and time.monotonic() - self._written < _IDLE_SECONDS:
+            return
+        try:
+            with trail.held(self._database) as connection:
+                connection.execute(head.update().values(probed=time.time()))
+        except UnavailableError:
+            self.is_writing = False
+            raise
+        self.is_writing, self._written = True, time.monotonic()
 
     def close(self) -> None:
         self._thread.submit(self._disconnect, True)
@@ -63,72 +88,99 @@ class Recorder:
             if results is None:
                 self._task = self._loop.create_task(self._flush_on_thread(group))
                 return
-            _settle(group, results)
+            self._settle(group, results)
         self._busy = False
 
-    async def _flush_on_thread(self, group: list[_Entry]) -> None:
+    async def _flush_on_thread(self, group: list[_Call]) -> None:
         try:
             async with asyncio.timeout(self._database.settings.store_timeout):
                 if self._writing and not self._writing.done():  # left behind by a timeout
                     await asyncio.wait([self._writing])
                 self._writing = self._loop.run_in_executor(self._thread, self._persist, group)
-                _settle(group, await asyncio.shield(self._writing))
+                self._settle(group, await asyncio.shield(self._writing))
         except Exception as error:
+            self.is_writing = False
             cause = "The database does not answer" if isinstance(error, TimeoutError) else error
             if isinstance(error, TimeoutError):
                 group, self._waiting = group + self._waiting, []
-            for entry in group:
-                if not entry.stored.done():
-                    entry.stored.set_exception(
+            for call in group:
+                if not call.stored.done():
+                    call.stored.set_exception(
                         UnavailableError(f"{cause}. Nothing was decided; try again.")
                     )
         self._flush()
 
-    def _persist(self, group: list[_Entry]) -> list[bool]:
-        with self._database.translated():
-            if not self._database.is_sqlite and True in self._connections:
-                with suppress(Exception):  # the server may have restarted since the last write
-                    return self._write(group, wait=True)
-            return self._write(group, wait=True)
+    def _settle(self, group: list[_Call], results: list[bool]) -> None:
+        self.is_writing, self._written = True, time.monotonic()
+        for call, stored in zip(group, results, strict=True):
+            if not call.stored.done():
+                call.stored.set_result(stored)
 
-    def _write(self, group: list[_Entry], wait: bool) -> list[bool]:
-        insert = self._database.insert_rows
+    def _persist(self, group: list[_Call]) -> list[bool]:
+        with self._database.translated():
+            if self._database.is_sqlite or True not in self._connections:
+                return self._write(group, wait=True)
+            with suppress(Exception):  # the server may have restarted since the last write
+                return self._write(group, wait=True)
+            return self._write(group, wait=True, again=True)
+
+    def _write(self, group: list[_Call], wait: bool, again: bool = False) -> list[bool]:
         if (connection := self._connections.get(wait)) is None:
             connection = self._connections[wait] = self._database.driver_connection()
             if not wait:
                 connection.execute("PRAGMA busy_timeout = 0")
-        keyed = any(entry.answer for entry in group)
         try:
-            if keyed:
-                connection.execute("BEGIN IMMEDIATE" if self._database.is_sqlite else "BEGIN")
-                # In one order, or two workers with the same keys could wait for each other.
-                claims = sorted(
-                    (e.answer.key, k, e.answer) for k, e in enumerate(group) if e.answer
-                )
-                lost = {k for _, k, answer in claims if not insert(connection, answers, [answer])}
-                first = [k not in lost for k in range(len(group))]
-            else:
-                first = [True] * len(group)
-            rows = [
-                row for e, kept in zip(group, first, strict=True) if kept for row in e.decisions
-            ]
-            if rows:
-                insert(connection, decisions, rows)
-            if keyed:
-                connection.execute("COMMIT")
+            return self._append(connection, [call.entry for call in group], again)
         except Exception as error:
+            self._alone = False
             locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
             if not locked or connection.in_transaction:
                 self._disconnect(wait)
             raise
+
+    def _append(self, connection: Any, group: list[Entry], again: bool) -> list[bool]:
+        """`again` follows a try whose commit may have gone through with its answer lost."""
+        database, keys = self._database, [entry.retry for entry in group if entry.retry]
+        alone = self._alone and len(set(keys)) == len(keys)
+        if (
+            alone
+            and self._head
+            and (end := trail.write_at_once(database, connection, self._head, group))
+        ):
+            self._head = end
+            return [True] * len(group)
+        start = trail.lock(database, connection, begin=True)
+        taken = self._present(connection, "retry", keys)
+        done = self._present(connection, "subject", [e.subject for e in group] if again else [])
+        first, new = [], []
+        for entry in group:
+            first.append(entry.subject in done or entry.retry not in taken)
+            if first[-1] and entry.subject not in done:
+                new.append(entry)
+            if entry.retry:
+                taken.add(entry.retry)
+        end = trail.write(database, connection, start, new)
+        connection.execute("COMMIT")
+        self._alone, self._head = not database.is_sqlite and start == self._head, end
         return first
+
+    def _present(self, connection: Any, column: str, values: list[Any]) -> set[Any]:
+        if not values:
+            return set()
+        marks = ", ".join(["?" if self._database.is_sqlite else "%s"] * len(values))
+        query = f"SELECT {column} FROM entries WHERE {column} IN ({marks})"
+        return {value for (value,) in connection.execute(query, values)}
 
     def _disconnect(self, wait: bool) -> None:
         if connection := self._connections.pop(wait, None):
             connection.close()
 
 
-def _settle(group: list[_Entry], results: list[bool]) -> None:
-    for entry, stored in zip(group, results, strict=True):
-        if not entry.stored.done():
-            entry.stored.set_result(stored)
+def _warn_of_another_secret(database: Database) -> None:
+    last = entries.select().with_only_columns(entries.c.sealer).order_by(entries.c.position.desc())
+    own = database.secret.id
+    if any(sealer != own for (sealer,) in search.read(database, last.limit(1))):
+        log.warning(
+            "The audit trail was last sealed under another secret, and verifying it will take "
+            "both. Give every replica the same SOLVENT_SEAL_SECRET."
+        )
