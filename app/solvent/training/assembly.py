@@ -103,6 +103,10 @@ def _schema(candidate: Candidate) -> Schema:
 def _notes(candidate: Candidate, progress: Progress) -> list[Note]:
     ensemble = candidate.ensemble
     notes = macro_notes(ensemble.fields, ensemble.added) if ensemble.added else []
+    if "scorecard" not in [member.name for member in ensemble.members]:
+        for name in (field.name for field in ensemble.fields if field.bins):
+            text = f"The bins of '{name}' go unused: only the learner 'scorecard' has bins."
+            notes.append(Note("bins_unused", text, name))
     if candidate.dataset.recipe.model.monotone:
         progress("Fitting without the inferred directions, to see what they cost")
         notes.append(monotone_cost(candidate))

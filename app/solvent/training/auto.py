@@ -1,7 +1,9 @@
 """The default model: a log-odds pool of members whose SHAP values are exact.
 
 A smooth additive model, symmetric trees and greedy trees err in different ways, so their pool
-beats each of them. The settings follow from the data's size and shape alone.
+beats each of them. Where the signal is weak, the pool leans on the additive model and on its
+copy that is held to each field's own direction. The settings follow from the data's size and
+shape alone.
 """
 
 from typing import Any
@@ -21,11 +23,9 @@ def auto_settings(sample: Sample) -> dict[str, dict[str, Any]]:
         return round(float(np.interp(np.log(rows), np.log([5e3, 5e5]), [small, large])), 3)
 
     return {
-        "scorecard": {
-            "shape": "linear",
-            "bins": int(np.clip(300 // fields, 2, 8)),
-            "penalty": 5.0,
-            "most_rows": 20_000,
+        "smooth": {
+            "pieces": int(np.clip(1500 // fields, 3, 16)),
+            "rises": int(np.clip(200 // fields, 1, 8)),
         },
         "symmetric": {
             "rounds": 600,

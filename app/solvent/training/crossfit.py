@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -11,20 +12,21 @@ from solvent.scoring.forms.additive import Additive
 from solvent.scoring.forms.base import Form
 from solvent.scoring.forms.composite import combine
 from solvent.scoring.rating import RatingScale
-from solvent.stats.odds import bounded, log_loss, sigmoid
+from solvent.stats.odds import bounded, sigmoid
 from solvent.training.balancing import balance, within_fences
 from solvent.training.data.splits import Fold
 from solvent.training.directions import with_directions
 from solvent.training.encoding import is_macro, learned
-from solvent.training.learners.contract import Fitted, Trial
+from solvent.training.learners.contract import Fitted
 from solvent.training.macro import fit_macro, has_macro, hold_macro, in_a_typical_economy
-from solvent.training.members import Member, members_of
+from solvent.training.members import members_of
 from solvent.training.parallel import each
 from solvent.training.pools import POOLS, LogOddsPool, Pool
 from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
 from solvent.training.settings import Settings
+from solvent.training.tuning import FittedMember, fit_member
 from solvent.training.whole_points import additive, in_whole_points, require_bins
 from solvent.values import Floats, Ints
 
@@ -33,28 +35,6 @@ Progress = Callable[[str], None]
 
 def quiet(_: str) -> None:
     """Progress that nobody watches."""
-
-
-@dataclass(frozen=True)
-class FittedMember:
-    name: str
-    settings: Settings
-    fit: Fitted
-    tilt: float
-
-    @property
-    def form(self) -> Form:
-        """Its score, with balancing undone."""
-        return combine([self.fit.form], [1.0], -self.tilt)
-
-    def predict(self, x: Floats) -> Floats:
-        """The same score, from the fitted library."""
-        return self.fit.predict(x) - self.tilt
-
-    @property
-    def importance(self) -> Floats:
-        """The learner's own measure, with the strongest field at 100."""
-        return np.asarray(100 * self.fit.importance / (self.fit.importance.max() or 1.0))
 
 
 @dataclass(frozen=True)
@@ -152,15 +132,11 @@ def _fit_pool(
     scored = np.concatenate([held for _, held in folds])
     y, weight = sample.y[scored], sample.weights_at(population_rate)[scored]
 
-    def fit_member(member: Member) -> tuple[FittedMember, Floats]:
-        settings, scores = _tune(member, trials, seed, y, weight)
-        fit = member.learner.fit(whole, settings, seed)
-        return FittedMember(member.name, settings, fit, whole.tilt), scores
-
     # The members are chosen for the real rows, however many balancing has added.
     chosen = members_of(model, sample.columns(selected))
     progress(f"Fitting {', '.join(member.name for member in chosen)} on {len(folds)} folds")
-    members, columns = zip(*each(fit_member, chosen), strict=True)
+    fitted = each(lambda member: fit_member(member, trials, whole, seed, weight), chosen)
+    members, columns = zip(*chain(*fitted), strict=True)
     scores = np.column_stack(columns)
     pool = POOLS[model.pool if len(members) > 1 else "log_odds"].fit(scores, y, weight)
     form, order = pool.form([member.form for member in members]), np.argsort(scored)
@@ -183,28 +159,3 @@ def prepare_rows(sample: Sample, model: Model, seed: int) -> tuple[list[int], Sa
         kept = [kept[j] for j in SELECTORS[name].select(sample.columns(kept), settings, seed)]
     kept = sorted({*kept, *needed})
     return kept, balance(sample.columns(kept), model, seed)
-
-
-def _tune(
-    member: Member, trials: Sequence[Trial], seed: int, y: Floats, weight: Floats
-) -> tuple[Settings, Floats]:
-    """The settings with the least out-of-fold loss once calibrated, and their scores."""
-    learner = member.learner
-
-    def attempt(settings: Settings) -> tuple[Settings, Floats]:
-        if learner.tune:
-            settings, fits = learner.tune(trials, settings, seed)
-        else:
-            fits = each(lambda trial: learner.fit(trial[0], settings, seed), trials)
-        pairs = zip(fits, trials, strict=True)
-        scores = [fit.form.value(held.x) - rows.tilt for fit, (rows, held) in pairs]
-        return settings, np.concatenate(scores)
-
-    def loss(result: tuple[Settings, Floats]) -> float:
-        scores = result[1][:, None]
-        return log_loss(y, bounded(LogOddsPool.fit(scores, y, weight).log_odds(scores)), weight)
-
-    candidates = member.candidates
-    return (
-        min(map(attempt, candidates), key=loss) if len(candidates) > 1 else attempt(candidates[0])
-    )

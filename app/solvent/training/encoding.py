@@ -31,17 +31,21 @@ def dummies(sample: Sample, j: int, most: int = _MOST_DUMMIES) -> list[Curve]:
     Categories beyond the commonest `most` get no flag, and so share one level.
     """
     field, column = sample.fields[j], sample.x[:, j]
-    has_gaps = bool(np.isnan(column).any())
     if field.kind == "category":
         counts = np.bincount(sample.ordinary(j).astype(int))
         codes = [float(k) for k in np.argsort(-counts, kind="stable")[:most] if counts[k]]
     else:
         codes = [code for code in field.special_codes if (column == code).any()]
-    flags = [Curve.flag(j, code) for code in sorted(codes)]
-    if has_gaps:
-        return [*flags, Curve.flag(j, np.nan)]
+    return flags(sample, j, [[code] for code in sorted(codes)])
+
+
+def flags(sample: Sample, j: int, groups: list[list[float]]) -> list[Curve]:
+    """A flag for each group of categories or special codes, and one for a gap."""
+    curves = [Curve(j, codes=tuple(codes), code_values=(1.0,) * len(codes)) for codes in groups]
+    if np.isnan(sample.x[:, j]).any():
+        return [*curves, Curve.flag(j, np.nan)]
     # With no gaps to learn from, a gap is scored as the typical value.
-    return [flag.with_gap(flag.at(field.typical)) for flag in flags]
+    return [flag.with_gap(flag.at(sample.fields[j].typical)) for flag in curves]
 
 
 def is_macro(field: Field) -> bool:
@@ -54,7 +58,10 @@ def learned(sample: Sample) -> list[tuple[int, Field]]:
 
 
 def design(
-    sample: Sample, shape: Callable[[int, Floats], list[Curve]], macro: bool = False
+    sample: Sample,
+    shape: Callable[[int, Floats], list[Curve]],
+    flagged: Callable[[Sample, int], list[Curve]] = dummies,
+    macro: bool = False,
 ) -> list[Curve]:
     """`shape(j, values)` for each number, neutral at gaps and special codes; and the dummies.
 
@@ -65,7 +72,7 @@ def design(
         if field.kind == "number" and len(values := sample.ordinary(j)):
             curves += [c.filled(c.at(field.typical), field.special_codes) for c in shape(j, values)]
         if not is_macro(field):
-            curves += dummies(sample, j)
+            curves += flagged(sample, j)
     return curves
 
 

@@ -29,6 +29,8 @@ class Fitted:
     """Rows of a table for the report, where the learner has one."""
     hyperplane: Hyperplane | None = None
     """Given by a linear SVM, which is its own stress SVM."""
+    held: "Fitted | None" = None
+    """A copy with every number held to its own direction. It joins the pool as one more member."""
 
     @cached_property
     def importance(self) -> Floats:
@@ -42,5 +44,7 @@ class Learner(Generic[S]):
     settings: type[S]
     tune: Callable[[Sequence[Trial], S, int], tuple[S, list[Fitted]]] | None = None
     """In place of a grid: settle the settings on all folds at once, and return the folds' fits."""
+    fit_each: Callable[[Sample, Sequence[S], int], list[Fitted]] | None = None
+    """`fit` for all the settings of a grid, where they can share work."""
     monotone: bool = False
     """Whether it holds fields to their declared directions."""
