@@ -2,8 +2,8 @@
 
 A smooth additive model, symmetric trees and greedy trees err in different ways, so their pool
 beats each of them. Where the signal is weak, the pool leans on the additive model and on its
-copy that is held to each field's own direction. The settings follow from the data's size and
-shape alone.
+copy that is held to each field's own direction, and trees that add nothing out of fold are left
+out. The settings follow from the data's size and shape alone.
 """
 
 from typing import Any

@@ -139,6 +139,9 @@ def _fit_pool(
     members, columns = zip(*chain(*fitted), strict=True)
     scores = np.column_stack(columns)
     pool = POOLS[model.pool if len(members) > 1 else "log_odds"].fit(scores, y, weight)
+    if model.learners == ("auto",) and isinstance(pool, LogOddsPool):
+        smooth = np.array([member.learner == "smooth" for member in members])
+        pool = pool.or_only(smooth, scores, y, weight)
     form, order = pool.form([member.form for member in members]), np.argsort(scored)
     return Ensemble(
         selected, tuple(members), pool, form, scored[order], scores[order], whole.fields, folds

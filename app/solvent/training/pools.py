@@ -8,12 +8,14 @@ from scipy.optimize import brentq, minimize
 
 from solvent.scoring.forms.base import Form
 from solvent.scoring.forms.composite import Link, Sum, combine
-from solvent.stats.odds import bounded, logit, sigmoid
+from solvent.stats.odds import bounded, log_loss, logit, sigmoid
 from solvent.training.linear import fit_linear
-from solvent.values import Floats
+from solvent.values import Bools, Floats
 
 _LEAST_SLOPE = 1e-3
 _CLIP = 1e-9
+_LEAST_GAIN = 1.0
+"""In log-likelihood: what Akaike's criterion charges for one more weight."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,17 @@ class LogOddsPool:
             return float(weight @ (sigmoid(bounded(pooled + intercept)) - y))
 
         return cls(weights, brentq(excess, -30 - pooled.max(), 30 - pooled.min(), maxiter=500))
+
+    def or_only(self, simple: Bools, scores: Floats, y: Floats, weight: Floats) -> "LogOddsPool":
+        """The pool of the `simple` members alone, unless the others earn their place.
+
+        A member that adds nothing still gets some weight by chance, and then adds only its noise.
+        """
+        fewer, weights = LogOddsPool.fit(scores[:, simple], y, weight), np.zeros(len(simple))
+        weights[simple] = fewer.weights
+        fewer = LogOddsPool(weights, fewer.intercept)
+        without, whole = (log_loss(y, bounded(p.log_odds(scores)), weight) for p in (fewer, self))
+        return self if (without - whole) * weight.sum() > _LEAST_GAIN else fewer
 
     @property
     def shares(self) -> Floats:
