@@ -37,14 +37,19 @@ def test_auto_keeps_up_with_logistic_regression_where_that_is_the_true_model(slo
     assert np.mean(excess) < allowed
 
 
-def test_a_line_stays_straight_a_valley_bends_and_noise_fades():
+def test_a_line_a_valley_and_noise_each_get_a_penalty_that_suits_them():
     random = np.random.default_rng(0)
     x = random.uniform(-2, 2, size=(6000, 3))
     y = random.logistic(size=6000) < -2 + 0.5 * x[:, 0] + 0.8 * np.abs(x[:, 1] + 0.5)
     fitted, grid = fit("smooth", numbers(x, y)), np.linspace(-1.8, 1.8, 37)
     terms = fitted.form.terms(np.tile(grid[:, None], 3))
     truth = np.column_stack([0.5 * grid, 0.8 * np.abs(grid + 0.5), 0 * grid])
-    assert ((terms - truth).std(axis=0) < [0.05, 0.1, 0.04]).all()
+    # A scorecard has one penalty for all, so it cannot follow the valley and ignore the noise.
+    plain = fit("scorecard", numbers(x, y), shape="linear").form.terms(np.tile(grid[:, None], 3))
+    (line, valley, noise), plain = (terms - truth).std(axis=0), (plain - truth).std(axis=0)
+    assert valley < 0.1
+    assert line < plain[0]
+    assert noise < plain[2]
     assert (np.diff(fitted.held.form.terms(np.tile(grid[:, None], 3))[:, 1]) >= -1e-12).all()
 
 

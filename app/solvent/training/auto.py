@@ -16,7 +16,7 @@ from solvent.training.sample import Sample
 def auto_settings(sample: Sample) -> dict[str, dict[str, Any]]:
     """By learner. The trees' SHAP tables take at most 49 MB between them."""
     rows, fields = sample.x.shape
-    evidence = float(min(sample.y.sum(), rows - sample.y.sum()))
+    evidence = float(sample.weight.sum() * min(sample.rate, 1 - sample.rate))
 
     def by_rows(small: float, large: float) -> float:
         """From the value at 5,000 rows to that at 500,000, evenly in the logarithm."""

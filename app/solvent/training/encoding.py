@@ -84,6 +84,8 @@ def scaled(sample: Sample) -> list[Curve]:
         # Counts that are mostly 0 have a tiny scale, so the fence never cuts into the middle 98%.
         low, high = (np.quantile(values, [0.01, 0.99]) - centre) / scale
         limits = np.array([min(-FENCE, low), max(FENCE, high)])
+        allowed = limits.clip(*(np.array(sample.fields[j].valid) - centre) / scale)
+        limits = allowed if allowed[0] < allowed[1] else limits
         spread = np.clip((values - centre) / scale, *limits).std() or 1.0
         return [Curve.through(j, centre + scale * limits, limits / spread)]
 

@@ -5,6 +5,7 @@ highest marginal likelihood, by MacKay's update: their sum of squares over their
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky
@@ -23,18 +24,28 @@ _SETTLED = 0.5
 """A gain in log-likelihood after which a further Newton step changes nothing that matters."""
 
 
+class Prior(NamedTuple):
+    """What is assumed of one kind of part."""
+
+    variance: float
+    """Of a weight, before any evidence."""
+    doubt: float = 1.0
+    """What a degree of freedom is charged. Over 1, a part needs more than chance to stay."""
+
+
 class ShrunkLogistic:
     """A part is the columns of one field that are of one kind. Each fit starts from the last."""
 
     def __init__(
-        self, z: Floats, sample: Sample, fields: Ints, kinds: Ints, first_variances: Floats
+        self, z: Floats, sample: Sample, fields: Ints, kinds: Ints, priors: Sequence[Prior]
     ) -> None:
-        self._y, self._weight, self._first = sample.y, sample.weight, first_variances
+        self._y, self._weight = sample.y, sample.weight
+        self._first, self._doubt = np.array(priors).T
         self._centre = sample.weight @ z / sample.weight.sum()
         self._z = np.subtract(z, self._centre, out=np.empty(z.shape, np.float32))
-        parts, self._part = np.unique(fields * len(first_variances) + kinds, return_inverse=True)
-        self._kind = parts % len(first_variances)
-        self._variances = first_variances[self._kind]
+        parts, self._part = np.unique(fields * len(priors) + kinds, return_inverse=True)
+        self._kind = parts % len(priors)
+        self._variances = self._first[self._kind]
         self._w = np.append(np.zeros(len(kinds)), np.log(sample.rate / (1 - sample.rate)))
 
     def estimate_penalties(self, signs: Sequence[int]) -> None:
@@ -95,4 +106,4 @@ class ShrunkLogistic:
             np.bincount(self._kind, of, len(self._first)) for of in (squares, freedom)
         )
         usual = (kind_squares + 1e-4 * self._first) / (kind_freedom + 1e-3)
-        self._variances = (squares + usual[self._kind]) / (freedom + 1)
+        self._variances = (squares + usual[self._kind]) / (freedom + 1) / self._doubt[self._kind]

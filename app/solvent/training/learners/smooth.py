@@ -20,12 +20,12 @@ from solvent.training.directions import with_directions
 from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
 from solvent.training.settings import Settings
-from solvent.training.shrinkage import ShrunkLogistic
+from solvent.training.shrinkage import Prior, ShrunkLogistic
 from solvent.values import Floats, Ints
 
 _LINE, _RANK, _RISE, _LEVEL, _FLAG = range(5)
-_FIRST_VARIANCES = np.array([0.05, 0.05, 0.02, 0.1, 0.5])
-"""Of a weight of each of those kinds, before any evidence."""
+_PRIORS = (Prior(0.05), Prior(0.05), Prior(0.02, doubt=1.4), Prior(0.1), Prior(0.5))
+"""For each of those kinds. Estimated penalties let too much noise through as bends."""
 
 
 class SmoothSettings(Settings):
@@ -38,7 +38,7 @@ def fit(sample: Sample, settings: SmoothSettings, seed: int) -> Fitted:
     sample = sample.thinned(settings.most_rows, seed)
     curves, kinds = _design(sample, settings)
     encoder = Encoder.of(curves)
-    model = ShrunkLogistic(encoder(sample.x), sample, encoder.fields, kinds, _FIRST_VARIANCES)
+    model = ShrunkLogistic(encoder(sample.x), sample, encoder.fields, kinds, _PRIORS)
     declared, own = (encoding.directions(s, curves) for s in (sample, with_directions(sample)))
 
     def fitted(weights: Floats, intercept: float) -> Fitted:
