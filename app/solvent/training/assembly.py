@@ -10,6 +10,7 @@ from solvent.notes import Note
 from solvent.scoring.boundary import Boundary
 from solvent.scoring.bundle import Baseline, Bundle, Card
 from solvent.scoring.scorer import Scorer
+from solvent.scoring.tallies import tallies
 from solvent.scoring.unseen import with_average_for_new_categories
 from solvent.stats.drift import Bins
 from solvent.stats.odds import bounded, logit, sigmoid
@@ -21,7 +22,6 @@ from solvent.training.macro import macro_notes
 from solvent.training.monotone import monotone_cost
 from solvent.training.pools import LogOddsPool
 from solvent.training.reference import reference_rows
-from solvent.training.reference import spread as spread
 from solvent.training.sample import Sample
 from solvent.training.whole_points import whole_bins
 from solvent.values import Floats
@@ -65,6 +65,7 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
             # A model's PDs on its own training rows are more extreme than new rows will get.
             pd=Bins.of(candidate.evaluation.pd, weight=candidate.evaluation.weight),
             fields=tuple(Bins.of(x[:, j], f, weight[some]) for j, f in enumerate(rows.fields)),
+            tallies=tallies(ensemble.form, rows.fields, rows.x, rows.y, weight),
         ),
         card=Card(
             description=recipe.description,
