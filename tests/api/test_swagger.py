@@ -35,18 +35,14 @@ def test_a_key_works_from_the_authorize_button(catalogue, tmp_path):
     env = {"SOLVENT_API_KEY": key, "SOLVENT_DATABASE_URL": f"sqlite:///{tmp_path}/solvent.db"}
     with serving(catalogue.settings.home, env=env) as (address, _), browser_page() as (page, _):
         page.goto(f"{address}/docs")
-        route = page.locator("#operations-mortgage-score_mortgage")
-        route.locator(".opblock-summary-control").click()
-        route.get_by_role("button", name="Try it out").click()
-
-        def execute():
-            with page.expect_response("**/mortgage/score*") as answered:
-                route.get_by_role("button", name="Execute").click()
-            return answered.value.status
-
-        assert execute() == 401
         page.locator(".auth-wrapper .authorize").click()
+        assert "mortgage" not in page.content()
         page.locator(".modal-ux input").fill(key)
         page.locator(".modal-ux .authorize").click()
         page.locator(".modal-ux .btn-done").click()
-        assert execute() == 200
+        route = page.locator("#operations-mortgage-score_mortgage")
+        route.locator(".opblock-summary-control").click()
+        route.get_by_role("button", name="Try it out").click()
+        with page.expect_response("**/mortgage/score*") as answered:
+            route.get_by_role("button", name="Execute").click()
+        assert answered.value.status == 200

@@ -1,11 +1,14 @@
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
 from solvent.api.application import create_app
+from solvent.errors import UnavailableError
 from solvent.lifecycle.promotion import promote
 from solvent.lifecycle.registration import register
 from solvent.registry.catalogue import Catalogue
@@ -109,3 +112,21 @@ def test_the_challenger_scores_in_the_shadow(database_url, versions, solvent, ri
         assert f'model="test",version="1"}} {total}.0' in client.get("/metrics").text
         assert solvent("promote", "test", 2, "--withdraw").status == 0
         eventually(lambda: not client.app.state.services.models.challengers)
+
+
+def test_a_version_that_many_ask_for_is_loaded_once_and_few_wait_for_it(versions, monkeypatch):
+    models, loads, go_on = live(), [], threading.Event()
+
+    def slowly(*version, load=models.catalogue.load):
+        loads.append(version)
+        go_on.wait(60)
+        return load(*version)
+
+    monkeypatch.setattr(models.catalogue, "load", slowly)
+    with ThreadPoolExecutor(12) as pool:
+        asked = [pool.submit(models.version, "test", 2) for _ in range(12)]
+        eventually(lambda: sum(future.done() for future in asked) == 4)
+        assert models.version("test", 1).version == 1
+        go_on.set()
+    assert sum(isinstance(future.exception(), UnavailableError) for future in asked) == 4
+    assert len(loads) == len({future.result() for future in asked if not future.exception()}) == 1

@@ -21,6 +21,7 @@ from solvent.api import (
     scenarios,
     score,
     stress,
+    swagger,
     systemic,
 )
 from solvent.api.gate import Gate, guarded_routes
@@ -55,13 +56,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         version=version("solvent"),
         lifespan=lifespan,
         redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         # FastAPI's own telemetry would export exception messages, which may quote a value.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     for resource in RESOURCES:
         app.include_router(resource.router)
     problems.install(app)
+    swagger.install(app)
     routes = [route for resource in RESOURCES for route in resource.router.routes]
     describe(app, routes, score.BODIES | batch.BODIES | stress.BODIES | scenarios.BODIES)
     app.middleware_stack = gate = Gate(

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
-from solvent.api.access import allow
+from solvent.api.access import ForbiddenError, allow
 from solvent.api.dependencies import (
     Permitted,
     Service,
@@ -44,8 +44,10 @@ async def readiness(services: Service) -> dict[str, str]:
     response_class=PlainTextResponse,
 )
 @allow("read")
-def metrics(services: Service) -> Response:
+def metrics(services: Service, access: Permitted) -> Response:
     from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+    if access.models is not None:
+        raise ForbiddenError("The metrics are of all models, and this key is held to some.")
     text = generate_latest(services.metrics)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
