@@ -28,7 +28,8 @@ def pytest_addoption(parser):
 
 def pytest_configure():
     """A developer's own database, registry and key must never be what the tests change."""
-    for name in ("SOLVENT_DATABASE_URL", "SOLVENT_API_KEY", "MLFLOW_TRACKING_URI"):
+    own = ("SOLVENT_DATABASE_URL", "SOLVENT_API_KEY", "SOLVENT_SEAL_SECRET")
+    for name in (*own, "MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI"):
         os.environ.pop(name, None)
 
 

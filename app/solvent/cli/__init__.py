@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from solvent.cli import (
+    audit,
     compare,
     decisions,
     demo,
@@ -78,6 +79,7 @@ for command in (
 app.add_typer(systemic.systemic, name="systemic")
 app.add_typer(keys.keys, name="keys")
 app.add_typer(decisions.decisions, name="decisions")
+app.add_typer(audit.audit, name="audit")
 
 
 def main() -> None:
