@@ -83,7 +83,8 @@ def stress_page(test: StressTest) -> str:
         rows = _some(test.ranking[crossed[test.ranking]], _MOST_ARROWS)
         after = entities.rows(rows).moved({k: to[rows] for k, to in outcome.to.items()})
         shocked = [
-            f.source in {entities.numbers[k].name for k in outcome.to} for f in scorer.schema.fields
+            any(entities.numbers[k].name in f.sources for k in outcome.to)
+            for f in scorer.schema.fields
         ]
         field = int((weights * shocked if (weights * shocked).any() else weights).argmax())
         drawn.append(_chart(test, field, rows, after, charts.ORANGE))

@@ -9,10 +9,10 @@ from solvent.errors import InputError
 from solvent.fields.records import from_records, record_id
 from solvent.scoring.results import LABELS, documents
 from solvent.scoring.scorer import Scorer
-from solvent.stress.entities import Entities, Standing, first_crossing
+from solvent.stress.entities import Entities, Standing, first_crossing, searched_crossing
 from solvent.stress.flips import label_flip
 from solvent.stress.limits import Bounds, Limit
-from solvent.values import Floats
+from solvent.values import Bools, Floats
 
 Json = dict[str, Any]
 
@@ -86,7 +86,16 @@ def _to_plane(entity: Entities, bounds: Bounds) -> Floats | None:
     stops = np.divide(reach, way, out=np.zeros(len(way)), where=way != 0)
     rates = np.abs(way * entity.slopes[0])
     gap = np.array([abs(distance) + _HAIR / boundary.norm])
-    (along,) = first_crossing(gap, rates[None], stops[None])
+
+    def across(t: Floats) -> Bools:
+        point = (start + t * way).clip(bounds.low, bounds.high)
+        after = boundary.plane_distance(entity.moved(dict(enumerate(point[:, None]))))
+        return np.asarray(after * (-1 if distance < 0 else 1) <= -_HAIR / boundary.norm)
+
+    if entity.curved and rates.any():
+        (along,) = searched_crossing(across, gap / rates.sum())
+    else:
+        (along,) = first_crossing(gap, rates[None], stops[None])
     if np.isnan(along):
         return None
     point = (start + along * way).clip(bounds.low, bounds.high)
@@ -101,6 +110,8 @@ def _obstacle(entity: Entities, k: int) -> str:
         return "the model's recipe does not let it move"
     if np.isnan(entity.now[0, k]):
         return "it is missing, or a special code"
+    if not entity.costs[0, k] and entity.curved:
+        return "a small change in it moves none of the model's fields"
     if not entity.costs[0, k]:
         return "this period's value does not count: the model uses only its history"
     if not entity.slopes[0, k]:

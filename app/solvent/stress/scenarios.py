@@ -7,10 +7,10 @@ import numpy as np
 
 from solvent import limits
 from solvent.notes import Note
-from solvent.stress.entities import Entities, Standing, first_crossing, position
+from solvent.stress.entities import Entities, Standing, first_crossing, position, searched_crossing
 from solvent.stress.plan import Plan, Scenario, Shock
 from solvent.stress.portfolio import Portfolio
-from solvent.values import Floats, Ints
+from solvent.values import Bools, Floats, Ints
 
 _MOST_RESULTS = 20_000_000
 """All of them are held in memory."""
@@ -86,9 +86,17 @@ def _shocked(
     if safer := int((after.distance > before.distance + 1e-9).sum()):
         notes.append(Note("safer", f"Entities that the scenario moves toward safety: {safer:,}."))
     plane = _plane_distance(entities, before)
-    crosses_at = np.fmin(
-        first_crossing(plane, rates.T, stops.T), _under_a_floor_at(entities, steps)
-    )
+
+    def across(t: Floats) -> Bools:
+        ends = zip(steps.items(), stops, strict=True)
+        to = {k: entities.now[:, k] + np.minimum(t, stop) * step for (k, step), stop in ends}
+        return entities.scorer.bundle.boundary.plane_distance(entities.moved(to)) <= 0
+
+    if entities.curved:
+        reached = searched_crossing(across, np.ones(len(entities)))
+    else:
+        reached = first_crossing(plane, rates.T, stops.T)
+    crosses_at = np.fmin(reached, _under_a_floor_at(entities, steps))
     crosses_at[before.distance < 0] = np.nan
     return ScenarioResult(scenario, to, after, crosses_at, tuple(notes))
 
@@ -112,10 +120,12 @@ def _notes(entities: Entities, shock: Shock, target: Floats) -> list[Note]:
     k, name = shock.position, shock.field
     field, now = entities.numbers[k], entities.now[:, k]
     notes = []
-    if not entities.costs[:, k].any() and not np.isnan(now).all():
+    read = any(field.name in f.sources for f in entities.scorer.schema.fields if f.expression)
+    idle = not read and not np.isnan(now).all()
+    if idle and not entities.costs[:, k].any():
         text = f"The model uses only the history of {name}, so the shock to it does nothing."
         notes.append(Note("history_only", text, name))
-    elif not entities.slopes[:, k].any() and not np.isnan(now).all():
+    elif idle and not entities.slopes[:, k].any():
         text = f"{name} has no weight in the stress SVM, so it moves no distance."
         notes.append(Note("no_weight", text, name))
     cut = (target < field.valid[0]) | (target > field.valid[1])
@@ -145,9 +155,20 @@ def _uniform(
     rate = -(entities.descent * entities.slopes).sum(axis=1)
     along = np.divide(size, rate, out=np.zeros(len(rate)), where=rate > 0)
     weighted = np.flatnonzero(entities.slopes.any(axis=0)).tolist()
-    to = {k: entities.now[:, k] + along * entities.descent[:, k] for k in weighted}
-    after = Standing.of(entities.scorer, entities.moved(to))
     plane = _plane_distance(entities, before)
+
+    def moves(t: Floats) -> dict[int, Floats]:
+        return {k: entities.now[:, k] + t * entities.descent[:, k] for k in weighted}
+
+    def far_enough(t: Floats) -> Bools:
+        after = entities.scorer.bundle.boundary.plane_distance(entities.moved(moves(t)))
+        return np.asarray((plane - after) * np.sign(size) >= abs(size))
+
+    if entities.curved:
+        along = searched_crossing(far_enough, along)
+        rate, along = np.where(np.isnan(along), 0, rate), np.nan_to_num(along)
+    to = moves(along)
+    after = Standing.of(entities.scorer, entities.moved(to))
     steps = {k: to[k] - entities.now[:, k] for k in entities.floors if k in to}
     crosses_at = np.fmin(
         np.where(rate > 0, plane / size, np.nan), _under_a_floor_at(entities, steps)
