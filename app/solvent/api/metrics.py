@@ -12,14 +12,13 @@ import threading
 import time
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
 import orjson
 
-from solvent.api.access import Keyring
 from solvent.errors import InputError
 from solvent.outputs import write_file
 from solvent.serving.live import LiveModels
@@ -37,7 +36,7 @@ _GAUGES = {
     "model_workers": ("Workers that hold a version.", ("model", "alias", "version")),
     "refused_versions": ("Aliased versions that failed to load, summed over the workers.", ()),
     "registry_down": ("Workers that cannot reach MLflow.", ()),
-    "store_down": ("Workers that cannot reach the database.", ()),
+    "store_down": ("Workers that cannot read or write the database.", ()),
 }
 _GONE = 10
 """Seconds of silence after which a worker's gauges are left out. Its counts stay."""
@@ -45,9 +44,9 @@ _GONE = 10
 
 class Metrics:
     def __init__(
-        self, settings: Settings, models: LiveModels, shadow: Shadow, keyring: Keyring
+        self, settings: Settings, models: LiveModels, shadow: Shadow, store_up: Callable[[], bool]
     ) -> None:
-        self._models, self._shadow, self._keyring = models, shadow, keyring
+        self._models, self._shadow, self._store_up = models, shadow, store_up
         self._lock = threading.Lock()
         self._totals: dict[tuple[Any, ...], float] = defaultdict(float)
         parent = multiprocessing.parent_process()
@@ -80,7 +79,7 @@ class Metrics:
             totals["workers",] = 1
             totals["refused_versions",] = len(models.refused)
             totals["registry_down",] = int(not models.registry_up)
-            totals["store_down",] = int(not self._keyring.is_current)
+            totals["store_down",] = int(not self._store_up())
             with suppress(InputError):  # a full disk is when metrics matter most
                 write_file(self._file, orjson.dumps(list(totals.items())))
             return totals

@@ -34,6 +34,8 @@ async def readiness(services: Service) -> dict[str, str]:
         raise UnavailableError("No model is served yet. Train one with `solvent train`.")
     if not services.keyring.is_current:
         raise UnavailableError("The database does not answer, so nothing can be decided.")
+    if not services.recorder.is_writing:
+        raise UnavailableError("The database is locked or full, so nothing can be decided.")
     return {"status": "ready"}
 
 

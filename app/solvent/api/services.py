@@ -56,7 +56,9 @@ def running(settings: Settings, host: str | None) -> Iterator[Services]:
         models = LiveModels(catalogue)
         models.refresh()
         shadow, access_log = Shadow(models), logs.AccessLog(settings.access_log)
-        metrics = Metrics(settings, models, shadow, keyring)
+        metrics = Metrics(
+            settings, models, shadow, lambda: keyring.is_current and recorder.is_writing
+        )
 
         enter(periodically(access_log.flush, 0.2, last=True))
         enter(periodically(metrics.flush, 0.5, last=True))
