@@ -1,4 +1,4 @@
-# Set SOLVENT_API_KEY and POSTGRES_PASSWORD, then run `docker compose up`. See docs/operations.md.
+# Set SOLVENT_API_KEY and POSTGRES_PASSWORD, then run `docker compose up`. See docs/guides/operations.md.
 name: solvent
 
 x-solvent: &solvent
@@ -7,6 +7,8 @@ x-solvent: &solvent
   volumes: [solvent:/data]
   environment:
     SOLVENT_API_KEY: ${SOLVENT_API_KEY:?set it to the first key, of 24 characters or more}
+    # Unset, the trail's secret is made in the volume. Replicas must be given the same one.
+    SOLVENT_SEAL_SECRET: ${SOLVENT_SEAL_SECRET:-}
     SOLVENT_DATABASE_URL: postgresql://solvent@postgres/solvent
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a password for the database}
     MLFLOW_TRACKING_URI: http://mlflow:5000
