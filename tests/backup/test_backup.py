@@ -10,11 +10,11 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
+
+from solvent.api.application import create_app
 from solvent.backup import tables
 from solvent.backup.restoring import restore
 from solvent.backup.saving import back_up
-
-from solvent.api.application import create_app
 from solvent.errors import ConflictError, InputError
 from solvent.lifecycle.promotion import promote
 from solvent.lifecycle.registration import register
