@@ -10,9 +10,11 @@ import typer
 
 from solvent.cli import (
     audit,
+    backup,
     compare,
     decisions,
     demo,
+    export,
     keys,
     models,
     monitor,
@@ -70,10 +72,13 @@ for command in (
     promotions.promotions,
     score.score,
     stress.stress,
+    export.export,
     serve.serve,
     outcomes.outcomes,
     monitor.monitor,
     replay.replay,
+    backup.backup,
+    backup.restore,
 ):
     app.command()(command)
 app.add_typer(systemic.systemic, name="systemic")
