@@ -21,14 +21,14 @@ from solvent.values import Floats
 
 
 def with_average_for_new_categories(bundle: Bundle) -> Bundle:
-    """The same results for every known value."""
+    """The same results for every known value. A field with a rule of its own keeps it."""
     schema, reference = bundle.fields, bundle.reference
-    commonest = {j: f.typical for j, f in enumerate(schema.fields) if f.kind == "category"}
+    commonest = {j: f.typical for j, f in enumerate(schema.fields) if _has_no_rule(f)}
     if not commonest:
         return bundle
 
     def averaged(fields: tuple[Field, ...]) -> list[Field]:
-        return [f.replace(unseen="average") if f.kind == "category" else f for f in fields]
+        return [f.replace(unseen="average") if _has_no_rule(f) else f for f in fields]
 
     # A sum of hazards has had each one averaged as it was fitted.
     done = bundle.form.kind == "cumulative"
@@ -39,6 +39,10 @@ def with_average_for_new_categories(bundle: Bundle) -> Bundle:
             plane=averaged_form(bundle.boundary.plane, commonest, reference)
         ),
     )
+
+
+def _has_no_rule(field: Field) -> bool:
+    return field.kind == "category" and field.unseen == "commonest"
 
 
 def averaged_form(form: Form, commonest: dict[int, float], reference: Floats) -> Form:
