@@ -17,7 +17,7 @@ _VECTOR = ir.VectorType(ir.DoubleType(), WIDE)
 _SUM = ir.VectorType(ir.DoubleType(), 2 * WIDE)
 
 
-def _vector(context: Any, builder: Any, kind: Any, array: Any, index: Any, shape: Any) -> Any:
+def vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any, shape: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index], inbounds=True), shape.as_pointer())
 
@@ -72,7 +72,7 @@ def store_sum(_: Any, total: Any, array: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         sums = builder.load(builder.bitcast(arguments[0], _SUM.as_pointer()))
         builder.store(
-            sums, _vector(context, builder, array, arguments[1], arguments[2], _SUM), align=8
+            sums, vector_at(context, builder, array, arguments[1], arguments[2], _SUM), align=8
         )
 
     return types.void(total, array, types.int64), generate
@@ -85,13 +85,13 @@ def add_group(_: Any, sums: Any, at: Any, rows: Any, lane: Any, places: Any, r: 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         table, whole = context.make_array(places)(context, builder, arguments[4]), ir.IntType(64)
         stride = builder.extract_value(table.shape, 1)
-        target = _vector(context, builder, sums, arguments[0], arguments[1], _VECTOR)
+        target = vector_at(context, builder, sums, arguments[0], arguments[1], _VECTOR)
         total = builder.load(target, align=8)
         for member in range(GROUP):
             index = builder.add(builder.mul(stride, whole(member)), arguments[5])
             place = builder.zext(builder.load(builder.gep(table.data, [index])), whole)
             start = builder.add(place, arguments[3])
-            added = _vector(context, builder, rows, arguments[2], start, _VECTOR)
+            added = vector_at(context, builder, rows, arguments[2], start, _VECTOR)
             total = builder.fadd(total, builder.load(added, align=8))
         builder.store(total, target, align=8)
 

@@ -1,14 +1,15 @@
 """Linear discriminant analysis, with unknown columns marginalised out."""
 
 from math import comb
+from typing import Any
 
 import numpy as np
 
 from solvent.fields.curves import Curve
 from solvent.fields.encoder import Encoder
-from solvent.kernels import kernel
+from solvent.kernels import inlined, kernel
 from solvent.scoring.forms.base import EXACT, SAMPLED, Attribution, Explainer
-from solvent.scoring.forms.sampled import Sampled, affine
+from solvent.scoring.forms.sampled import Sampled, Walker, Walks, affine
 from solvent.values import Bools, Floats, Ints
 
 _MOST_SUBSETS = 1 << 14
@@ -48,6 +49,9 @@ class Discriminant(Sampled):
 
     def head(self, states: Floats) -> Floats:
         return _marginalise(states, self.weights)
+
+    def walker(self, walks: Walks) -> Walker:
+        return lambda z, output, values: _walk(z, output, values, *walks, self.weights)
 
     def explainer(self, reference: Floats) -> Explainer:
         walk = super().explainer(reference)
@@ -122,3 +126,91 @@ def _marginalise(states: Floats, weights: Floats) -> Floats:
                 for j in range(k, count + 2):
                     system[k, j] -= factor * system[i, j]
     return out
+
+
+@kernel
+def _walk(
+    z: Floats,
+    ends: Floats,
+    values: Floats,
+    orders: Ints,
+    sources: Ints,
+    reference: Floats,
+    origins: Floats,
+    starts: Floats,
+    spans: Ints,
+    weights: Floats,
+) -> None:
+    """A walk follows `u` only for the columns that one of its two rows lacks.
+
+    Until a gap opens or closes the score is linear, so only those steps solve a system.
+    """
+    size = len(weights) // 2
+    gaps, unknown = np.empty(size, np.uint64), np.empty(size, np.bool_)
+    u, shares = np.empty(size), np.empty(size)
+    system, members = np.empty((size, size + 1)), np.empty(size, np.uint64)
+    one, two = np.uint64(1), np.uint64(2)
+    for r in range(len(z)):
+        for walk in range(len(sources)):
+            source, count = np.uint64(sources[walk]), 0
+            for c in range(size):
+                gaps[count], unknown[count] = c, reference[source, 2 * c + 1] != 0
+                u[count] = origins[source, 1 + c]
+                count += unknown[count] | (z[r, 2 * c + 1] != 0)
+            _solve(gaps, unknown, count, weights, system, members, shares)
+            score, before, last = origins[source, 0], starts[source], -1
+            for step in range(orders.shape[1]):
+                field, moved, toggled = np.uint64(orders[walk, step]), False, False
+                for pair in range(spans[field] >> 1, spans[field + one] >> 1):
+                    at = two * np.uint64(pair)
+                    change = z[r, at] - reference[source, at]
+                    score += change * weights[at, 0]
+                    for i in range(count):
+                        u[i] += change * weights[at, one + gaps[i]]
+                    moved |= change != 0
+                    if z[r, at + one] != reference[source, at + one]:
+                        toggled = True
+                        for i in range(count):
+                            unknown[i] ^= two * gaps[i] == at
+                if toggled:
+                    _solve(gaps, unknown, count, weights, system, members, shares)
+                output = score
+                for i in range(count):
+                    output -= shares[i] * u[i]
+                if moved | toggled:
+                    values[r, field] += output - before
+                    before, last = output, orders[walk, step]
+            if last >= 0:  # rounding must not keep a walk from ending at the row's output
+                values[r, last] += ends[r] - before
+
+
+@inlined
+def _solve(
+    gaps: Any,
+    unknown: Bools,
+    count: int,
+    weights: Floats,
+    system: Floats,
+    members: Any,
+    shares: Floats,
+) -> None:
+    """`inv(precision[M, M]) @ slopes[M]` for the gaps that are unknown, and 0 for the rest."""
+    size = 0
+    for i in range(count):
+        members[size], shares[i] = i, 0.0
+        size += unknown[i]
+    for i in range(size):
+        row = np.uint64(2) * gaps[members[i]]
+        for j in range(size):
+            system[i, j] = weights[row, np.uint64(1) + gaps[members[j]]]
+        system[i, size] = weights[row, 0]
+    for i in range(size):
+        for k in range(i + 1, size):
+            factor = system[i, k] / system[i, i]
+            for j in range(k, size + 1):
+                system[k, j] -= factor * system[i, j]
+    for i in range(size - 1, -1, -1):
+        rest = system[i, size]
+        for j in range(i + 1, size):
+            rest -= system[i, j] * shares[members[j]]
+        shares[members[i]] = rest / system[i, i]

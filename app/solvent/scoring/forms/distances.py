@@ -5,11 +5,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from solvent.kernels import inlined, kernel
-from solvent.scoring.forms.sampled import Sampled, inner
-from solvent.values import Floats
+from solvent.scoring.forms import neighbours
+from solvent.scoring.forms.sampled import Sampled, Walker, Walks, inner
+from solvent.scoring.forms.vectors import STRIDE, aligned, multiply_and_weigh
+from solvent.values import Bools, Floats, Ints
 
-TIE = 1e-9
-"""Squared distances this close are equal."""
+TIE = neighbours.TIE
+_FACTORS = 1 << 20
+"""The factors that are held at once: the more rows, the more share each reference row's."""
 
 
 class Distances(Sampled):
@@ -34,6 +37,28 @@ class Kernel(Distances):
         states *= -self.gamma
         return inner(np.exp(states, out=states), self.coefficients, self.intercept)
 
+    def walker(self, walks: Walks) -> Walker:
+        """The kernel is a product of a factor per field, so a step needs no exponential."""
+        padding = 0, -len(self.bias) % STRIDE
+        centres = np.pad(-self.weights / 2, ((0, 0), padding))
+        coefficients, spans = np.pad(self.coefficients, padding), walks.spans
+        chunk = max(_FACTORS // (len(spans) * len(coefficients)), 1)
+        orders = [walks.orders[walks.sources == k] for k in range(len(walks.reference))]
+
+        def factors(z: Floats) -> Floats:
+            exponents = _exponents(z, spans, centres, self.gamma)
+            return np.exp(exponents, out=exponents)
+
+        def walk(z: Floats, output: Floats, values: Floats) -> None:
+            for rows in (slice(k, k + chunk) for k in range(0, len(z), chunk)):
+                ours, ends = factors(z[rows]), output[rows] - self.intercept
+                for row, own, start in zip(walks.reference, orders, walks.starts, strict=True):
+                    sides = ours, factors(row[None])[0], _differs(z[rows], row, spans)
+                    begin = start - self.intercept
+                    _multiply_along(*sides, own, coefficients, begin, ends, values[rows])
+
+        return walk
+
 
 class Neighbours(Distances):
     """The log-odds among the `count` nearest rows, all that tie with them, and one average row."""
@@ -46,67 +71,79 @@ class Neighbours(Distances):
     """The votes of the average row, which keep the odds finite."""
 
     def head(self, states: Floats) -> Floats:
-        return _vote(states, self.count, self.votes, self.prior)
+        return neighbours.log_odds(states, self.count, self.votes, self.prior)
+
+    def walker(self, walks: Walks) -> Walker:
+        size = neighbours.padded_size(len(self.votes), self.count)
+        padding = (0, 0), (0, size - len(self.votes))
+        padded = walks._replace(origins=np.pad(walks.origins, padding, constant_values=np.inf))
+        weights = aligned(len(self.weights) * size).reshape(-1, size)
+        weights[:, : len(self.votes)] = self.weights
+        model = weights, self.count, self.votes, self.prior
+        return lambda z, output, values: neighbours.walk(z, output, values, *padded, *model)
 
 
 @kernel
-def _vote(distances: Floats, count: int, votes: Floats, prior: Floats) -> Floats:
-    out = np.empty(len(distances))
-    near, spare = np.empty(len(votes), np.uint32), np.empty(len(votes))
-    reach = np.inf
-    for r in range(len(distances)):
-        row = distances[r]
-        reach = _reach(row, count, reach)
-        found = 0
-        for i in range(len(row)):
-            near[found] = i
-            found += row[i] <= reach + TIE
-        for k in range(found):
-            spare[k] = row[near[k]]
-        reach = _smallest(spare, found, count)
-        good, bad = prior[0], prior[1]
-        for i in near[:found]:
-            inside = row[i] <= reach + TIE
-            good += inside * votes[i, 0]
-            bad += inside * votes[i, 1]
-        out[r] = np.log(bad / good)
+def _exponents(z: Floats, spans: Ints, centres: Floats, gamma: float) -> Floats:
+    """By row, field and centre: what the field adds to `−gamma × distance²`."""
+    width, size = len(spans) - 1, centres.shape[1]
+    out = aligned(len(z) * width * size).reshape(len(z), width, size)
+    for r in range(len(z)):
+        for j in range(len(spans) - 1):
+            for c in range(spans[j], spans[j + 1]):
+                value, column = z[r, c], np.uint64(c)
+                for h in range(size):
+                    out[r, j, h] -= gamma * (value - centres[column, h]) ** 2
     return out
 
 
+@kernel
+def _differs(z: Floats, other: Floats, spans: Ints) -> Bools:
+    out = np.zeros((len(z), len(spans) - 1), np.bool_)
+    for r in range(len(z)):
+        for j in range(len(spans) - 1):
+            for c in range(spans[j], spans[j + 1]):
+                out[r, j] |= z[r, c] != other[c]
+    return out
+
+
+@kernel
+def _multiply_along(
+    factors: Floats,
+    theirs: Floats,
+    differs: Bools,
+    orders: Ints,
+    coefficients: Floats,
+    start: float,
+    ends: Floats,
+    values: Floats,
+) -> None:
+    """The walks from one reference row, whose factors are `theirs`. Outputs have no intercept."""
+    width, size = theirs.shape
+    # By walk and step: the coefficients, times the factors of the fields that are still to come.
+    remaining = aligned(len(orders) * width * size).reshape(len(orders), width, size)
+    for k, order in enumerate(orders):
+        remaining[k, -1] = coefficients
+        for step in range(width - 1, 0, -1):
+            _multiply(remaining[k, step - 1], remaining[k, step], theirs[order[step]])
+    taken = aligned(size)
+    for r in range(len(factors)):
+        for k in range(len(orders)):
+            for h in range(size):
+                taken[h] = 1.0
+            before, last = start, -1
+            for step in range(width):
+                field = orders[k, step]
+                own, rest = (r * width + field) * size, (k * width + step) * size
+                output = multiply_and_weigh(taken, factors, own, remaining, rest)
+                if differs[r, field]:
+                    values[r, field] += output - before
+                    before, last = output, field
+            if last >= 0:  # rounding must not keep a walk from ending at the row's output
+                values[r, last] += ends[r] - before
+
+
 @inlined
-def _reach(row: Floats, count: int, guess: float) -> float:
-    """A distance with `count` rows or a few more inside it. Counting vectorises; sorting does not.
-
-    The guess changes only the time that it takes.
-    """
-    low, high = 0.0, np.inf
-    guess = guess if TIE < guess < np.inf else 1.0
-    for _ in range(12):
-        inside = 0
-        for i in range(len(row)):
-            inside += row[i] <= guess
-        if inside < count:
-            low = guess
-        else:
-            high = guess
-            if inside <= 2 * count + 16:
-                break
-        guess = min((low + high) / 2, 1.5 * guess + 1)
-    return high
-
-
-@inlined
-def _smallest(values: Floats, size: int, rank: int) -> float:
-    """The value of this rank, from 1, by a quickselect with no branch to mispredict."""
-    while True:
-        pivot, below, equal = values[size >> 1], 0, 0
-        for i in range(size):
-            below += values[i] < pivot
-            equal += values[i] == pivot
-        if below < rank <= below + equal or not equal:
-            return float(pivot)
-        lower, kept = rank <= below, 0
-        for i in range(size):
-            value = values[kept] = values[i]
-            kept += (value < pivot) if lower else (value > pivot)
-        size, rank = kept, rank if lower else rank - below - equal
+def _multiply(target: Floats, one: Floats, other: Floats) -> None:
+    for h in range(len(target)):
+        target[h] = one[h] * other[h]

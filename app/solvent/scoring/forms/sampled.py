@@ -8,7 +8,8 @@ exact.
 """
 
 from abc import abstractmethod
-from typing import ClassVar
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,22 @@ from solvent.values import Floats, Ints
 _ORDERS = 64
 _CELLS = 1 << 16
 """The states that are held at once, in numbers: few enough to stay in cache."""
+
+
+class Walks(NamedTuple):
+    orders: Ints
+    sources: Ints
+    """Each walk's reference row."""
+    reference: Floats
+    """As columns; then those rows' states, and their outputs."""
+    origins: Floats
+    starts: Floats
+    spans: Ints
+    """Each field's first column, and then the count of columns."""
+
+
+Walker = Callable[[Floats, Floats, Floats], None]
+"""Given rows' columns and outputs, it adds each field's credits from all the walks to the third."""
 
 
 def draw_orders(width: int, seed: int) -> Ints:
@@ -51,30 +68,40 @@ class Sampled(Form):
 
     def explainer(self, reference: Floats) -> Explainer:
         reference = self.columns(reference)
-        width, size = self.orders.shape[1], len(self.bias)
-        origins = self.states(reference)
+        width, origins = self.orders.shape[1], self.states(reference)
         starts = self.head(origins.copy())
-        base = float(starts.mean())
         # Every reference row starts the same number of walks, or the values would not add up.
         pairs = np.arange(len(reference) * -(-len(self.orders) // len(reference)))
         forwards = self.orders[pairs % len(self.orders)]
         orders = np.stack([forwards, forwards[:, ::-1]], axis=1).reshape(-1, width)
         sources = np.repeat(pairs % len(reference), 2)
-        step = min(max(_CELLS // (width * size), 1), len(orders))
-        groups = [(orders[k:][:step], sources[k:][:step]) for k in range(0, len(orders), step)]
         spans = self.columns.fields.searchsorted(np.arange(width + 1))
-        model = reference, origins, spans, self.weights, self.square
+        walk = self.walker(Walks(orders, sources, reference, origins, starts, spans))
+        base = float(starts.mean())
 
         def explain(x: Floats) -> Attribution:
             output, values = self.value(x), np.zeros(x.shape)
-            states, moves = np.empty((step * width, size)), np.empty((step, width), np.int64)
-            for row, end, credits in zip(self.columns(x), output, values, strict=True):
-                for order, source in groups:
-                    count = _walk(row, order, source, states, moves, *model)
-                    _credit(self.head(states[:count]), moves, starts, source, end, credits)
+            walk(self.columns(x), output, values)
             return Attribution(output, base, values / len(orders), SAMPLED)
 
         return explain
+
+    def walker(self, walks: Walks) -> Walker:
+        """For any head. A form that knows a shorter way along the same walks gives its own."""
+        width, size = self.orders.shape[1], len(self.bias)
+        step = min(max(_CELLS // (width * size), 1), len(walks.orders))
+        firsts = range(0, len(walks.orders), step)
+        groups = [(walks.orders[k:][:step], walks.sources[k:][:step]) for k in firsts]
+        model = walks.reference, walks.origins, walks.spans, self.weights, self.square
+
+        def walk(z: Floats, output: Floats, values: Floats) -> None:
+            states, moves = np.empty((step * width, size)), np.empty((step, width), np.int64)
+            for row, end, credits in zip(z, output, values, strict=True):
+                for order, source in groups:
+                    count = _walk(row, order, source, states, moves, *model)
+                    _credit(self.head(states[:count]), moves, walks.starts, source, end, credits)
+
+        return walk
 
 
 @kernel
