@@ -7,11 +7,16 @@ import pytest
 from scipy.optimize import nnls
 from sklearn.linear_model import LogisticRegression
 
+from solvent.fields.frames import from_frame
+from solvent.resources import resource
+from solvent.samples import SAMPLES
 from solvent.stats.odds import log_loss, sigmoid
+from solvent.training.candidate import fit_candidate
 from solvent.training.crossfit import fit_ensemble
+from solvent.training.data.dataset import prepare
 from solvent.training.data.splits import make_folds
 from solvent.training.linear import newton_step
-from solvent.training.recipe import Model
+from solvent.training.recipe import Model, Recipe
 from tests.training.fitting import fit, numbers
 
 
@@ -76,3 +81,20 @@ def test_a_step_with_signs_equals_scipys_non_negative_least_squares(seed):
     signs, start = random.choice([-1.0, 1.0], 12), random.normal(size=12)
     step = newton_step(z.T @ z, z.T @ (z @ start - y), start, signs)
     np.testing.assert_allclose(start + step, signs * nnls(z * signs, y)[0], atol=1e-5)
+
+
+@pytest.mark.slow
+def test_auto_comes_closer_to_the_true_pd_than_single_learners():
+    """Over several splits, since on any one of them a single learner may tie."""
+    recipe, new = Recipe.load(resource("models") / "mortgage.toml"), SAMPLES["mortgage"](20_000, 1)
+
+    def error(learner, seed):
+        dataset = prepare(recipe.updated({"seed": seed, "model": {"learners": [learner]}}))
+        form, x = fit_candidate(dataset).ensemble.form, from_frame(dataset.schema, new.frame).values
+        return np.abs(sigmoid(form.value(x)) - new.true_pd).mean()
+
+    pooled, *alone = (
+        np.mean([error(learner, seed) for seed in range(3)])
+        for learner in ("auto", "logistic", "xgboost")
+    )
+    assert pooled < min(alone)
