@@ -24,7 +24,7 @@ def auto_settings(sample: Sample) -> dict[str, dict[str, Any]]:
 
     return {
         "smooth": {
-            "pieces": int(np.clip(1500 // fields, 3, 16)),
+            "pieces": int(np.clip(1500 // fields, 3, 8)),
             "rises": int(np.clip(200 // fields, 1, 8)),
         },
         "symmetric": {

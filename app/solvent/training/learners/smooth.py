@@ -29,7 +29,7 @@ _PRIORS = (Prior(0.05), Prior(0.05), Prior(0.02, doubt=1.4), Prior(0.1), Prior(0
 
 
 class SmoothSettings(Settings):
-    pieces: int = pydantic.Field(16, ge=2, le=100)
+    pieces: int = pydantic.Field(8, ge=2, le=100)
     rises: int = pydantic.Field(8, ge=1, le=100)
     most_rows: int = pydantic.Field(20_000, ge=100, le=10**9)
 
