@@ -13,6 +13,7 @@ from solvent.fields.periods import Frequency, period_label, period_numbers
 from solvent.fields.schema import Schema
 from solvent.notes import Note
 from solvent.training.data import inference, labels, leaks, names, screening, source, splits
+from solvent.training.data.derived import DerivedFields
 from solvent.training.data.inputs import Inputs, read_inputs, require_fields
 from solvent.training.field_rule import FieldRule
 from solvent.training.recipe import Data, Recipe
@@ -67,7 +68,8 @@ def prepare(recipe: Recipe, table: source.TrainingTable | None = None) -> Datase
     frame = table.frame
     if not frame.height:
         raise InputError("The file has no rows.")
-    recipe = source.match_columns(recipe, frame)
+    given, derived = recipe, DerivedFields.of(recipe, frame)
+    recipe = source.match_columns(derived.without(recipe, frame), frame)
     data = recipe.data
     wanted = source.passes(frame, data.filter) if data.filter else np.ones(frame.height, bool)
     # A filter may remove a third value of the target, but not the later periods of a history.
@@ -91,6 +93,9 @@ def prepare(recipe: Recipe, table: source.TrainingTable | None = None) -> Datase
         recipe, rows.y, rows.groups, used.entities, used.periods, used.frequency
     )
     rows, left_out = _as_trained(rows, parts.train, data, inputs.left_out)
+    rows, sent = derived.added(rows, parts.train, left_out)
+    recipe = derived.restored(recipe, given)
+    data = recipe.data
     train = rows.rows(parts.train)
     folds = splits.fold_numbers(train.y, train.groups, count, recipe.seed)
     carried = (data.id, data.time, data.benchmark, *data.segments, *data.protected)
@@ -100,7 +105,7 @@ def prepare(recipe: Recipe, table: source.TrainingTable | None = None) -> Datase
     return Dataset(
         recipe=recipe,
         schema=Schema(
-            inputs=tuple(field for field in rows.fields if not field.derived),
+            inputs=sent,
             fields=rows.fields,
             id_column=data.id,
             time_column=data.time,
