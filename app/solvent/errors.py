@@ -1,12 +1,13 @@
 """Errors that a user can act on. The command line prints them; the service answers with them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from shlex import quote
 
 from pydantic import ValidationError
 
-from solvent.wording import first_few
+from solvent.wording import counted, first_few
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,61 @@ class InputError(SolventError):
             for e in error.errors()
         ]
         return cls.of(faults, where)
+
+
+Answers = Mapping[str, str | int | tuple[str, ...] | None]
+"""Keywords of `solvent.train`, which are also flags. None is a value that has no likely guess."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """Something about a table that only a person can settle."""
+
+    code: str
+    column: str
+    text: str
+    """The evidence, and the ways to settle it."""
+    answer: Answers
+    """The likeliest way. It is empty where only an edit of the file or the recipe will do."""
+
+
+class OpenQuestionsError(InputError):
+    """Training stopped to ask. `answers` holds the keywords that would settle every question."""
+
+    def __init__(self, questions: Sequence[Question], command: str = "") -> None:
+        """The message ends with `command`, the one that was given, and the flags to add to it."""
+        self.questions = tuple(questions)
+        listed = "".join(f"\n\n{n}. {q.text}" for n, q in enumerate(self.questions, 1))
+        message = f"{counted(len(questions), 'question')} must be settled first.{listed}"
+        if self.answers:
+            edits = "" if all(q.answer for q in questions) else "make the edits above and "
+            message += (
+                f"\n\nThese are the likeliest answers. If they are right, {edits}"
+                f"{'run' if command else 'add'}:\n  {' '.join([command, *self.flags]).strip()}"
+            )
+        super().__init__(message, [Fault(q.column, q.text) for q in questions if q.column])
+
+    def __reduce__(self) -> tuple[type, tuple[tuple[Question, ...]]]:
+        return type(self), (self.questions,)
+
+    @property
+    def answers(self) -> Answers:
+        merged: dict[str, str | int | tuple[str, ...] | None] = {}
+        for question in self.questions:
+            for key, value in question.answer.items():
+                if isinstance(value, tuple) and isinstance(earlier := merged.get(key), tuple):
+                    merged[key] = tuple(dict.fromkeys(earlier + value))
+                else:
+                    merged[key] = value
+        return merged
+
+    @property
+    def flags(self) -> list[str]:
+        return [
+            f"--{key.replace('_', '-')} {'VALUE' if one is None else quote(str(one))}"
+            for key, value in self.answers.items()
+            for one in (value if isinstance(value, tuple) else (value,))
+        ]
 
 
 class NotFoundError(SolventError):

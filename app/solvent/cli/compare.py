@@ -6,6 +6,7 @@ from typer import Option
 
 from solvent.cli import recipe_flags as flags
 from solvent.cli.leaderboard import print_labels, print_pairs, print_ranking
+from solvent.cli.questions import ending_with_the_command
 from solvent.cli.reading import reads_files
 from solvent.cli.terminal import progress
 from solvent.cli.train import point_to_mlflow
@@ -31,6 +32,12 @@ def compare(
     output: Annotated[Path | None, Option("--output", "-o", help="Save every figure.")] = None,
     name: Annotated[str | None, Option(help="The name of the MLflow run.")] = None,
     positive: flags.Positive = None,
+    negative: flags.Negative = None,
+    query: flags.Query = None,
+    count: flags.Count = None,
+    horizon: flags.Horizon = None,
+    repaid: flags.Repaid = None,
+    early_end: flags.EarlyEnd = None,
     id: flags.Id = None,
     time: flags.Time = None,
     test_from: flags.TestFrom = None,
@@ -44,17 +51,26 @@ def compare(
     from solvent.lifecycle import comparison
     from solvent.outputs import require_apart
     from solvent.registry.catalogue import Catalogue
+    from solvent.tables.queries import table_source
     from solvent.tables.writing import format_of, write_table
     from solvent.training.comparison import Variations
     from solvent.training.options import RecipeOptions, is_recipe, recipe_from
 
-    title = name or f"compare {file.name}"
-    if not is_recipe(file):
+    source = table_source(file, query) if not is_recipe(Path(file)) else Path(file)
+    path = source if isinstance(source, Path) else source.file
+    title = name or f"compare {path.name if path else 'a query'}"
+    if not is_recipe(Path(file)):
         learner = learner or list(_USUAL)
     options = RecipeOptions(
         name="comparison",
         target=target,
         positive=positive,
+        negative=negative,
+        query=query,
+        count=count,
+        horizon=horizon,
+        repaid=repaid,
+        early_end=early_end,
         id=id,
         time=time,
         ignore=ignore,
@@ -64,12 +80,12 @@ def compare(
     )
     recipe = recipe_from(file, options, read)
     plan = Variations(learner or (), selector or (), balancing or (), segment or (), holdout or ())
-    require_apart(output, [file, recipe.data.file])
+    require_apart(output, [path, recipe.data.file])
     if output:
         format_of(output)
     catalogue = Catalogue()
     catalogue.listing()  # like the output's name, found wrong now and not after the fits
-    with progress() as step:
+    with ending_with_the_command(), progress() as step:
         found = comparison.compare(recipe, plan, step)
     typer.echo("\n".join(found.notes))
     for leaderboard in found.leaderboard:

@@ -7,7 +7,12 @@ from typer import Option
 def promote(
     name: str,
     version: int,
-    force: Annotated[bool, Option("--force", help="Even if it needs new fields.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Even if it needs new fields, or has failed.")
+    ] = False,
+    reason: Annotated[
+        str | None, Option(help="Why. It is recorded, and a failed version needs one.")
+    ] = None,
     challenger: Annotated[
         bool, Option("--challenger", help="Only score it in the champion's shadow.")
     ] = False,
@@ -23,5 +28,5 @@ def promote(
         typer.echo(f"Version {version} of '{name}' is no longer the challenger.")
     else:
         alias = CHALLENGER if challenger else CHAMPION
-        promotion.promote(Catalogue(), name, version, force, alias)
+        promotion.promote(Catalogue(), name, version, force, alias, reason)
         typer.echo(f"Version {version} of '{name}' is the {alias}.")

@@ -1,16 +1,20 @@
 """The flags that `train` and `compare` share, which are shorthand for a recipe."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-if TYPE_CHECKING:
-    pass
-
-File = Annotated[Path, Argument(help="A data file, or a recipe (.toml).")]
+File = Annotated[str, Argument(help="A data file or folder, a recipe (.toml), or a database URL.")]
+Query = Annotated[str | None, Option(help="With a database's URL, the SQL that gives the table.")]
 Target = Annotated[str | None, Option(help="The column that says who defaulted.")]
-Positive = Annotated[str | None, Option(help="The target's value for a default.")]
+Positive = Annotated[list[str] | None, Option(help="A value of the target that is a default.")]
+Negative = Annotated[list[str] | None, Option(help="A value of the target that is no default.")]
+Horizon = Annotated[int | None, Option(help="The number of periods that the PD looks ahead.")]
+Count = Annotated[str | None, Option(help="The column that says how many loans a row stands for.")]
+Repaid = Annotated[str | None, Option(help="In a history, the column that marks repayment.")]
+EarlyEnd = Annotated[
+    str | None, Option(help="In a history, what leaving the data means: repaid or unknown.")
+]
 Id = Annotated[str | None, Option(help="The column that names the borrower.")]
 Time = Annotated[str | None, Option(help="The column of periods; tests on the latest.")]
 TestFrom = Annotated[str | None, Option(help="The first period of the test set.")]

@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from solvent.lifecycle.registration import Registered
     from solvent.registry.catalogue import Catalogue
 
+FAILED = 3
+"""The exit status for a version with a red verdict."""
+
 
 def announce(catalogue: "Catalogue", registered: "Registered", promote: bool) -> None:
     """Call it last: a promotion may be refused, which leaves the version registered."""
@@ -15,6 +18,10 @@ def announce(catalogue: "Catalogue", registered: "Registered", promote: bool) ->
 
     name, version = registered.trained.candidate.dataset.recipe.name, registered.version
     said = f"Registered '{name}' version {version}"
+    if registered.failed:
+        typer.echo(f"{said}. It failed its validation, so it is not served.")
+        typer.echo(f"To serve it anyway, say why: {promotion.forcing(name, version)}")
+        raise typer.Exit(FAILED)
     if registered.champion:
         typer.echo(f"{said} as champion.")
     elif promote:

@@ -6,6 +6,7 @@ from typer import Option
 
 from solvent.cli import recipe_flags as flags
 from solvent.cli.leaderboard import print_ranking
+from solvent.cli.questions import ending_with_the_command
 from solvent.cli.reading import reads_files
 from solvent.cli.registration import announce
 from solvent.cli.terminal import progress
@@ -23,6 +24,12 @@ def train(
     target: flags.Target = None,
     name: Annotated[str | None, Option(help="The name to register the model under.")] = None,
     positive: flags.Positive = None,
+    negative: flags.Negative = None,
+    query: flags.Query = None,
+    count: flags.Count = None,
+    horizon: flags.Horizon = None,
+    repaid: flags.Repaid = None,
+    early_end: flags.EarlyEnd = None,
     id: flags.Id = None,
     time: flags.Time = None,
     test_from: flags.TestFrom = None,
@@ -52,6 +59,12 @@ def train(
         name=name,
         target=target,
         positive=positive,
+        negative=negative,
+        query=query,
+        count=count,
+        horizon=horizon,
+        repaid=repaid,
+        early_end=early_end,
         id=id,
         time=time,
         ignore=ignore,
@@ -64,7 +77,7 @@ def train(
     )
     recipe, catalogue = recipe_from(file, options, read), Catalogue()
     variations = Variations(learner or (), selector or (), balancing or ())
-    with progress() as step:
+    with ending_with_the_command(), progress() as step:
         leaderboard, registered = train_and_register(catalogue, recipe, variations, step)
     if leaderboard:
         print_ranking(leaderboard)
@@ -81,6 +94,7 @@ def point_to_mlflow(catalogue: "Catalogue") -> None:
 
 
 def summarise(registered: "Registered") -> None:
+    from solvent.validation.leakage import is_imported
     from solvent.validation.verdict import VERDICTS
 
     dataset, bundle = registered.trained.candidate.dataset, registered.trained.bundle
@@ -88,12 +102,13 @@ def summarise(registered: "Registered") -> None:
     fields = bundle.fields.fields
     categories = [field.name for field in fields if field.kind == "category"]
     rows = "simulated rows" if bundle.card.simulated else "rows"
+    verb = "Judged" if is_imported(registered.trained.candidate) else "Trained"
     lines = [
-        f"Trained on {len(dataset.train):,} {rows} with {dataset.train.y.sum():,.0f} defaults.",
+        f"{verb} on {len(dataset.train):,} {rows} with {dataset.train.y.sum():,.0f} defaults.",
         f"Fields: {len(fields) - len(categories)} numeric, {len(categories)} categorical"
         + (f" ({', '.join(categories)})" if categories else "")
         + f"; {sum(field.missing_seen for field in fields)} with missing values.",
-        *texts(dataset.notes),
+        *texts(note for note in bundle.card.notes if note not in dataset.warnings),
         *(f"Warning: {warning}" for warning in dataset.warnings),
         "",
         f"On {dataset.split} ({result.rows:,} rows, {result.defaults:,} defaults):",

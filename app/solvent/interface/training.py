@@ -1,6 +1,7 @@
 """Training, from Python."""
 
-from os import PathLike
+import logging
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -16,7 +17,7 @@ from solvent.tables.memory import from_memory
 from solvent.tables.options import ReadOptions
 from solvent.training.comparison import Variations
 from solvent.training.data.source import TrainingTable
-from solvent.training.options import RecipeOptions, is_recipe, recipe_from
+from solvent.training.options import RecipeOptions, is_recipe, recipe_from, source_keys
 from solvent.values import Names, names_of
 
 if TYPE_CHECKING:
@@ -48,18 +49,27 @@ def train(
     """Train a model and register it, as `solvent train` does. Keywords are that command's flags.
 
     `data` is a frame, a data file or a recipe. With `recipe`, it replaces that recipe's own data.
+    What is unclear about the data raises `OpenQuestionsError`.
     """
     given: dict[str, Any] = {key: value for key, value in options.items() if key not in FLAGS}
-    file = Path(data).expanduser() if isinstance(data, str | PathLike) else None
+    file = fspath(data) if isinstance(data, str | PathLike) else None
     if recipe is not None and not is_recipe(Path(recipe)):
         raise InputError("`recipe` must be the path of a .toml file.")
-    rules = recipe_from(Path(recipe) if recipe else file, given, ReadOptions.of(options))
-    if recipe is not None:
-        rules = rules.updated({"data": {"file": file and file.resolve(), "sample": None}})
+    if recipe is None:
+        rules = recipe_from(file, given, ReadOptions.of(options))
+    else:
+        source = source_keys(file, given.pop("query", None))
+        rules = recipe_from(Path(recipe), given, ReadOptions.of(options)).updated({"data": source})
     table = None if file else TrainingTable.of(from_memory(data))
     variations = Variations(names_of(learner), names_of(selector), names_of(balancing))
     catalogue = Catalogue()
     _, registered = train_and_register(catalogue, rules, variations, table=table)
     if promote and not registered.champion:
         promotion.promote(catalogue, rules.name, registered.version)
+    elif registered.failed:
+        logging.getLogger("solvent").warning(
+            "Version %d of '%s' failed its validation, so it is not served. See its report().",
+            registered.version,
+            rules.name,
+        )
     return Model(catalogue, catalogue.load(rules.name, registered.version))

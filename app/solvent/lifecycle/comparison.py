@@ -53,7 +53,7 @@ def compare(recipe: Recipe, plan: Variations, progress: Progress = quiet) -> Com
         shared = SharedSplit(prepare(one, table))
         notes += [*texts(shared.dataset.notes), *(f"Warning: {w}" for w in shared.dataset.warnings)]
         if free := [name for name, model in models.items() if shared.frees_directions(model)]:
-            notes.append(f"Fitted without the recipe's directions: {', '.join(free)}.")
+            notes.append(f"Fitted without the fields' directions: {', '.join(free)}.")
         overall, _ = _contest(shared, models, OVERALL, progress)
         leaderboard.append(overall)
         for column in dict.fromkeys(shared.dataset.recipe.data.segments if plan.segments else ()):
@@ -85,7 +85,11 @@ def register_best(
     table: source.TrainingTable | None = None,
 ) -> tuple[Leaderboard, Registered]:
     progress("Reading and screening the data")
-    shared = SharedSplit(prepare(recipe, table))
+    # Any may be served, so all get the fields that the least able of them may use.
+    learners = tuple(dict.fromkeys(name for model in models.values() for name in model.learners))
+    shared = SharedSplit(
+        prepare(recipe.replace(model=recipe.model.replace(learners=learners)), table)
+    )
     for model in models.values():
         members_of(model, shared.dataset.train)  # any may be served, so each must hold directions
     leaderboard, best = _contest(shared, models, OVERALL, progress)

@@ -12,6 +12,11 @@ from solvent.values import read_toml
 
 
 def sample_recipes() -> list[Path]:
+    """Those that need no download."""
+    return [path for path in _recipes() if path.parent.name != "public"]
+
+
+def _recipes() -> list[Path]:
     return sorted(resource("models").rglob("*.toml"))
 
 
@@ -33,7 +38,7 @@ def write_samples(folder: Path) -> dict[Path, bool]:
     """
     frames = {name: simulate(rows=1200, seed=1).frame for name, simulate in SAMPLES.items()}
     frames["firms"], frames["macro"], _ = economies(seed=1)
-    contents = {folder / recipe.name: recipe.read_bytes() for recipe in sample_recipes()}
+    contents = {folder / recipe.name: recipe.read_bytes() for recipe in _recipes()}
     for name, frame in frames.items():
         contents[folder / f"{name}_simulated.csv"] = frame.write_csv().encode()
     folder.mkdir(parents=True, exist_ok=True)

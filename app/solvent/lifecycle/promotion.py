@@ -7,17 +7,31 @@ from contextlib import suppress
 
 from solvent.errors import BundleError, ConflictError, NotFoundError
 from solvent.registry.catalogue import Catalogue
-from solvent.registry.listing import CHALLENGER, CHAMPION
+from solvent.registry.listing import CHALLENGER, CHAMPION, Listed, Version
 from solvent.scoring.scorer import Scorer
 from solvent.store import promotions
 
 
 def promote(
-    catalogue: Catalogue, name: str, version: int, force: bool = False, alias: str = CHAMPION
+    catalogue: Catalogue,
+    name: str,
+    version: int,
+    force: bool = False,
+    alias: str = CHAMPION,
+    reason: str | None = None,
 ) -> None:
-    """Point an alias at a version, unless it would refuse what callers send today."""
+    """Point an alias at a version, unless it has failed or would refuse what callers send today.
+
+    A challenger decides nothing, so a failed version may be one.
+    """
     needed = _needs(catalogue.load(name, version))
-    current = catalogue.listed(name).aliases.get(CHAMPION)
+    listed, reason = catalogue.listed(name), (reason or "").strip() or None
+    if alias == CHAMPION and has_failed(listed.versions[version]) and not (force and reason):
+        raise ConflictError(
+            f"Version {version} of '{name}' failed its validation, so it is not served. To serve "
+            f"it anyway, say why: `{forcing(name, version)}`."
+        )
+    current = listed.aliases.get(CHAMPION)
     if current and not force:
         with suppress(BundleError):  # a damaged champion must not block its own rollback
             if new := needed - _needs(catalogue.load(name, current)):
@@ -27,7 +41,23 @@ def promote(
                     f"{', '.join(sorted(new))}. Once callers send them, run "
                     f"`solvent promote {name} {version} {flags}`."
                 )
-    _move(catalogue, name, alias, version)
+    _move(catalogue, name, alias, version, reason)
+
+
+def has_failed(version: Version) -> bool:
+    return version.tags.get("verdict") == "red"
+
+
+def forcing(name: str, version: int) -> str:
+    """The command that serves a failed version."""
+    return f"solvent promote {name} {version} --force --reason TEXT"
+
+
+def is_first_to_serve(listed: Listed, version: int) -> bool:
+    """Whether all before it failed, and none was served. So a withdrawn model stays withdrawn."""
+    earlier = [listed.versions.get(number) for number in range(1, version)]
+    unserved = all(v and has_failed(v) and f"made_{CHAMPION}_by" not in v.tags for v in earlier)
+    return unserved and CHAMPION not in listed.aliases and not has_failed(listed.versions[version])
 
 
 def withdraw_challenger(catalogue: Catalogue, name: str, version: int) -> None:
@@ -36,10 +66,12 @@ def withdraw_challenger(catalogue: Catalogue, name: str, version: int) -> None:
     _move(catalogue, name, CHALLENGER, None)
 
 
-def _move(catalogue: Catalogue, name: str, alias: str, version: int | None) -> None:
+def _move(
+    catalogue: Catalogue, name: str, alias: str, version: int | None, reason: str | None = None
+) -> None:
     database, actor = catalogue.database, _actor()  # with the store down, nothing is moved
     catalogue.registry.set_alias(name, version, alias, actor)
-    promotions.record(database, name, alias, version, actor)
+    promotions.record(database, name, alias, version, actor, reason)
     catalogue.listing()  # so that this home's workers and commands need not ask MLflow
 
 

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from solvent.lifecycle.promotion import promote
+from solvent.lifecycle.promotion import has_failed, is_first_to_serve, promote
 from solvent.registry.cache import RECIPE
 from solvent.registry.catalogue import Catalogue
 from solvent.registry.client import Run
-from solvent.registry.listing import CHAMPION
 from solvent.reports import REPORT
 from solvent.reports.validation.page import Report
 from solvent.training.assembly import Trained
@@ -22,6 +21,8 @@ class Registered:
     version: int
     champion: bool
     report: Report | None = None
+    failed: bool = False
+    """Its verdict is red, so it is not served."""
 
 
 def register(
@@ -32,7 +33,7 @@ def register(
     tags: Mapping[str, str] | None = None,
     children: Sequence[Run] = (),
 ) -> Registered:
-    """A model's first version becomes its champion. Later ones wait for `promote`.
+    """The first version that has not failed becomes the champion. Later ones wait for `promote`.
 
     The validation report is written here, unless `files` brings a report of its own.
     """
@@ -57,10 +58,11 @@ def register(
     version = catalogue.registry.register(name, trained.bundle, run)
     if report:
         catalogue.registry.write_file(name, version, REPORT, report.html(version).encode())
-    champion = CHAMPION not in catalogue.listed(name).aliases
+    listed = catalogue.listed(name)
+    champion = is_first_to_serve(listed, version)
     if champion:
         promote(catalogue, name, version)
-    return Registered(trained, version, champion, report)
+    return Registered(trained, version, champion, report, has_failed(listed.versions[version]))
 
 
 def run_of(name: str, candidate: Candidate) -> Run:

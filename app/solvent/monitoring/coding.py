@@ -8,11 +8,15 @@ from solvent.fields.frames import find_column
 from solvent.fields.numbers import MISSING
 from solvent.fields.schema import fold
 from solvent.scoring.target import Target
-from solvent.training.data.labels import PLAIN
+from solvent.training.data.outcome_words import YES_OR_NO
 from solvent.values import Floats
 
 WITHDRAWN = -1.0
-_WORDS = {word: float(word == bad) for bad, good in PLAIN for word in (bad, good)}
+_WORDS = (
+    {word: float(yes) for word, yes in YES_OR_NO.items()}
+    | dict.fromkeys(("bad", "default", "defaulted"), 1.0)
+    | dict.fromkeys(("good", "non_default", "non-default", "no default", "paid"), 0.0)
+)
 _UNKNOWN = dict.fromkeys((*MISSING, "unknown", "pending"), np.nan) | {"withdrawn": WITHDRAWN}
 
 
@@ -36,6 +40,8 @@ def read_outcomes(column: pl.Series, target: Target | None = None) -> Floats:
             bad, good = " or ".join(target.positive), " or ".join(target.negative)
             words, wanted = own, f"{bad} for a default or {good} for none, as in training"
     values = _UNKNOWN | words
+    if target:
+        values |= {fold(value): np.nan for value in target.undecided}
     if wrong := [text for text, key in keys.items() if key not in values]:
         rows = texts.is_in(wrong).arg_true()
         message = f"must be {wanted}; leave it empty if it is not known"

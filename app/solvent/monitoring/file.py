@@ -15,7 +15,6 @@ from solvent.fields.frames import (
     ids_of,
     require_columns,
 )
-from solvent.fields.history import Panel
 from solvent.fields.periods import Frequency, period_label, period_numbers, periods_per_year
 from solvent.fields.rows import NEW_CATEGORY
 from solvent.fields.schema import UNSEEN
@@ -33,7 +32,7 @@ from solvent.scoring.target import Target
 from solvent.stats.lights import gravest_first, light_of
 from solvent.tables.options import ReadOptions
 from solvent.tables.reading import Table
-from solvent.training.data.labels import forward_labels, unfinished
+from solvent.training.data.histories import label_history
 from solvent.values import Floats, Ints
 
 _WHOLE = "the file"
@@ -136,15 +135,31 @@ def _outcomes(
         return np.full(frame.height, np.nan)
     y = read_outcomes(*found)
     y = np.where(y < 0, np.nan, y)
-    if not (target.is_status and found[1] is not None):
+    if not ((target.is_status or target.is_fixed) and found[1] is not None):
         return y
     if periods is None or ids.is_null().all():
         raise InputError(
-            f"'{target.column}' is a status, so the file needs its id and time columns."
+            f"'{target.column}' is read as a history, so the file needs its id and time columns."
         )
-    labels = forward_labels(y, Panel(entity_numbers(ids), periods), target.horizon)
-    labels[unfinished(periods, target.horizon, periods[~np.isnan(y)].max(initial=0))] = np.nan
-    return labels
+    history = label_history(frame, target, y, entity_numbers(ids), periods)
+    if lost := int(history.censored.sum()):
+        text = (
+            f"{lost:,} rows leave the data with no outcome. Rows with an early outcome are left "
+            "out in the same proportion, so that default rates are not overstated."
+        )
+        notes.append(Note("censored", text, target.column))
+    return _thinned(history.y, history.weight, periods)
+
+
+def _thinned(y: Floats, weight: Floats, periods: Ints) -> Floats:
+    """Back-tests count loans, so a row is kept with a chance in proportion to its weight."""
+    rows = pl.DataFrame({"y": y, "weight": np.where(np.isnan(y), 0, weight), "period": periods})
+    chance = (pl.col("weight") / pl.max("weight").over("period")).fill_nan(0)
+    rows = rows.with_columns(chance=chance)
+    # Evenly spaced within each outcome, so the result is exact to a row and needs no seed.
+    so_far = pl.col("chance").cum_sum().over("period", "y") + 0.5
+    kept = rows.select(so_far.floor() > (so_far - pl.col("chance")).floor()).to_series()
+    return np.where(kept.to_numpy(), y, np.nan)
 
 
 def _challenger(

@@ -48,7 +48,10 @@ def fit_candidate(
     recipe, rows = dataset.recipe, dataset.train
     rate = recipe.data.population_default_rate
     folds = folds or make_folds(rows.y, rows.groups, recipe.split.folds, recipe.seed)
-    return judge(dataset, fit_ensemble(rows, folds, recipe.pool, recipe.seed, rate, progress))
+    ensemble = fit_ensemble(
+        rows, folds, recipe.pool, recipe.seed, rate, progress, scale=recipe.scale
+    )
+    return judge(dataset, ensemble)
 
 
 def judge(dataset: Dataset, ensemble: Ensemble) -> Candidate:

@@ -71,14 +71,14 @@ class SharedSplit:
     def fit(self, model: Model) -> Candidate:
         dataset = replace(self.dataset, recipe=self.dataset.recipe.replace(model=model))
         if self.frees_directions(model):
-            fields = tuple(field.replace(direction=0) for field in dataset.train.fields)
+            fields = tuple(f if f.macro else f.replace(direction=0) for f in dataset.train.fields)
             dataset = replace(dataset, train=replace(dataset.train, fields=fields))
         return fit_candidate(dataset, self.folds)
 
     def frees_directions(self, model: Model) -> bool:
         """A learner that cannot hold directions may be compared without them, but never served."""
         unable = any(name in LEARNERS and not LEARNERS[name].monotone for name in model.learners)
-        return unable and any(field.direction for field in self.dataset.train.fields)
+        return unable and any(f.direction and not f.macro for f in self.dataset.train.fields)
 
     def segment(self, inside: Bools) -> tuple["SharedSplit", Ints]:
         """The same split within a segment, and which of this split's rows it is judged on.

@@ -1,20 +1,29 @@
 """The command line's flags and Python's keywords: shorthand for a recipe, which override one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
 from solvent.errors import InputError, suggestion
 from solvent.fields.schema import fold
 from solvent.tables.options import ReadOptions
+from solvent.tables.queries import Query, table_source
 from solvent.training.recipe import Recipe
 from solvent.values import Names, names_of, parse
+
+Value = str | int | bool
 
 
 class RecipeOptions(TypedDict, total=False):
     name: str | None
     target: str | None
-    positive: str | int | bool | None
+    query: str | None
+    positive: Value | Sequence[Value] | None
+    negative: Value | Sequence[Value] | None
+    horizon: int | None
+    count: str | None
+    repaid: str | None
+    early_end: str | None
     id: str | None
     time: str | None
     benchmark: str | None
@@ -34,8 +43,50 @@ def is_recipe(file: Path) -> bool:
     return file.suffix.lower() == ".toml"
 
 
-def recipe_from(source: Path | None, options: Mapping[str, Any], read: ReadOptions) -> Recipe:
-    """`source` is a recipe, a data file, or None for a table that the caller holds."""
+def recipe_from(source: Path | str | None, options: Mapping[str, Any], read: ReadOptions) -> Recipe:
+    """`source` is a recipe, a data file, a database's URL, or None for the caller's own table."""
+    if isinstance(source, Path | str) and is_recipe(Path(source)):
+        recipe = with_options(Recipe.load(Path(source).expanduser()), options)
+        reading = recipe.data.read.replace(**read.model_dump(exclude_none=True))
+        return recipe.replace(data=recipe.data.replace(read=reading))
+    sections = _sections(options)
+    needed = {"--target COLUMN": options.get("target"), "--name NAME": options.get("name")}
+    if absent := [flag for flag, value in needed.items() if value is None]:
+        raise InputError(f"A data file needs {' and '.join(absent)}.")
+    sections["data"] |= source_keys(source, options.get("query")) | {"read": read}
+    return parse(Recipe, sections)
+
+
+def source_keys(source: Path | str | None, query: str | None) -> dict[str, Any]:
+    """The keys under `[data]` that name this table, and no other."""
+    keys: dict[str, Any] = dict.fromkeys(("file", "sample", "database", "query"))
+    if source is None:
+        return keys
+    table = table_source(str(source), query)
+    if isinstance(table, Query):
+        return keys | {"database": table.url, "query": table.sql}
+    return keys | {"file": table.expanduser().resolve()}
+
+
+def with_options(recipe: Recipe, options: Mapping[str, Any]) -> Recipe:
+    """Columns add to the recipe's: replacing its `ignore` would let a leak back in unseen."""
+    sections = _sections(options)
+    data, split, own = sections["data"], sections["split"], recipe.data
+    named = {fold(name) for key in _LISTS for name in data[key]}
+    for key in _LISTS:
+        data[key] = [*(name for name in getattr(own, key) if fold(name) not in named), *data[key]]
+    for key, other in (("positive", "negative"), ("negative", "positive")):
+        if key in data and other not in data:
+            taken = {fold(str(value)) for value in data[key]}
+            data[other] = [value for value in getattr(own, other) if fold(value) not in taken]
+    if own.weight and fold(own.weight) == fold(data.get("count", "")):
+        data["weight"] = None
+    if "holdout" in split:
+        split["test_from"] = None
+    return recipe.updated(sections)
+
+
+def _sections(options: Mapping[str, Any]) -> dict[str, Any]:
     known = RecipeOptions.__annotations__
     if unknown := options.keys() - known:
         raise InputError(f"There is no option '{min(unknown)}'. {suggestion(min(unknown), known)}")
@@ -44,31 +95,10 @@ def recipe_from(source: Path | None, options: Mapping[str, Any], read: ReadOptio
     if data.pop("monotone", False):
         top["model"] = {"monotone": True}
     split = {key: data.pop(key) for key in _SPLIT if key in data}
-    data |= {key: names_of(data.get(key)) for key in _LISTS}
     if len(split) > 1:
         raise InputError("Give either --test-from or --holdout: each decides the test set.")
-    if source is not None and is_recipe(source):
-        return _overridden(Recipe.load(source), top, data, split, read)
-    needed = {"--target COLUMN": data.get("target"), "--name NAME": top.get("name")}
-    if absent := [flag for flag, value in needed.items() if value is None]:
-        raise InputError(f"A data file needs {' and '.join(absent)}.")
-    data |= {"file": source and source.resolve(), "read": read}
-    return parse(Recipe, top | {"data": data, "split": split})
-
-
-def _overridden(
-    recipe: Recipe,
-    top: dict[str, Any],
-    data: dict[str, Any],
-    split: dict[str, Any],
-    read: ReadOptions,
-) -> Recipe:
-    """Columns add to the recipe's: replacing its `ignore` would let a leak back in unseen."""
-    named = {fold(name) for key in _LISTS for name in data[key]}
-    for key in _LISTS:
-        own = [name for name in getattr(recipe.data, key) if fold(name) not in named]
-        data[key] = [*own, *data[key]]
-    data["read"] = recipe.data.read.replace(**read.model_dump(exclude_none=True))
-    if "holdout" in split:
-        split["test_from"] = None
-    return recipe.updated(top | {"data": data, "split": split})
+    data |= {key: names_of(data.get(key)) for key in _LISTS}
+    for key in data.keys() & {"positive", "negative"}:
+        if not isinstance(data[key], list | tuple):
+            data[key] = [data[key]]
+    return top | {"data": data, "split": split}

@@ -8,6 +8,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    field_serializer,
     model_validator,
 )
 
@@ -15,6 +16,7 @@ from solvent.errors import InputError
 from solvent.scoring.rating import RatingScale
 from solvent.scoring.target import Entity, Target
 from solvent.tables.options import ReadOptions
+from solvent.tables.queries import without_password
 from solvent.training.field_rule import FieldRule
 from solvent.values import Frozen, parse, read_toml
 
@@ -28,6 +30,10 @@ def _usable_name(name: str) -> str:
 Name = Annotated[str, Field(max_length=100), AfterValidator(_usable_name)]
 Text = Annotated[str, BeforeValidator(str)]
 """A value or period, which TOML lets people write without quotes."""
+Texts = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
+]
+"""One value, or a list of them."""
 Setting = bool | int | float | str | list[int]
 
 
@@ -35,26 +41,40 @@ class Data(Frozen):
     file: Path | None = None
     sample: str | None = None
     """A simulated sample, in place of a file."""
+    database: str | None = Field(None, repr=False)
+    """A URL, in place of a file. Its password is never written out."""
+    query: str | None = None
     read: ReadOptions = ReadOptions()
     target: str
     entity: Entity = "borrower"
     """What a row is about."""
-    positive: Text | None = None
-    negative: Text | None = None
-    """The target's other value. Training records it, for reading outcomes later."""
+    positive: Texts = ()
+    negative: Texts = ()
+    undecided: Texts = ()
+    """The target's values that mean neither outcome. Training records them, for monitoring."""
     id: str | None = None
     time: str | None = None
     weight: str | None = None
+    count: str | None = None
+    """Each row stands for this many loans."""
     benchmark: str | None = None
     """A score in use today. It stays out of the fields, and the report compares with it."""
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     filter: str | None = None
     """An SQL condition on the file's columns."""
-    horizon: int = Field(1, ge=1)
+    special_codes: tuple[float, ...] | None = None
+    """For every number that has no list of its own. By default, training finds them."""
+    horizon: int | None = Field(None, ge=1)
     """The number of periods that the target looks ahead."""
     target_is_status: bool = False
     """The target says whether a loan is in default now, and labels are built from its history."""
+    repaid: str | None = None
+    """In a history, the column that marks repayment."""
+    early_end: Literal["repaid", "unknown"] | None = None
+    """In a history, what it means when a loan leaves the data."""
+    target_is_fixed: bool = False
+    """The target says who fails in the end. Training records it, for monitoring."""
     population_default_rate: float | None = Field(None, gt=0, lt=1)
     segments: tuple[str, ...] = ()
     protected: tuple[str, ...] = ()
@@ -62,22 +82,36 @@ class Data(Frozen):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if self.file is not None and self.sample is not None:
-            raise ValueError("give either a file or a sample")
+        if sum(source is not None for source in (self.file, self.sample, self.database)) > 1:
+            raise ValueError("give either a file or a sample or a database")
+        if (self.database is None) != (self.query is None):
+            raise ValueError("database and query go together")
+        if (self.repaid or self.early_end) and not self.target_is_status:
+            raise ValueError("repaid and early_end describe a history: set target_is_status")
+        if self.count and self.target_is_status:
+            raise ValueError("a history has a row for each loan and period, and so no count")
         if self.target_is_status and not (self.id and self.time):
             raise ValueError("target_is_status needs an id and a time column")
         return self
+
+    @field_serializer("database")
+    def _without_password(self, url: str | None) -> str | None:
+        return url and without_password(url)
 
     @property
     def outcome(self) -> Target:
         """What a model predicts, once training has written the target's values here."""
         return Target(
             column=self.target,
-            positive=(str(self.positive),),
-            negative=(str(self.negative),),
+            positive=self.positive,
+            negative=self.negative,
+            undecided=self.undecided,
             is_status=self.target_is_status,
-            horizon=self.horizon,
+            is_fixed=self.target_is_fixed,
+            horizon=self.horizon or 1,
             entity=self.entity,
+            repaid=self.repaid,
+            early_end=self.early_end,
         )
 
 
@@ -131,6 +165,14 @@ class StressSettings(Frozen):
     scale: bool = True
 
 
+class Lifetime(Frozen):
+    age: str
+    """The column of periods since origination."""
+    remaining: str
+    """The column of periods to maturity."""
+    periods_per_year: int | None = Field(None, ge=1, le=365)
+
+
 class Recipe(Frozen):
     name: Name
     description: str = ""
@@ -142,7 +184,13 @@ class Recipe(Frozen):
     threshold: Threshold = Threshold()
     scale: RatingScale = RatingScale()
     stress: StressSettings = StressSettings()
+    lifetime: Lifetime | None = None
     fields: dict[str, FieldRule] = Field(default_factory=dict)
+
+    @property
+    def clocks(self) -> tuple[str, ...]:
+        """The columns that count a loan's periods. Screening leaves them as plain numbers."""
+        return (self.lifetime.age, self.lifetime.remaining) if self.lifetime else ()
 
     @property
     def pool(self) -> Model:
@@ -164,6 +212,7 @@ class Recipe(Frozen):
     def updated(self, changes: dict[str, Any]) -> "Recipe":
         """This recipe with some keys of its sections changed."""
         document = self.model_dump()
+        document["data"]["database"] = self.data.database
         for key, change in changes.items():
             document[key] = document[key] | change if isinstance(change, dict) else change
         return parse(Recipe, document)

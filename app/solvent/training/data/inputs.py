@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from solvent.errors import Fault, InputError
+from solvent.errors import Fault, InputError, OpenQuestionsError, Question
 from solvent.fields.frames import read_cells
 from solvent.fields.rows import Faults, check
 from solvent.fields.schema import Field, Schema
+from solvent.notes import Note
 from solvent.training.data import inference, names, screening
+from solvent.training.data.protected import find_protected
 from solvent.training.field_rule import FieldRule
 from solvent.training.recipe import Data, Recipe
 from solvent.values import Bools, Floats
@@ -26,27 +28,40 @@ class Inputs:
     """The recipe's id column, or else the one that is taken for it."""
     other_ids: list[str]
     left_out: dict[str, str]
+    protected: tuple[str, ...]
+    """To be tested for adverse impact, whether they are held out or kept."""
+    period_columns: list[str]
+    """The time column, or else those that may be it."""
+    notes: tuple[Note, ...] = ()
 
 
 def read_inputs(recipe: Recipe, frame: pl.DataFrame, wanted: Bools) -> Inputs:
     """Rows that are not `wanted` are read, since they serve as history, but decide nothing."""
     data, used = recipe.data, frame.filter(wanted)
     left_out = dict.fromkeys(data.ignore, "it is to be ignored")
-    left_out |= dict.fromkeys(data.protected, "it is held out for the fairness check")
-    roles = {data.target, data.id, data.time, data.weight, data.benchmark, *left_out}
+    given = (data.target, data.id, data.time, data.weight, data.count, data.repaid, data.benchmark)
+    left_out = {name: why for name, why in left_out.items() if name != data.repaid}
+    shown = find_protected(used.drop(filter(None, {*given, *left_out})), data.entity)
+    held_out = {
+        name: f"it shows {attribute}, so it is only tested for adverse impact. --keep puts it back"
+        for name, attribute in shown.items()
+    } | dict.fromkeys(data.protected, "it is held out for the fairness check")
+    left_out |= {name: why for name, why in held_out.items() if name not in data.keep}
+    roles = {*given, *left_out}
     fields, screened = [], []
     for column in used.drop(filter(None, roles)):
         if column.name not in data.keep and (some := _some_of_many_texts(column)) is not None:
             field = inference.declare(some, FieldRule(type="category"))
             screened.append((field, np.arange(float(len(field.categories)))))
         else:
-            fields.append(inference.declare(column, recipe.fields.get(column.name, FieldRule())))
+            rule = recipe.fields.get(column.name, FieldRule())
+            fields.append(inference.declare(column, rule, data.special_codes))
     x, faults = read_cells(fields, frame)
     # A filter leaves holes in row numbers, so numbers are judged on all the rows.
     screened += [
         (field, x[:, j] if field.kind == "number" else x[wanted, j])
         for j, field in enumerate(fields)
-        if field.name not in data.keep
+        if field.name not in (*data.keep, *recipe.clocks)
     ]
     entity = data.id or _likely_id(data, used, screened)
     entities = used[entity].n_unique() if entity else used.height
@@ -60,7 +75,10 @@ def read_inputs(recipe: Recipe, frame: pl.DataFrame, wanted: Bools) -> Inputs:
     fields, x = [fields[j] for j in kept], x.take(kept, axis=1)
     _require_valid(fields, x, faults, frame, wanted)
     others = [name for name, why in left_out.items() if why == screening.ID]
-    return Inputs(fields, x, entity, others, left_out)
+    dated = (n for n in used.columns if names.is_period(n) or left_out.get(n) == screening.DATES)
+    periods = [n for n in dated if n != data.target and not used[n].has_nulls()]
+    periods = [data.time] if data.time else periods
+    return Inputs(fields, x, entity, others, left_out, tuple(held_out), periods)
 
 
 def _some_of_many_texts(column: pl.Series) -> pl.Series | None:
@@ -86,7 +104,7 @@ def _likely_id(
     ids = [
         field.name
         for field, column in screened
-        if names.is_id(field.name)
+        if names.mentions_id(field.name)
         and screening.why_useless(field, column, frame.height) in screening.IDS
     ]
     ids.sort(key=lambda name: -frame[name].n_unique())
@@ -108,18 +126,20 @@ def _require_valid(
         for fault in faults[row]:
             if wanted[row] and fault.field in used:
                 rows.setdefault((fault, frame[row, fault.field]), []).append(row + 1)
-    if not rows:
-        return
-    shown = list(rows.items())[:_MOST_LISTED]
-    lines = []
-    for (fault, text), at in shown:
-        repeats = f", in {len(at):,} rows" if len(at) > 1 else ""
-        lines.append(f"row {at[0]}, {fault} ('{text}'{repeats})")
-    if len(rows) > len(shown):
-        lines.append(f"and {len(rows) - len(shown):,} other values")
-    listed = "".join(f"\n  {line}" for line in lines)
-    raise InputError(
-        f"Some cells cannot be used (rows count from the first data row):{listed}\n"
-        'Correct or empty them, --ignore the column, or give it type = "category" in a recipe.',
-        [fault for (fault, _), _ in shown],
-    )
+    questions = []
+    for name in dict.fromkeys(fault.field for fault, _ in rows):
+        cells = [(fault, text, at) for (fault, text), at in rows.items() if fault.field == name]
+        lines = [
+            f"row {at[0]}, {fault} ('{text}'" + (f", in {len(at):,} rows)" if len(at) > 1 else ")")
+            for fault, text, at in cells[:_MOST_LISTED]
+        ]
+        if len(cells) > _MOST_LISTED:
+            lines.append(f"and {len(cells) - _MOST_LISTED:,} other values")
+        listed = "".join(f"\n     {line}" for line in lines)
+        text = (
+            f"Some cells cannot be used (rows count from the first data row):{listed}\n   "
+            'Correct or empty them, --ignore the column, or give it type = "category" in a recipe.'
+        )
+        questions.append(Question("bad_cells", name, text, {"ignore": (name,)}))
+    if questions:
+        raise OpenQuestionsError(questions)

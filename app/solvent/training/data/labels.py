@@ -1,59 +1,133 @@
 """The target: which rows are defaults."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
-from solvent.errors import InputError
+from solvent.errors import InputError, OpenQuestionsError, Question
 from solvent.fields.history import Panel
 from solvent.fields.numbers import MISSING
 from solvent.fields.schema import fold
-from solvent.values import Bools, Floats, Ints
-from solvent.wording import first_few
+from solvent.training.data.outcome_words import YES_OR_NO, means_default
+from solvent.values import Bools, Floats, Ints, Names, names_of
+from solvent.wording import counted, first_few
 
-PLAIN = (
-    ("1", "0"),
-    ("true", "false"),
-    ("yes", "no"),
-    ("y", "n"),
-    ("bad", "good"),
-    ("default", "non_default"),
-    ("default", "non-default"),
-    ("default", "no default"),
-    ("defaulted", "paid"),
-)
-_OPPOSITE = ("good", "paid", "repaid", "approved", "solvent", "performing", "creditability")
-"""Under such a heading, yes or 1 may well mean no default."""
+_MOST_STATUSES = 30
 
 
-def read_target(column: pl.Series, positive: str | None) -> tuple[Floats, str, str]:
-    """1 for a default, 0 for none and NaN for no label; and the values for 1 and for 0."""
-    if column.dtype.is_float():
-        column = column.fill_nan(None)
-    texts = column.cast(pl.String).fill_null("")
-    written = {text: fold(text) for text in texts.unique(maintain_order=True)}
-    values = {key: text.strip() for text, key in written.items() if key not in MISSING}
-    listed = first_few([f"'{text}'" for text in sorted(values.values())], 6)
-    if len(values) != 2:
-        found = f"{len(values)} ({listed})" if values else "none"
-        raise InputError(f"The target '{column.name}' must have two values, and has {found}.")
-    if positive is None:
-        plain = [bad for bad, good in PLAIN if {bad, good} == values.keys()]
-        words = fold(column.name).replace("_", " ").split()
-        inverted = not {"bad", "default", "not"} & {*words, *values} and {*words} & {*_OPPOSITE}
-        if not plain or inverted:
-            raise InputError(
-                f"The target '{column.name}' has the values {listed}. "
-                "Say which one means a default, with --positive."
-            )
-        positive = plain[0]
-    if fold(positive) not in values:
-        raise InputError(f"The target '{column.name}' has no value '{positive}', only {listed}.")
-    codes = {
-        text: float(key == fold(positive)) if key in values else np.nan
-        for text, key in written.items()
+class Labels(NamedTuple):
+    y: Floats
+    """1 for a default, 0 for none, and NaN for neither."""
+    positive: tuple[str, ...]
+    negative: tuple[str, ...]
+
+
+def read_target(
+    column: pl.Series,
+    positive: Names | None = (),
+    negative: Names | None = (),
+    counts: Floats | None = None,
+) -> Labels:
+    """`counts` is how many loans each row stands for."""
+    texts = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
+    texts = texts.fill_null("")
+    table = pl.DataFrame({"text": texts, "rows": np.ones(len(texts)) if counts is None else counts})
+    named = {fold(value) for value in (*names_of(positive), *names_of(negative))} - {""}
+    keys, spelling, sizes = dict[str, str](), dict[str, str](), dict[str, float]()
+    for text, rows in table.group_by("text", maintain_order=True).sum().iter_rows():
+        key = keys[text] = fold(text)
+        if key not in MISSING or key in named:
+            value = spelling.setdefault(key, text.strip())
+            sizes[value] = sizes.get(value, 0) + rows
+    listed = first_few([f"'{value}'" for value in sorted(sizes)], 6)
+
+    def as_written(values: Names | None) -> list[str]:
+        for value in names_of(values):
+            if fold(value) not in spelling:
+                only = f"only {listed}" if sizes else "and is empty"
+                raise InputError(f"The target '{column.name}' has no value '{value}', {only}.")
+        return list(dict.fromkeys(spelling[fold(value)] for value in names_of(values)))
+
+    bad, good = as_written(positive), as_written(negative)
+    if both := {*bad} & {*good}:
+        raise InputError(f"'{min(both)}' is both positive and negative. Remove it from one.")
+    if len(sizes) < 2 or (len(sizes) > _MOST_STATUSES and not (bad and good)):
+        found = f"{len(sizes):,} ({listed})" if sizes else "none"
+        raise InputError(
+            f"The target '{column.name}' must have two values, or a few statuses, and has {found}."
+        )
+    bad, good = _completed(column.name, sizes, bad, good)
+    outcomes = {fold(value): 1.0 for value in bad} | {fold(value): 0.0 for value in good}
+    codes = {text: outcomes.get(key, np.nan) for text, key in keys.items()}
+    y = texts.replace_strict(codes, return_dtype=pl.Float64).to_numpy()
+    return Labels(y, tuple(bad), tuple(good))
+
+
+def undecided_values(column: pl.Series, y: Floats) -> tuple[str, ...]:
+    """The target's values that mean neither outcome, such as `Running`."""
+    texts = column.filter(np.isnan(y)).cast(pl.String).drop_nulls().unique().sort()
+    return tuple({fold(t): t.strip() for t in texts if fold(t) not in MISSING}.values())
+
+
+def _completed(
+    name: str, sizes: dict[str, float], bad: list[str], good: list[str]
+) -> tuple[list[str], list[str]]:
+    rest = [value for value in sizes if value not in (*bad, *good)]
+    if bad and good:
+        return bad, good
+    if not rest:
+        raise InputError(f"Every value of the target '{name}' is given the same outcome.")
+    if len(rest) == 1:
+        return bad or rest, good or rest
+    if len(sizes) > 2:
+        raise OpenQuestionsError([_which_statuses(name, sizes, bad, good)])
+    default = _the_default(name, sizes)
+    return [default], [value for value in rest if value != default]
+
+
+def _the_default(name: str, sizes: dict[str, float]) -> str:
+    """Of two values: the one that says so, or a `yes` that the heading or its rarity bears out."""
+    meanings = {means_default(value): value for value in sizes}
+    if meanings.keys() == {True, False}:
+        return meanings[True]
+    answers = {YES_OR_NO.get(fold(value)): value for value in sizes}
+    likely, why = min(sizes, key=sizes.__getitem__), "Nothing says which one is a default."
+    if answers.keys() == {True, False}:
+        yes, no, heading = answers[True], answers[False], means_default(name)
+        if heading or (heading is None and sizes[yes] < sizes[no]):
+            return yes
+        likely, why = no, f"'{yes}' would be the default, but it is not the smaller class."
+        if heading is False:
+            why = f"Under that heading, '{yes}' may well mean no default."
+    elif True in meanings:
+        likely = meanings[True]
+    text = f"The target '{name}' has the values {_with_sizes(sizes)}. {why} Say which one is."
+    raise OpenQuestionsError([Question("positive", name, text, {"positive": (likely,)})])
+
+
+def _which_statuses(
+    name: str, sizes: dict[str, float], bad: Sequence[str], good: Sequence[str]
+) -> Question:
+    rest = [value for value in sorted(sizes) if value not in (*bad, *good)]
+    answer = {
+        key: tuple(value for value in rest if means_default(value) is meaning) or None
+        for key, meaning, given in (("positive", True, bad), ("negative", False, good))
+        if not given
     }
-    bad = values.pop(fold(positive))
-    return texts.replace_strict(codes, return_dtype=pl.Float64).to_numpy(), bad, values.popitem()[1]
+    text = (
+        f"The target '{name}' has {len(sizes)} statuses: {_with_sizes(sizes)}. Give --positive "
+        "for each that is a default, and --negative for each that is none. Rows with any other "
+        "status, such as loans that still run, are dropped."
+    )
+    return Question("statuses", name, text, answer)
+
+
+def _with_sizes(sizes: dict[str, float]) -> str:
+    return ", ".join(
+        f"'{value}' ({counted(round(sizes[value]), 'row')})" for value in sorted(sizes)
+    )
 
 
 def unfinished(periods: Ints, horizon: int, last: int | Ints) -> Bools:
@@ -65,9 +139,9 @@ def unfinished(periods: Ints, horizon: int, last: int | Ints) -> Bools:
 
 
 def forward_labels(status: Floats, panel: Panel, horizon: int) -> Floats:
-    """For rows that are performing: does a default come within the horizon?
+    """For economies, which never leave the data: does distress start within the horizon?
 
-    A row in default has no label, nor has one whose horizon shows no default but has gaps.
+    A row in distress has no label, nor has one whose horizon shows none but has gaps.
     """
     ahead = np.array([panel.shift(status, -step) for step in range(1, horizon + 1)])
     labels = np.where((ahead == 1).any(axis=0), 1.0, ahead.sum(axis=0))

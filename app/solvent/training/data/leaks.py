@@ -1,26 +1,25 @@
-"""Fields that give the outcome away, and ones that deserve a second look."""
-
-from collections.abc import Collection
+"""Fields that give the outcome away or defy their direction, or deserve a second look."""
 
 import numpy as np
 
-from solvent.errors import Fault, InputError
+from solvent.errors import Question
 from solvent.fields.schema import Field
 from solvent.notes import Note
 from solvent.stats.auc import NotEvaluableError, auc
-from solvent.training.data import names
+from solvent.training.data import slices
 from solvent.training.data.inference import are_whole
+from solvent.training.recipe import Recipe
 from solvent.training.sample import Sample
 from solvent.values import Floats, Ints
 
 LEAK, SUSPECT = 0.995, 0.90
 GAP_LEAK, GAP_SUSPECT = 0.85, 0.60
-_CODES = (-999999, -99999, -9999, -999, -99, -9, -8, -7, -1, 96, 97, 98, 99, 999, 9999, 99999)
+_WRONG_WAY_ERRORS, _WRONG_WAY_AUC = 4, 0.53
 
 
-def screen(sample: Sample, kept: Collection[str], folds: Ints) -> list[Note]:
-    """Stop at the columns that give the outcome away, and return warnings about others."""
-    leaks, warnings = [], []
+def screen(sample: Sample, recipe: Recipe, folds: Ints) -> tuple[list[Question], list[Note]]:
+    """What must be settled before training, and what a person should weigh after it."""
+    data, questions, warnings = recipe.data, list[Question](), list[Note]()
     for j, field in enumerate(sample.fields):
         if field.derived:
             continue
@@ -28,17 +27,24 @@ def screen(sample: Sample, kept: Collection[str], folds: Ints) -> list[Note]:
         gaps = np.isnan(column)
         by_gap = _power(sample.y, gaps.astype(float)) if gaps.any() else 0.5
         by_value = _value_power(field, column, sample.y, folds)
-        why = _why_leak(column, sample.y, by_value, by_gap)
-        if why and field.name not in kept:
-            leaks.append(Fault(field.name, why))
-            continue
-        if names.is_protected(field.name) and field.name not in kept:
-            text = (
-                f"'{field.name}' is in the model, so it can be a reason for a refusal, which "
-                f"lending law may forbid. --protected {_quoted(field.name)} leaves it out and "
-                "tests for adverse impact; --keep confirms it."
-            )
-            warnings.append(Note("protected", text, field.name))
+        if field.name not in data.keep:
+            why = _why_leak(column, sample.y, by_value, by_gap)
+            sliced = not why and data.entity != "economy"
+            pure = slices.find_pure(field, column, sample.y, sample.groups) if sliced else None
+            if pure and pure.apart:
+                why = pure.evidence
+            elif pure:
+                text = (
+                    f"In '{field.name}', {pure.evidence}. Check that the value was not filled in "
+                    "after the outcome."
+                )
+                warnings.append(Note("pure_value", text, field.name))
+            if why:
+                questions.append(_leak(field, why, by_value >= LEAK and not data.id))
+                continue
+            declared = field.name in recipe.fields and recipe.fields[field.name].direction
+            if declared and data.entity != "economy":
+                questions += _wrong_way(field, column, sample.y, declared)
         if by_value >= SUSPECT:
             text = (
                 f"'{field.name}' alone gives AUC {by_value:.3f}. "
@@ -52,22 +58,38 @@ def screen(sample: Sample, kept: Collection[str], folds: Ints) -> list[Note]:
                 f"{sample.y[~gaps].mean():.1%}). Check that it goes missing in the same way in use."
             )
             warnings.append(Note("telling_gaps", text, field.name))
-        if field.kind == "number" and (codes := _likely_codes(sample.ordinary(j))):
-            text = (
-                f"'{field.name}' has values that look like special codes: {codes}. "
-                "If they are, list them under special_codes in a recipe."
-            )
-            warnings.append(Note("likely_codes", text, field.name))
-    if leaks:
-        listed = "".join(f"\n  {leak}" for leak in leaks)
-        flags = " ".join(f"--ignore {_quoted(leak.field)}" for leak in leaks)
-        raise InputError(
-            f"These columns all but give the outcome away:{listed}\nLeave them out with {flags}, "
-            "or use --keep for one that really is known before the outcome. "
-            "If a borrower has several rows, give the column that names it as --id.",
-            leaks,
-        )
-    return warnings
+    return questions, warnings
+
+
+def _leak(field: Field, why: str, may_be_id: bool) -> Question:
+    text = (
+        f"{field.name}: {why}. That gives the outcome away. Leave it out with --ignore, or --keep "
+        "it if it really is known before the outcome."
+    )
+    if may_be_id:
+        text += " If it names a borrower with several rows, give it as --id."
+    if field.expression:
+        text += " It is worked out by the recipe, so to leave it out, remove it there."
+    return Question("leak", field.name, text, {} if field.expression else {"ignore": (field.name,)})
+
+
+def _wrong_way(field: Field, column: Floats, y: Floats, declared: str) -> list[Question]:
+    """Held against a clear trend, a field would be flat, and so lost."""
+    known = field.ordinary(column)
+    column, y = column[known], y[known]
+    if min(y.sum(), (1 - y).sum()) < 10:
+        return []
+    against = auc(y, -field.direction * column)
+    if against.value < max(_WRONG_WAY_AUC, 0.5 + _WRONG_WAY_ERRORS * against.variance**0.5):
+        return []
+    lows = column < column.mean()
+    text = (
+        f"The recipe says that the PD is {declared} in '{field.name}', but the data show the "
+        f"opposite (AUC {against.value:.3f}): {y[lows].mean():.1%} default below its mean, and "
+        f"{y[~lows].mean():.1%} above it. The field would be lost. Correct the direction "
+        "in the recipe, or confirm it with --keep."
+    )
+    return [Question("direction", field.name, text, {"keep": (field.name,)})]
 
 
 def _why_leak(column: Floats, y: Floats, by_value: float, by_gap: float) -> str | None:
@@ -83,10 +105,6 @@ def _why_leak(column: Floats, y: Floats, by_value: float, by_gap: float) -> str 
     if common and y.mean() ** defaults < 1e-9:
         return f"non-defaults share one value, and it differs for {defaults:,.0f} defaults"
     return None
-
-
-def _quoted(name: str) -> str:
-    return name if name.isidentifier() else f'"{name}"'
 
 
 def _power(y: Floats, score: Floats) -> float:
@@ -115,15 +133,3 @@ def _value_power(field: Field, column: Floats, y: Floats, folds: Ints) -> float:
     bad = np.bincount(at, y)[at] - np.bincount(cells, y, size)[cells]
     rows = np.bincount(at)[at] - np.bincount(cells, minlength=size)[cells]
     return max(ranked, auc(y, (bad + y.mean()) / (rows + 1)).value)
-
-
-def _likely_codes(values: Floats) -> list[int]:
-    """Well-known codes that recur, and stand apart from all the other values."""
-    coded = np.isin(values, (*_CODES, 999999, 9999999))
-    rest = values[~coded]
-    if not coded.any() or len(np.unique(rest)) < 3:
-        return []
-    low, high = rest.min(), rest.max()
-    codes, counts = np.unique(values[coded], return_counts=True)
-    apart = ((codes < 0) & (low >= 0)) | (codes > 1.5 * abs(high)) | (codes < -3 * abs(low) - 9)
-    return [int(code) for code in codes[apart & (counts >= 3)]]

@@ -1,42 +1,47 @@
 """What a column's name says about it."""
 
 import re
+import unicodedata
 
 _KEYS = ("no", "nr", "num", "number", "key", "ref")
 _OWNED = re.compile(
     "(customer|cust|client|loan|account|acct|user|member|firm|company|bank|borrower|applicant"
     f"|application|contract|facility|obligor)(id|{'|'.join(_KEYS)})"
 )
+_IDS = {"id", "pk", "uuid", "guid"}
 _CODES = {"code", "zip", "zipcode", "postcode", "naics", "nace", "sic"}
 _PERIODS = {"year", "yr", "fyear", "quarter", "month", "period", "date", "time"}
-_PERSONAL = {"sex", "gender", "race", "ethnicity", "religion", "marital", "marriage", "nationality"}
 
 
-def _words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return re.findall(r"[^\W_]+", spaced.casefold()) or [""]
+def words(name: str) -> list[str]:
+    """In lower case and without accents. Digits are words of their own."""
+    spaced = unicodedata.normalize("NFKD", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    plain = "".join(c for c in spaced.casefold() if not unicodedata.combining(c))
+    return re.findall(r"[^\W\d_]+|\d+", plain) or [""]
 
 
 def is_id(name: str) -> bool:
-    words = _words(name)
-    return "id" in (words[0], words[-1]) or bool(_OWNED.fullmatch("".join(words[-2:])))
+    parts = words(name)
+    if parts[0] in ("pk", "fk", "sk") and len(parts) > 1:  # a database's mark for a key
+        parts = parts[1:]
+    ends = {parts[0], parts[-1]}
+    return not ends.isdisjoint(_IDS) or bool(_OWNED.fullmatch("".join(parts[-2:])))
 
 
 def is_key(name: str) -> bool:
-    """Weaker than `is_id`: a name for an id only if no value repeats."""
-    words = _words(name)
-    return words[-1] in (*_KEYS, "code", "index") or words[0] == "unnamed"
+    """Weaker than `is_id`: a name for an id only if no value repeats, unlike `days_id_issued`."""
+    parts = words(name)
+    return parts[-1] in (*_KEYS, "code", "index") or parts[0] == "unnamed" or mentions_id(name)
+
+
+def mentions_id(name: str) -> bool:
+    return is_id(name) or not _IDS.isdisjoint(words(name))
 
 
 def is_code(name: str) -> bool:
     """Whether whole numbers under this name are labels, and no magnitudes."""
-    return _words(name)[-1] in {"id", *_CODES}
-
-
-def is_protected(name: str) -> bool:
-    """Whether lending law commonly forbids deciding on it. Age is left out: it often may count."""
-    return not _PERSONAL.isdisjoint(_words(name))
+    return words(name)[-1] in {"id", *_CODES}
 
 
 def is_period(name: str) -> bool:
-    return _words(name)[-1] in _PERIODS
+    return words(name)[-1] in _PERIODS

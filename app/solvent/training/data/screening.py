@@ -13,7 +13,7 @@ from solvent.training.data.inference import are_whole
 from solvent.values import Floats
 
 IDS = ID, _ROW_NUMBER, _TEXT = "it is an id", "it is a row number", "it is an id or free text"
-_DATES = "it holds dates, which will be new to the model in use"
+DATES = "it holds dates, which will be new to the model in use"
 _FEW = 20
 """A column with no more values than this is never an id."""
 _SHORT_YEAR = re.compile(r"^(\d\d?[-/]\w+[-/]|[A-Za-z]{3}-)(\d\d)$")
@@ -28,7 +28,7 @@ def why_useless(field: Field, column: Floats, entities: int) -> str | None:
     if not are_whole(values):
         return None
     if _are_dates(field, values):
-        return _DATES
+        return DATES
     if len(values) <= _FEW:
         return None
     if names.is_id(field.name) and len(values) > min(100, len(known) / 10):

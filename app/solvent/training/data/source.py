@@ -3,13 +3,16 @@
 import hashlib
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from solvent.errors import InputError, suggestion
+from solvent.fields.expressions import parse
+from solvent.fields.expressions.frames import evaluate
 from solvent.fields.frames import require_columns
-from solvent.fields.numbers import to_numbers
 from solvent.notes import Note
 from solvent.samples import SAMPLES
+from solvent.tables.queries import Query
 from solvent.tables.reading import Table
 from solvent.training.data.inference import holds_numbers
 from solvent.training.recipe import Data, Recipe
@@ -34,6 +37,8 @@ class TrainingTable(NamedTuple):
 
 
 def load(data: Data) -> TrainingTable:
+    if data.database and data.query:
+        return TrainingTable.of(Table(Query(data.database, data.query), data.read).read())
     if data.file is None:
         if data.sample is None:
             raise InputError("The recipe names no data. Under [data], give a file or a sample.")
@@ -43,6 +48,8 @@ def load(data: Data) -> TrainingTable:
         return TrainingTable.of(SAMPLES[data.sample]().frame, simulated=True)
     table = Table(data.file, data.read)
     frame = table.read()
+    if data.file.is_dir():
+        return TrainingTable.of(frame)._replace(notes=tuple(table.notes))
     with data.file.open("rb") as file:
         return TrainingTable(
             frame, hashlib.file_digest(file, "sha256").hexdigest(), tuple(table.notes)
@@ -52,17 +59,20 @@ def load(data: Data) -> TrainingTable:
 def match_columns(recipe: Recipe, frame: pl.DataFrame) -> Recipe:
     """The recipe in the table's own spelling. A name that the table lacks is an error."""
     changes: dict[str, Any] = {}
-    for key in ("target", "id", "time", "weight", "benchmark"):
+    for key in ("target", "id", "time", "weight", "count", "repaid", "benchmark"):
         if (name := getattr(recipe.data, key)) is not None:
             (changes[key],) = require_columns(frame, [name])
     if len(roles := {*changes.values()}) < len(changes):
-        raise InputError("The target, id, time, weight and benchmark must be different columns.")
+        raise InputError(
+            "The target, id, time, weight, count, repaid and benchmark must be different columns."
+        )
     for key in ("ignore", "keep", "segments", "protected"):
         changes[key] = require_columns(frame, getattr(recipe.data, key))
-    if both := {*changes["keep"]} & {*changes["ignore"], *changes["protected"], *roles}:
+    # To keep the weight is to confirm that it is no count.
+    if both := {*changes["keep"]} & {*changes["ignore"], *roles} - {changes.get("weight")}:
         raise InputError(
-            f"'{both.pop()}' cannot be kept as a field: it is ignored or protected, "
-            "or is the target, id, time or weight."
+            f"'{both.pop()}' cannot be kept as a field: it is ignored, or has another role, such "
+            "as the target, id or time."
         )
     return recipe.replace(
         data=recipe.data.replace(**changes),
@@ -76,20 +86,9 @@ def match_columns(recipe: Recipe, frame: pl.DataFrame) -> Recipe:
 def passes(frame: pl.DataFrame, condition: str) -> Bools:
     """The rows for which an SQL condition is true."""
     try:
-        test = pl.sql_expr(condition)
-        names = list(dict.fromkeys(test.meta.root_names()))
-        typed = pl.DataFrame(
-            pl.Series(name, to_numbers(frame[column])[0], nan_to_null=True)
-            if holds_numbers(frame[column])
-            else frame[column].rename(name)
-            for name, column in zip(names, require_columns(frame, names), strict=True)
-        )
-        result = typed.select(test).to_series()
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f'The filter "{condition}" cannot be applied: {cause}') from error
-    if result.dtype != pl.Boolean or len(result) != frame.height:
-        raise InputError(f'The filter "{condition}" is not a condition on the columns.')
-    if not result.any():
+        passing = evaluate(parse(condition), frame, holds_numbers, condition=True) == 1
+    except InputError as error:
+        raise InputError(f"The filter cannot be applied. {error}", error.faults) from error
+    if not passing.any():
         raise InputError(f'The filter "{condition}" leaves no rows.')
-    return result.fill_null(False).to_numpy()
+    return np.asarray(passing)

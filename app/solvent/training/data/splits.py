@@ -32,14 +32,18 @@ class Partition:
     notes: tuple[Note, ...] = ()
 
 
-def row_groups(x: Floats, ids: Sequence[Ints]) -> Ints:
+def row_groups(x: Floats, ids: Sequence[Ints], y: Floats | None = None) -> Ints:
     """Join the rows that share an id, the entity's first, and rows that copy each other.
 
     An id is given as the first row that has it, which is how `entity_numbers` numbers them.
     """
     rows = np.arange(len(x))
     groups, *others = ids or [rows]
-    for first in (*others, _copies(x)):
+    copies = _copies(x)
+    if y is not None:  # one borrower has one outcome, so these only look alike
+        share = np.bincount(copies, y)[copies] / np.bincount(copies)[copies]
+        copies = np.where((share > 0) & (share < 1), rows, copies)
+    for first in (*others, copies):
         links = np.tile(rows, 2), np.concatenate([groups, first])
         graph = coo_array((np.ones(2 * len(x)), links), (len(x), len(x)))
         _, joined = connected_components(graph, directed=False)
@@ -133,7 +137,7 @@ def partition(
     chosen = None
     if split.holdout > 0 or split.test_from:
         by_time = periods is not None and split.method in ("auto", "time")
-        if by_time and entities is not None and repeats and _label_is_fixed(y, entities):
+        if by_time and recipe.data.target_is_fixed:
             by_time = False
             text = (
                 "The target never changes within an entity, so a split by time would test on "
@@ -153,12 +157,6 @@ def partition(
     return Partition(chosen.train, chosen.test, chosen.description, (*notes, *chosen.notes))
 
 
-def _label_is_fixed(y: Floats, entities: Ints) -> bool:
-    """Whether defaulters carry their label through all their periods."""
-    rows, defaults = np.bincount(entities), np.bincount(entities, y)
-    return bool((defaults > 1).any() and ((defaults == 0) | (defaults == rows)).all())
-
-
 def _at_random(recipe: Recipe, y: Floats, groups: Ints, unit: str) -> Partition | None:
     places, asked = _positions(y, groups, recipe.seed), recipe.split.holdout
     for share in (asked, *np.arange(asked + 0.05, _WIDEST + 0.01, 0.05)):
@@ -172,7 +170,7 @@ def _at_random(recipe: Recipe, y: Floats, groups: Ints, unit: str) -> Partition 
 
 
 def _by_time(recipe: Recipe, y: Floats, periods: Ints, frequency: Frequency) -> Partition | None:
-    split, horizon = recipe.split, recipe.data.horizon
+    split, horizon = recipe.split, recipe.data.outcome.horizon
     known, counts = np.unique(periods, return_counts=True)
     if split.test_from:
         (asked,), _ = read_periods([split.test_from], "test_from", frequency)
