@@ -1,15 +1,12 @@
 """Which version is the champion, and which the challenger."""
 
-import getpass
-import os
-import socket
 from contextlib import suppress
 
 from solvent.errors import BundleError, ConflictError, NotFoundError
 from solvent.registry.catalogue import Catalogue
 from solvent.registry.listing import CHALLENGER, CHAMPION, Listed, Version
 from solvent.scoring.scorer import Scorer
-from solvent.store import promotions
+from solvent.store import actors, promotions
 
 
 def promote(
@@ -69,7 +66,7 @@ def withdraw_challenger(catalogue: Catalogue, name: str, version: int) -> None:
 def _move(
     catalogue: Catalogue, name: str, alias: str, version: int | None, reason: str | None = None
 ) -> None:
-    database, actor = catalogue.database, _actor()  # with the store down, nothing is moved
+    database, actor = catalogue.database, actors.actor()  # with the store down, nothing is moved
     catalogue.registry.set_alias(name, version, alias, actor)
     promotions.record(database, name, alias, version, actor, reason)
     catalogue.listing()  # so that this home's workers and commands need not ask MLflow
@@ -78,11 +75,3 @@ def _move(
 def _needs(scorer: Scorer) -> set[str]:
     inputs = {*scorer.schema.input_names}
     return inputs | {"history"} if scorer.schema.needs_history else inputs
-
-
-def _actor() -> str:
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        user = str(os.getuid())
-    return f"{user}@{socket.gethostname()}"

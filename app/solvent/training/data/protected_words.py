@@ -84,16 +84,16 @@ VOCABULARIES = {
     ),
 }
 
-PERSONS = (
+PERSONS = str.split(
     "applicant borrower customer cust client person holder cardholder owner member user debtor "
     "guarantor director ceo spouse head kunde kunden antragsteller lebens cliente solicitante "
     "emprunteur titular klienta клиента заемщика"
-).split()
-FILLERS = (
+)
+FILLERS = str.split(
     "is has flag flg ind indicator dummy yn code cd status type cat co main primary of or non not "
     "de del du des pct percent share"
-).split()
+)
 """Words that leave the meaning of a name as it is."""
-NO_GROUP = (
+NO_GROUP = str.split(
     "other others unknown none na xna u x o unspecified undisclosed mixed diverse divers"
-).split()
+)
