@@ -52,9 +52,9 @@ def label_rows(
     )
     entities = entity_numbers(frame[data.id]) if data.id else None
     periods, frequency = period_numbers(frame[data.time]) if data.time else (None, None)
-    drops = {
+    drops: dict[str, Bools] = {
         "that the filter excludes": ~wanted,
-        "in which every field is empty": np.isnan(x).all(axis=1),
+        "in which every field is empty": np.asarray(np.isnan(x).all(axis=1)),
     }
     if needs_panel:
         if entities is None or periods is None:

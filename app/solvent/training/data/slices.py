@@ -77,8 +77,8 @@ def _slices(field: Field, column: Floats, y: Floats) -> Iterator[_Slice]:
         return
     below, bad_below = np.r_[0, sizes.cumsum()], np.r_[0, defaults.cumsum()]
     ranges = dict.fromkeys(_clusters(values, below), True)
-    ranges |= {(k, k + 1): True for k in pure if _stands_alone(values, k)}
-    ranges |= {(k, k + 1): False for k in pure if (k, k + 1) not in ranges}
+    ranges |= {(k, k + 1): True for k in pure.tolist() if _stands_alone(values, k)}
+    ranges |= {(k, k + 1): False for k in pure.tolist() if (k, k + 1) not in ranges}
     for (first, end), apart in ranges.items():
         reach = np.clip(below[end] - below[first], 50, 1000)
         start = max(int(below.searchsorted(below[first] - reach, "right")) - 1, 0)
