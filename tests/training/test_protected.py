@@ -4,6 +4,8 @@ import pytest
 
 from solvent.training.candidate import fit_candidate
 from solvent.training.data.protected import attribute_of, find_ages, find_protected
+from solvent.training.learners import LEARNERS
+from solvent.training.recipe import MONOTONE_LEARNERS
 from tests.support import dataset_of
 from tests.training.simulated import book, field_of, stop_for
 
@@ -78,6 +80,10 @@ def test_an_age_that_cannot_be_held_to_that_is_held_out():
         assert "Age" in dataset.recipe.data.protected
     assert stop_for(BOOK, fields={"Age": {"direction": "increasing"}}).answers == {"keep": ("Age",)}
     assert field_of(dataset_of(BOOK, data={"keep": ["Age"]}), "Age").direction == 0
+
+
+def test_the_list_of_monotone_learners_is_the_learners_own():
+    assert {*MONOTONE_LEARNERS} == {"auto", *(n for n, one in LEARNERS.items() if one.monotone)}
 
 
 def test_the_age_of_a_firm_or_a_loan_is_no_persons():

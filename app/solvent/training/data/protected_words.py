@@ -21,7 +21,7 @@ def _vocabulary(stems: str, headings: str, groups: str, doubtful: str) -> Vocabu
 VOCABULARIES = {
     "sex": _vocabulary(
         "gender geschlecht geslacht pohlavi sukupuoli cinsiyet salutation",
-        "sex sexe sexo sesso genero plec kjønn køn anrede civilite φυλο",
+        "sex sexe sexo sesso genero plec płec kjønn køn anrede civilite φυλο",
         "male female males females woman women mrs mme mannlich maennlich weiblich frau homme "
         "femme hombre mujer homem mulher masculino femenino feminino masculin feminin maschio "
         "femmina maschile femminile uomo vrouw kobieta mezczyzna kvinna kvinde мужскои женскии",

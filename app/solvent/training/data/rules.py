@@ -14,8 +14,7 @@ from solvent.notes import Note
 from solvent.training.data import ages, inference, macro, special_codes
 from solvent.training.data.inputs import Inputs, require_fields
 from solvent.training.field_rule import FieldRule
-from solvent.training.learners import LEARNERS
-from solvent.training.recipe import Recipe
+from solvent.training.recipe import MONOTONE_LEARNERS, Recipe
 from solvent.values import Bools, Floats, Ints
 
 
@@ -94,7 +93,7 @@ def _with_codes(
 
 
 def _why_age_is_held_out(field: Field, column: Floats, learners: Sequence[str]) -> str | None:
-    free = [name for name in learners if name in LEARNERS and not LEARNERS[name].monotone]
+    free = [name for name in learners if name not in MONOTONE_LEARNERS]
     if ages.direction_of_age(field, column) is None:
         cause = "its values are in no known order"
     elif free and not field.direction:
