@@ -34,7 +34,16 @@ Texts = Annotated[
     tuple[Text, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
 ]
 """One value, or a list of them."""
-MONOTONE_LEARNERS = ("auto", "lasso", "linear_svm", "logistic", "scorecard", "symmetric", "xgboost")
+MONOTONE_LEARNERS = (
+    "auto",
+    "lasso",
+    "linear_svm",
+    "logistic",
+    "scorecard",
+    "smooth",
+    "symmetric",
+    "xgboost",
+)
 """Those that can hold a field to a direction. Preparing the data must know without loading them."""
 Setting = bool | int | float | str | list[int]
 
