@@ -80,4 +80,21 @@ def test_screening_finds_what_is_known_to_be_wrong_with_the_public_files():
     )
     loans = prepare(recipe("give_me_some_credit.csv.gz", target="SeriousDlqin2yrs"))
     assert list(loans.left_out.values()) == ["it is a row number"]
-    assert sum("[96, 98]" in warning for warning in texts(loans.warnings)) == 3
+    assert sum(field.special_codes == (96, 98) for field in loans.schema.fields) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "data", "protected"),
+    [
+        ("credit_card.csv", {"target": "default_payment_next_month"}, ("SEX", "MARRIAGE")),
+        ("german.data", {"target": "column_21", "positive": 2}, ()),
+        ("hmeq.sas7bdat", {"target": "BAD"}, ()),
+        ("lending_club_2007.csv.gz", {"target": "loan_status"}, ()),
+        ("bankloan_semicolons.csv", {"target": "Incumprimento"}, ()),
+        ("firm_distress.csv.gz", {"target": "Financial Distress", "id": "Company"}, ()),
+        ("jst_crisis_table.tsv", {"target": "crisis", "ignore": ["crisis_id"]}, ()),
+    ],
+)
+def test_sound_public_files_raise_no_question(file, data, protected):
+    assert prepare(recipe(file, **data)).recipe.data.protected == protected

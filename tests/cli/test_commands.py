@@ -77,7 +77,7 @@ def test_the_command_line_agrees_with_the_service(solvent, client, tmp_path):
     ("columns", "flags", "cause"),
     [
         ({}, ["--target", "defualt"], "Did you mean 'default'?"),
-        ({}, ["--target", "region"], "must have two values"),
+        ({}, ["--target", "region"], "has 3 statuses"),
         ({"default": pl.col("default") + 1}, ["--target", "default"], "--positive"),
         ({}, ["--target", "default", "--learner", "magic"], "no learner 'magic'"),
         ({}, ["--target", "default", "--holdout", "2"], "holdout"),

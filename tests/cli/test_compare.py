@@ -134,7 +134,7 @@ def test_the_test_set_has_no_say_in_the_choice(home, tmp_path):
 def test_a_learner_that_cannot_hold_directions_is_compared_but_not_served(home, solvent, file):
     recipe = recipe_of(file).updated({"fields": {"equity_ratio": {"direction": "decreasing"}}})
     (path := file.with_suffix(".toml")).write_text(recipe.to_toml())
-    assert "without the recipe's directions: lda." in solvent("compare", path, *TWO).out
+    assert "without the fields' directions: lda." in solvent("compare", path, *TWO).out
     assert "cannot hold 'equity_ratio'" in solvent("train", path, *TWO).err
 
 

@@ -24,9 +24,9 @@ SCATTERED = ROW * 7919 % 3001
     "values", [("bad", "good"), ("Yes", " no"), ("TRUE", "FALSE"), ("1.0", "0"), ("Y", "N")]
 )
 def test_plain_targets_are_understood(values):
-    y, positive, _ = read_target(pl.Series("outcome", [*values, None]), None)
-    np.testing.assert_array_equal(y, [1, 0, np.nan])
-    assert positive == values[0]
+    y, positive, _ = read_target(pl.Series("outcome", [*values, values[1], None]))
+    np.testing.assert_array_equal(y, [1, 0, 0, np.nan])
+    assert positive == (values[0],)
 
 
 @pytest.mark.parametrize(("name", "values"), [("y", ("2", "1")), ("is_good", ("0", "1"))])
@@ -175,21 +175,6 @@ def test_a_population_rate_does_not_hide_a_rise_in_defaults():
     assert found == pytest.approx(sigmoid(logit(np.array(0.01)) + rise))
 
 
-def test_likely_codes_are_pointed_out():
-    coded = pl.when(ROW % 50 == 0).then(-9).otherwise("receivable_days")
-    (warning,) = texts(dataset_of(FIRMS.with_columns(receivable_days=coded)).warnings)
-    assert "'receivable_days'" in warning
-    assert "[-9]" in warning
-
-
-def test_a_protected_attribute_is_pointed_out_until_it_is_settled():
-    frame = FIRMS.with_columns(OwnerGender=ROW % 2, Essex=ROW % 3)
-    (warning,) = texts(dataset_of(frame).warnings)
-    assert "--protected OwnerGender" in warning
-    for key in ("protected", "keep"):
-        assert not dataset_of(frame, data={key: ["OwnerGender"]}).warnings
-
-
 @pytest.mark.parametrize(
     ("sections", "hint"),
     [
@@ -222,7 +207,7 @@ def test_a_time_split_drops_rows_whose_horizon_reaches_the_test_set():
 
 def test_a_label_that_never_changes_within_an_entity_is_split_by_entity():
     ever = BANKS.with_columns(pl.max("default").over("bank_id"))
-    dataset = dataset_of(ever, data=PANEL, split={"test_from": 2021})
+    dataset = dataset_of(ever, data=PANEL | {"horizon": 2}, split={"test_from": 2021})
     assert "entities" in dataset.split
     assert any("never changes" in note for note in texts(dataset.notes))
 

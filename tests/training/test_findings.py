@@ -54,6 +54,7 @@ def test_wangs_network_beats_the_other_models_but_not_logistic():
         {"settings": {"network": {"layers": [64, 64, 64], "dropout": 0.5}}},
         target="column_7",
         positive="B",
+        keep=["column_5"],
     )
     assert rows["network"]["accuracy_at_half"] > 0.97
     assert all(rows["network"]["auc"] >= rows[name]["auc"] for name in others)

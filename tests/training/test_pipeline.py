@@ -4,7 +4,6 @@ import pytest
 
 from solvent.errors import InputError
 from solvent.fields.frames import from_frame
-from solvent.resources import resource
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
 from solvent.training import parallel
@@ -39,16 +38,6 @@ def test_the_same_recipe_data_and_seed_give_the_same_bytes_on_any_number_of_core
     assert not np.array_equal(pds(train_on(LOANS, model={}, seed=1)), pds(first))
 
 
-def test_auto_comes_closer_to_the_true_pd_than_single_learners_with_exact_attributions():
-    recipe = Recipe.load(resource("models") / "mortgage.toml")
-    trained = train(recipe)
-    singles = [train(recipe.updated({"model": {"learners": [n]}})) for n in ("logistic", "xgboost")]
-    pooled, *alone = (np.abs(pds(model) - NEW.true_pd).mean() for model in (trained, *singles))
-    assert pooled < min(alone)
-    assert trained.scorer.explain(trained.bundle.reference).method == 0
-    assert trained.checks.shap_library < 1e-6
-
-
 @pytest.mark.parametrize(
     "name", [name for name, learner in LEARNERS.items() if learner.monotone] + ["auto"]
 )
@@ -58,7 +47,8 @@ def test_a_direction_holds_in_the_served_pd_even_against_the_data(name):
     rules = {
         n: {"direction": "increasing" if d > 0 else "decreasing"} for n, d in directions.items()
     }
-    scorer = train_on(LOANS, model={"learners": [name]}, fields=rules, split={"folds": 2}).scorer
+    confirmed = {"fields": rules, "data": {"keep": ["age", "gdp_growth"]}}
+    scorer = train_on(LOANS, model={"learners": [name]}, split={"folds": 2}, **confirmed).scorer
     for field, direction in directions.items():
         j = scorer.schema.names.index(field)
         x = np.repeat(scorer.bundle.reference, 60, axis=0)

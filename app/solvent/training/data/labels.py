@@ -93,7 +93,7 @@ def _the_default(name: str, sizes: dict[str, float]) -> str:
     if meanings.keys() == {True, False}:
         return meanings[True]
     answers = {YES_OR_NO.get(fold(value)): value for value in sizes}
-    likely, why = min(sizes, key=sizes.__getitem__), "Nothing says which one is a default."
+    likely, why = min(sizes, key=sizes.__getitem__), "They do not say what they mean."
     if answers.keys() == {True, False}:
         yes, no, heading = answers[True], answers[False], means_default(name)
         if heading or (heading is None and sizes[yes] < sizes[no]):
@@ -103,7 +103,10 @@ def _the_default(name: str, sizes: dict[str, float]) -> str:
             why = f"Under that heading, '{yes}' may well mean no default."
     elif True in meanings:
         likely = meanings[True]
-    text = f"The target '{name}' has the values {_with_sizes(sizes)}. {why} Say which one is."
+    text = (
+        f"The target '{name}' has the values {_with_sizes(sizes)}. {why} "
+        "Say which one is a default."
+    )
     raise OpenQuestionsError([Question("positive", name, text, {"positive": (likely,)})])
 
 
