@@ -10,10 +10,12 @@ import polars as pl
 import psycopg
 import pytest
 import sqlglot
+from onnx import TensorProto, helper
 
 from solvent.errors import InputError, SolventError
 from solvent.exchange.exports import engines, export, pmml, points, sql, sql_expressions
 from solvent.exchange.exports.dialects import DUCKDB, POSTGRES, SQLITE, dialect_named, quoted
+from solvent.exchange.exports.onnx_graph import Graph
 from solvent.exchange.exports.onnx_model import model_bytes
 from solvent.exchange.exports.portable import split_points
 from solvent.exchange.exports.probes import probe_rows
@@ -22,6 +24,7 @@ from solvent.fields.curves import Curve
 from solvent.fields.encoder import Encoder
 from solvent.fields.expressions import bind, parse
 from solvent.fields.numbers import to_numbers
+from solvent.interface.model import Model
 from solvent.scoring.bundle import Bundle
 from solvent.scoring.forms.composite import Link, Sum
 from solvent.scoring.forms.trees import Tree, Trees
@@ -38,6 +41,8 @@ RULES = {
     "income": {"group": "means"},
     "debt": {"group": "means", "description": "The borrower's debt"},
 }
+EDGES = ["a / b", "ln(a)", "sqrt(a)", "exp(200 * a)", "exp(-200 * a)", "power(a, b)", "a % b"]
+EDGES += ["power(a, 999 * b)", "ln(0)", "round(a / 3, 2)", "sign(a) * log(b, 8)"]
 MODELS = {
     "scorecard": {"learners": ["scorecard"], "settings": {"scorecard": {"shape": "binned"}}},
     "logistic": {"learners": ["logistic"]},
@@ -83,6 +88,11 @@ def scorer_of(kind):
         return Scorer(trees.replace(form=pool))
     if kind == "deep":
         return Scorer(scorer_of("logistic").bundle.replace(form=deep_trees()))
+    if kind == "alike":  # as an imported model may be
+        bundle = scorer_of("scorecard").bundle
+        *numbers, job = bundle.fields.fields
+        fields = [*numbers, job.replace(categories=("a", "A", "a b", "a  b", *JOBS[:4]))]
+        return Scorer(bundle.replace(fields=bundle.fields.replace(inputs=fields, fields=fields)))
     if kind in ("gap", "refused"):
         bundle = scorer_of("scorecard").bundle
         fields = [f.replace(unseen=kind) if f.categories else f for f in bundle.fields.fields]
@@ -137,7 +147,17 @@ def assert_as_served(scorer, rows, found):
             assert theirs.to_list() == ours.to_list(), theirs.name
 
 
-KINDS = [*MODELS, "derived", "linked", "deep", "gap", "refused", "format 1 auto", "format 1 forest"]
+KINDS = [
+    *MODELS,
+    "derived",
+    "linked",
+    "deep",
+    "gap",
+    "refused",
+    "alike",
+    "format 1 auto",
+    "format 1 forest",
+]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -160,7 +180,7 @@ def test_onnx_gives_the_served_pd(kind):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["scorecard", "logistic", "gap", "refused"])
+@pytest.mark.parametrize("kind", ["scorecard", "logistic", "gap", "refused", "alike"])
 def test_pmml_gives_the_served_points_and_reasons(kind):
     if not shutil.which("java"):
         missing("Java is not installed")
@@ -181,9 +201,7 @@ def assert_pmml_as_served(scorer, rows):
 
 def test_expressions_give_the_same_results_in_each_database(database):
     dialect, run = database
-    edges = ["a / b", "ln(a)", "sqrt(a)", "exp(200 * a)", "exp(-200 * a)", "power(a, b)", "a % b"]
-    edges += ["power(a, 999 * b)", "ln(0)", "round(a / 3, 2)", "sign(a) * log(b, 8)"]
-    program, x = bind([*map(parse, edges + random_expressions(60))], FIELDS), grid()
+    program, x = bind([*map(parse, EDGES + random_expressions(60))], FIELDS), grid()
     query = Query(dialect)
     columns = [query.read("given", query.source(field.name)) for field in FIELDS]
     written = sql_expressions.written(query, program, columns)
@@ -191,6 +209,19 @@ def test_expressions_give_the_same_results_in_each_database(database):
     rows = pl.DataFrame(x, ["a", "b", "region"]).fill_nan(None)
     found = run(query.select(outputs, "borrowers"), rows).cast(pl.Float64)
     np.testing.assert_allclose(found.to_numpy(), program(x), rtol=1e-12)
+
+
+def test_expressions_give_the_same_results_in_onnx():
+    program, x = bind([*map(parse, EDGES + random_expressions(60))], FIELDS), grid()
+    names = [field.name for field in FIELDS]
+    graph = Graph(names)
+    graph("Concat", *map(graph.as_column, graph.program(program, names)), axis=1)
+    given = [helper.make_tensor_value_info(n, TensorProto.DOUBLE, [None]) for n in names]
+    result = helper.make_tensor_value_info(graph.nodes[-1].output[0], TensorProto.DOUBLE, None)
+    body = helper.make_graph(graph.nodes, "test", given, [result], graph.constants)
+    model = helper.make_model(body, ir_version=10, opset_imports=[helper.make_opsetid("", 21)])
+    found = engines.in_onnxruntime(model.SerializeToString(), pl.DataFrame(x, names))["pd"]
+    np.testing.assert_allclose(found.to_numpy(), program(x), rtol=1e-12, atol=1e-300)
 
 
 def test_a_split_falls_where_single_precision_flips():
@@ -282,6 +313,15 @@ def test_an_export_that_differs_is_not_written(tmp_path, monkeypatch):
     with pytest.raises(SolventError, match="'pd' differs"):
         export(scorer_of("boosted"), "sql", tmp_path / "model.sql")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_command_and_python_write_the_same_file(solvent, catalogue, tmp_path):
+    ran = solvent("export", "mortgage", "--format", "sql", "--output", tmp_path / "model.sql")
+    assert (ran.status, "In SQLite" in ran.out, "not run in postgres" in ran.out) == (0, True, True)
+    written = (tmp_path / "model.sql").read_text("utf-8")
+    assert written.startswith("-- Solvent model mortgage, version 1")
+    Model(catalogue, catalogue.load("mortgage")).export("sql", tmp_path / "again.sql")
+    assert (tmp_path / "again.sql").read_text("utf-8") == written
 
 
 PUBLIC = {
