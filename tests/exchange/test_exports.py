@@ -75,7 +75,7 @@ def scorer_of(kind):
             "burden": {"expression": "debt / income"},
             "young": {"expression": f"age < 30 AND {quoted(JOB)} <> '007'"},
         }
-        data = {"ignore": ["debt", JOB]}
+        data = {"ignore": ["debt", JOB], "keep": ["age"]}
         return train_on(
             borrowers(), fields=RULES | derived, data=data, model=MODELS["logistic"]
         ).scorer

@@ -32,7 +32,7 @@ def loans(rows=1500):
 @pytest.fixture(scope="module")
 def scorer():
     fields = LTV | {"young_south": {"expression": "age < 30 AND region = 'south'"}}
-    data = {"ignore": ["loan", "property_value", "region"]}
+    data = {"ignore": ["loan", "property_value", "region"], "keep": ["age"]}
     trained = train_on(loans(), fields=fields, data=data, model=MODEL)
     return Scorer(Bundle.unpack(trained.bundle.pack()))
 
@@ -84,3 +84,8 @@ def test_the_recipe_as_written_out_gives_the_same_fields():
 def test_what_cannot_be_derived_is_named(name, expression, message):
     with pytest.raises(InputError, match=f"'{name}' cannot be worked out.*{message}"):
         dataset_of(loans(), fields={name: {"expression": expression}}, data={"protected": ["age"]})
+
+
+def test_a_persons_age_is_read_only_once_it_is_confirmed():
+    with pytest.raises(InputError, match="being older could raise the PD"):
+        dataset_of(loans(), fields={"old": {"expression": "age > 60"}})

@@ -8,14 +8,15 @@ import polars as pl
 from solvent.errors import InputError
 from solvent.fields.expressions import Expression, bind, parse, resolve
 from solvent.fields.frames import find_column, require_columns
+from solvent.fields.names import name_key
 from solvent.fields.rows import LARGEST
 from solvent.fields.schema import Field
 from solvent.fields.syntax import Node
-from solvent.training.data import inference
+from solvent.training.data import ages, inference
 from solvent.training.field_rule import FieldRule
-from solvent.training.recipe import Recipe
+from solvent.training.recipe import Data, Recipe
 from solvent.training.sample import Sample
-from solvent.values import Ints
+from solvent.values import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class DerivedFields:
     """In the table's own spelling."""
     hidden: tuple[str, ...]
     """Ignored columns that an expression reads: callers send them, and the model sees none."""
+    data: Data
 
     @classmethod
     def of(cls, recipe: Recipe, frame: pl.DataFrame) -> "DerivedFields":
@@ -39,7 +41,8 @@ class DerivedFields:
                 raise InputError(f"The field '{name}' cannot be worked out. {error}") from error
         read = {column for e in expressions.values() for column in e.columns}
         ignored = require_columns(frame, recipe.data.ignore) if rules else []
-        return cls(rules, expressions, tuple(name for name in ignored if name in read))
+        hidden = tuple(name for name in ignored if name in read)
+        return cls(rules, expressions, hidden, recipe.data)
 
     def without(self, recipe: Recipe, frame: pl.DataFrame) -> Recipe:
         if not self.rules:
@@ -74,6 +77,7 @@ class DerivedFields:
         for name, expression in self.expressions.items():
             try:
                 _require_inputs(expression, inputs, left_out)
+                self._require_age_kept(expression, inputs, x)
                 if name in (field.name for field in fields):
                     raise InputError("History makes a field of that name. Give it another.")
                 column = bind([expression], inputs)(x).clip(-LARGEST, LARGEST)
@@ -82,11 +86,27 @@ class DerivedFields:
             except InputError as error:
                 raise InputError(f"The field '{name}' cannot be worked out. {error}") from error
             declared = inference.declare(pl.Series(name, [0.0]), _as_number(self.rules[name]))
-            fields.append(inference.describe(declared, column[train, 0]))
-            fields[-1] = fields[-1].replace(expression=expression)
+            if self.rules[name].macro is None:
+                read = (field for field in inputs if field.name in expression.columns)
+                declared = declared.replace(macro=all(field.macro for field in read))
+            described = inference.describe(declared, column[train, 0])
+            fields.append(described.replace(expression=expression))
             columns.append(column)
         shown = [j for j, field in enumerate(fields) if field.source not in self.hidden]
         return replace(rows, fields=tuple(fields), x=np.hstack(columns)).columns(shown), inputs
+
+    def _require_age_kept(
+        self, expression: Expression, inputs: tuple[Field, ...], x: Floats
+    ) -> None:
+        """The direction that guards an age does not reach what is made from it."""
+        kept = {*map(name_key, self.data.keep)}
+        for field, column in zip(inputs, x.T, strict=True):
+            unconfirmed = field.name in expression.columns and name_key(field.name) not in kept
+            if unconfirmed and ages.is_persons_age(field, column, self.data.entity):
+                raise InputError(
+                    f"It reads '{field.name}', a person's age, so being older could raise the PD. "
+                    "To allow that, list the age under [data] keep."
+                )
 
 
 def _as_number(rule: FieldRule) -> FieldRule:
