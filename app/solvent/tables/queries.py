@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 from uuid import UUID
 
 import polars as pl
-from pydantic import PlainSerializer, PlainValidator
 
 from solvent.errors import InputError
 from solvent.tables.cells import column_names, stripped
@@ -35,25 +34,6 @@ def without_password(url: str) -> str:
     parsed = _parsed(url)
     secrets = [key for key in parsed.query if _SECRET.search(key)]
     return parsed.difference_update_query(secrets)._replace(password=None).render_as_string()
-
-
-class DatabaseUrl(str):
-    """Its text has no password, so nothing that prints or stores a recipe can show one."""
-
-    whole: str
-
-    @classmethod
-    def of(cls, given: object) -> "DatabaseUrl":
-        if isinstance(given, cls):
-            return given
-        url = cls(without_password(str(given)))
-        url.whole = str(given)
-        return url
-
-
-RecipeUrl = Annotated[
-    DatabaseUrl, PlainValidator(DatabaseUrl.of), PlainSerializer(lambda url: url, return_type=Any)
-]
 
 
 @dataclass(frozen=True)
