@@ -30,7 +30,7 @@ def run() -> Iterator[Figure]:
             scorer = model.trained.scorer
             sent = records(scorer.schema, model.frame.head(2000))
             with (
-                _fastapi(model, folder) as peer,
+                peer_server(model, folder) as peer,
                 _mlflow(model, folder) as slow,
                 solvent_server(catalogue, scorer.name, sent, folder) as ours,
             ):
@@ -84,7 +84,7 @@ def _memory(ours: Server, per_second: float) -> Iterator[Figure]:
     )
 
 
-def _fastapi(model: Subject, folder: Path):
+def peer_server(model: Subject, folder: Path):
     model.booster.save_model(folder / "booster.ubj")
     sent = [
         {"id": str(k), "features": {f"x{j}": v for j, v in enumerate(row)}}

@@ -23,14 +23,22 @@ BIN = Path(sys.executable).parent
 # A server gets one core, whatever threads it starts, and the load comes from another.
 _SERVER_CORE, _LOAD_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 _SCRIPT = """
-local requests, at = {}, 0
+local requests, at, run = {}, 0, ""
 function init(args)
   local headers = {["Content-Type"] = "application/json", ["Authorization"] = "Bearer " .. args[2]}
+  if args[3] ~= "" then headers["Idempotency-Key"] = "<key>" end
+  run = args[3]
   for body in io.lines(args[1]) do
-    table.insert(requests, wrk.format("POST", nil, headers, body))
+    local whole = wrk.format("POST", nil, headers, body)
+    local first, last = whole:find("<key>", 1, true)
+    table.insert(requests, first and {whole:sub(1, first - 1), whole:sub(last + 1)} or whole)
   end
 end
-function request() at = at % #requests + 1; return requests[at] end
+function request()
+  at = at + 1
+  local one = requests[at % #requests + 1]
+  return run == "" and one or one[1] .. run .. at .. one[2]
+end
 function done(summary, latency)
   local e = summary.errors
   print("RESULT", summary.requests, summary.duration, latency:percentile(50), e.status + e.timeout)
@@ -54,13 +62,15 @@ class Server:
     bodies: Path
     key: str
 
-    def load(self, connections: int, seconds: int) -> Load:
+    def load(self, connections: int, seconds: int, keyed: bool = False) -> Load:
+        """A `keyed` call has an `Idempotency-Key` of its own."""
         if not shutil.which("wrk"):
             raise SystemExit("This benchmark needs `wrk` on the PATH.")
         (script := self.bodies.with_suffix(".lua")).write_text(_SCRIPT)
         options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", f"-s{script}"]
+        given = [self.url, self.bodies, self.key, os.urandom(12).hex() if keyed else ""]
         printed = subprocess.check_output(
-            ["taskset", "-c", str(_LOAD_CORE), "wrk", *options, self.url, self.bodies, self.key],
+            ["taskset", "-c", str(_LOAD_CORE), "wrk", *options, *given],
             text=True,
         )
         calls, microseconds, median, failed = map(float, printed.partition("RESULT")[2].split())
@@ -118,6 +128,7 @@ def solvent_server(catalogue: Catalogue, name: str, records: list, folder: Path,
     key = keys.create(catalogue.database, name, ["score", "read"])
     command, route = [BIN / "solvent", "serve"], f"/v1/models/{name}/score"
     home = {"SOLVENT_HOME": str(catalogue.settings.home)}
+    home["SOLVENT_DATABASE_URL"] = catalogue.settings.database_url or ""
     return server(command, route, records, folder / "ours", home, key, pinned)
 
 

@@ -9,8 +9,9 @@ from functools import cache
 
 import numpy as np
 import orjson
+import polars as pl
 import xgboost as xgb
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel
 
 app = FastAPI()
@@ -42,6 +43,17 @@ async def score(borrower: Borrower) -> Response:
     shap = {"base": base, "values": dict(zip(borrower.features, values, strict=True))}
     result = {"id": borrower.id, "pd": pd, "label": pd > 0.2, "shap": shap}
     return Response(orjson.dumps(result), media_type="application/json")
+
+
+@app.post("/batch")
+async def batch(request: Request) -> Response:
+    """A CSV of ids and the trees' columns in, and one of PDs and contributions out."""
+    frame = pl.read_csv(await request.body())
+    model = _load_pyfunc(os.environ["BOOSTER"])
+    shap = model.predict(frame.drop("id").to_numpy())
+    pd = 1 / (1 + np.exp(-shap.sum(axis=1)))
+    results = pl.DataFrame(shap).with_columns(id=frame["id"], pd=pd, label=pd > 0.2)
+    return Response(results.write_csv(), media_type="text/csv")
 
 
 async def empty(scope, receive, send) -> None:
