@@ -12,6 +12,7 @@ from solvent.fields.records import record_id
 from solvent.fields.rows import NEW_CATEGORY, Rows
 from solvent.fields.schema import UNSEEN, Schema
 from solvent.scoring.scorer import Scorer
+from solvent.store.blocks import Features
 from solvent.store.borrowers import borrower_key
 from solvent.store.decisions import single
 from solvent.store.entries import DECISION, Entry
@@ -62,26 +63,30 @@ def borrower_of(schema: Schema, record: Any) -> str | None:
     return record_id({"id": features.get(schema.id_column)}) if isinstance(features, dict) else None
 
 
-def features_of(schema: Schema, frame: pl.DataFrame) -> pl.DataFrame:
+def features_of(schema: Schema, frame: pl.DataFrame) -> Features:
     """A table's rows as the features for which `/score` gives the same results."""
     x, _ = read_cells(schema.inputs, frame)
     columns = require_columns(frame, schema.input_names)
-    inputs = []
-    for j, (field, column) in enumerate(zip(schema.inputs, columns, strict=True)):
-        values = pl.Series(field.name, x[:, j], nan_to_null=True)
-        if field.kind == "category":
-            text = frame[column].cast(pl.String)
-            values = pl.select(pl.when(values.is_not_null()).then(text)).to_series()
-        inputs.append(values.alias(field.name))
     read = {*columns, *schema.input_names}
-    return pl.DataFrame([*(column for column in frame if column.name not in read), *inputs])
+    features: dict[str, pl.Series | Floats] = {n: frame[n] for n in frame.columns if n not in read}
+    for field, column, values in zip(schema.inputs, columns, x.T, strict=True):
+        if field.kind == "category":
+            gaps = np.flatnonzero(np.isnan(values))
+            features[field.name] = frame[column].cast(pl.String).clone().scatter(gaps, None)
+        else:
+            features[field.name] = values
+    return features
+
+
+def feature_rows(schema: Schema, frame: pl.DataFrame) -> list[dict[str, Any]]:
+    return pl.DataFrame(features_of(schema, frame), nan_to_null=True).to_dicts()
 
 
 def records_of(schema: Schema, frame: pl.DataFrame, rows: Rows) -> list[dict[str, Any]]:
     """The same as whole records, with their ids and histories."""
     found = ids_of(schema, frame)
     ids = [None] * frame.height if found is None else found.to_list()
-    features = features_of(schema, frame).to_dicts()
+    features = feature_rows(schema, frame)
     records = [{"id": i, "features": row} for i, row in zip(ids, features, strict=True)]
     if schema.needs_history:
         for record, history in zip(records, _histories(schema, frame, features, rows), strict=True):

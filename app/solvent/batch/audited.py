@@ -13,14 +13,14 @@ from solvent.batch.parts import Part, ScoreOptions
 from solvent.batch.scored import ScoredPart, score_part
 from solvent.scoring.results import layout
 from solvent.scoring.scorer import Scorer
-from solvent.store.blocks import Decided, decision_ids, record_text
+from solvent.store.blocks import Decided, Features, decision_ids, record_text
 from solvent.store.borrowers import borrower_key
 from solvent.store.decisions import entries_of
 from solvent.store.entries import Entry
 from solvent.store.retries import for_refused
 
 AUDITED_ROWS = 2_000
-"""To a part that goes into the audit trail. Other writers wait while one is stored."""
+"""To a part of a job, which is stored with its result. Other writers wait meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def audited_records(
 
 def _audited(
     scored: ScoredPart,
-    inputs: pl.DataFrame | pl.Series,
+    inputs: Features | pl.Series,
     borrowers: Sequence[str | None],
     origin: Origin,
     batch: str,

@@ -11,7 +11,7 @@ import polars as pl
 
 from solvent import limits
 from solvent.audit.decisions import Origin, about
-from solvent.batch.audited import AUDITED_ROWS, AuditedPart, audited_part, audited_records
+from solvent.batch.audited import AuditedPart, audited_part, audited_records
 from solvent.batch.parts import ScoreOptions, parts_of
 from solvent.batch.scored import ScoredPart
 from solvent.errors import Fault, InputError
@@ -29,6 +29,8 @@ from solvent.tables.text import naming_the_encoding
 from solvent.tables.writing import Format, assemble, encode
 
 _TOO_MANY = "The batch has more than {} rows", "Send it as a file; to score it, as a job."
+PART_ROWS = 8_000
+"""Enough to make a part's overhead small. Other writers wait while one is stored."""
 Parts = Iterator[AuditedPart]
 
 
@@ -108,7 +110,7 @@ def parse_records(body: bytes) -> tuple[list[Any], dict[str, Any]]:
 def _file(scorer: Scorer, call: Call, table: Table) -> Parts:
     # All of it is read first: a file that is refused leaves no decisions.
     parts = []
-    for part in parts_of(table.frames(), scorer.schema, most=AUDITED_ROWS):
+    for part in parts_of(table.frames(), scorer.schema, most=PART_ROWS):
         limits.require(part.first_row + part.frame.height - 1, limits.BATCH_ROWS, *_TOO_MANY)
         parts.append(part)
     return (audited_part(scorer, call.options, part, call.origin, call.id) for part in parts)
@@ -118,8 +120,8 @@ def _records(scorer: Scorer, call: Call) -> Parts:
     if call.options.carry:
         raise InputError.of([Fault("carry", "is for files; JSON records come back with their id")])
     records, _ = parse_records(call.body)
-    for start in range(0, max(len(records), 1), AUDITED_ROWS):
-        some = records[start : start + AUDITED_ROWS]
+    for start in range(0, max(len(records), 1), PART_ROWS):
+        some = records[start : start + PART_ROWS]
         scores = scorer.score(from_records(scorer.schema, some), call.options.explain)
         ids = pl.Series("id", [record_id(record) for record in some], dtype=pl.String)
         scored = ScoredPart(scorer, scores, start + 1, ids)

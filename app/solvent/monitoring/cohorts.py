@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 from solvent.scoring.scorer import Scorer
@@ -20,7 +21,7 @@ _ROW = np.dtype(
     ]
 )
 NOBODY = -1
-"""In place of the hash of an id, for a decision that had none. No hash is ever −1."""
+"""In place of the hash of an id, for a decision that had none. No hash is negative."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class CohortBuilder:
 
     def add(
         self,
-        borrowers: Sequence[str | None],
+        borrowers: Sequence[str | None] | pl.Series,
         pd: ArrayLike,
         y: ArrayLike,
         challenger: ArrayLike,
@@ -67,11 +68,17 @@ class CohortBuilder:
     ) -> None:
         """What is not known is None or NaN. `challenger` is its version."""
         rows = np.empty(len(borrowers), _ROW)
-        rows["borrower"] = [hash(borrower) if borrower else NOBODY for borrower in borrowers]
+        ids = pl.Series(borrowers, dtype=pl.String)
+        rows["borrower"] = ids.hash().to_numpy() >> 1
+        rows["borrower"][(ids.fill_null("") == "").to_numpy()] = NOBODY
         rows["pd"], rows["y"], rows["month"] = pd, y, month
         rows["challenger"], rows["challenger_pd"] = challenger, challenger_pd
-        first = _first(rows, self._seen)
-        for counts, bins, column in zip(self._counts, self._bins, cells[first].T, strict=True):
+        first = _first(rows)
+        named = rows["borrower"][first & (rows["borrower"] != NOBODY)].tolist()
+        if again := self._seen.intersection(named):
+            first &= ~np.isin(rows["borrower"], list(again))
+        self._seen.update(named)
+        for counts, bins, column in zip(self._counts, self._bins, cells.T[:, first], strict=True):
             counts += bins.count(column)
         self._latest.append(rows[first])
         self._known.append(rows[~np.isnan(rows["y"])])
@@ -80,16 +87,12 @@ class CohortBuilder:
     def cohort(self) -> Cohort:
         latest, known = np.concatenate(self._latest), np.concatenate(self._known)
         known = known[np.argsort(known["month"], kind="stable")]
-        known = known[_first(known, set())]
+        known = known[_first(known)]
         return Cohort(self.scorer, self._decisions, latest, known, self._counts)
 
 
-def _first(rows: np.ndarray, seen: set[int]) -> Bools:
-    """The rows whose borrower is not yet among those seen, to which they are added."""
-    first = np.ones(len(rows), bool)
-    for row, borrower in enumerate(rows["borrower"].tolist()):
-        if borrower in seen:
-            first[row] = False
-        elif borrower != NOBODY:
-            seen.add(borrower)
+def _first(rows: np.ndarray) -> Bools:
+    """Each borrower's first row, and every row that has no borrower."""
+    first: Bools = rows["borrower"] == NOBODY
+    first[np.unique(rows["borrower"], return_index=True)[1]] = True
     return first

@@ -10,7 +10,7 @@ import orjson
 import polars as pl
 from pydantic_core import from_json
 
-from solvent.audit.decisions import features_of
+from solvent.audit.decisions import feature_rows
 from solvent.errors import InputError
 from solvent.fields.frames import from_frame
 from solvent.fields.records import from_records
@@ -108,7 +108,7 @@ def _rows(schema: Schema, records: list[Any], from_file: bool) -> Rows | None:
         frame = pl.DataFrame([record["features"] for record in records], infer_schema_length=None)
         if not schema.needs_history:
             return from_frame(schema, frame)
-        pairs = zip(records, features_of(schema, frame).to_dicts(), strict=True)
+        pairs = zip(records, feature_rows(schema, frame), strict=True)
     except InputError:  # the file lacks one of its columns
         return None
     return from_records(schema, [record | {"features": read} for record, read in pairs])

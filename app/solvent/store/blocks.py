@@ -5,7 +5,7 @@
 
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,6 +21,8 @@ from solvent.store.entries import Entry
 from solvent.values import Floats, Ints
 
 _Columns = dict[str, pl.Series]
+Features = Mapping[str, pl.Series | Floats]
+"""A table by its columns. In an array, NaN is a gap."""
 
 
 def decision_id(batch: str, row: int) -> str:
@@ -52,8 +54,8 @@ class Decided:
     borrowers: pl.Series
     """As they are searched for."""
     cells: Floats
-    inputs: pl.DataFrame | pl.Series
-    """A table of features, or each record's JSON."""
+    inputs: Features | pl.Series
+    """Or each record's JSON."""
     output: Layout
     from_file: bool
     """In a file, a column that the model did not read may be text that stands for numbers."""
@@ -65,19 +67,25 @@ class Decided:
         """`at` rises."""
         if len(at) == len(self):
             return self
-        # A slice of a frame costs the same whatever its size, and far less than a gather.
-        run = len(at) and at[-1] - at[0] + 1 == len(at)
-        some: Any = slice(int(at[0]), int(at[-1]) + 1) if run else at
-        columns = self.rows, self.ids, self.borrowers, self.cells, self.inputs
-        rows, ids, borrowers, cells, inputs = (column[some] for column in columns)
-        taken = rows, ids, borrowers, cells, inputs, _taken(self.output, at)
+        is_run = len(at) and at[-1] - at[0] + 1 == len(at)
+        some: Any = slice(int(at[0]), int(at[-1]) + 1) if is_run else at  # which copies nothing
+        inputs: Features | pl.Series
+        if isinstance(self.inputs, pl.Series):
+            inputs = self.inputs[some]
+        else:
+            inputs = {name: column[some] for name, column in self.inputs.items()}
+        whose = self.rows[some], self.ids[some], self.borrowers[some]
+        taken = *whose, self.cells[some], inputs, _taken(self.output, at)
         return Decided(self.batch, self.request_id, *taken, self.from_file)
 
     def records(self) -> list[str]:
         if isinstance(self.inputs, pl.Series):
             return self.inputs.to_list()
-        pairs = zip(self.ids, self.inputs.iter_rows(named=True), strict=True)
-        return [record_text({"id": sent, "features": features}) for sent, features in pairs]
+        names, columns = list(self.inputs), map(_listed, self.inputs.values())
+        return [
+            record_text({"id": sent, "features": dict(zip(names, values, strict=True))})
+            for sent, *values in zip(self.ids.to_list(), *columns, strict=True)
+        ]
 
     def results(self) -> list[dict[str, Any]]:
         made = np.array([decision_id(self.batch, row) for row in self.rows.tolist()], object)
@@ -88,7 +96,7 @@ class Decided:
         """`about` gives the caller and the model."""
         data = {"row": pl.Series(self.rows), "borrower": self.borrowers}
         cells = np.ascontiguousarray(self.cells.T)
-        data |= {f"cell {j}": pl.Series(column) for j, column in enumerate(cells)}
+        data |= {f"cell {j}": pl.Series(column) for j, column in enumerate(_narrowed(cells))}
         body = {"id": self.ids}
         output = {
             key: _folded(leaf, body if type(leaf) is dict else data, f"result {key}")
@@ -140,7 +148,7 @@ class Block:
     @property
     def cells(self) -> Floats:
         count = self._document["cells"]
-        return np.array([self._data[f"cell {j}"].to_numpy() for j in range(count)]).T
+        return np.array([self._data[f"cell {j}"].to_numpy() for j in range(count)], float).T
 
     def values(self, key: str) -> Sequence[Any]:
         """Of one top-level key of the results, or None for each where there is no such key."""
@@ -152,16 +160,11 @@ class Block:
     def decided(self) -> Decided:
         columns, document = self._data | pl.read_ipc(self.entry.body).to_dict(), self._document
         cells, features = self.cells, document["features"]
-        inputs: pl.DataFrame | pl.Series
+        inputs: Features | pl.Series
         if features is None:
             inputs = columns["record"]
         else:
-            inputs = pl.DataFrame(
-                pl.Series(name, cells[:, at], nan_to_null=True)
-                if type(at) is int
-                else columns[at].alias(name)
-                for name, at in features.items()
-            )
+            inputs = {n: cells[:, at] if type(at) is int else columns[at] for n, at in features.items()}
         output = {key: _opened(node, columns) for key, node in document["output"].items()}
         held = self.rows, columns["id"], self.borrowers, cells, inputs, output
         return Decided(self.batch, document["request_id"], *held, self.from_file)
@@ -181,23 +184,38 @@ def _packed(columns: _Columns) -> bytes:
     return buffer.getvalue()
 
 
+def _narrowed(cells: Floats) -> list[np.ndarray]:
+    """Each field in single precision, where that loses nothing: it unpacks twice as fast."""
+    with np.errstate(over="ignore"):
+        single = cells.astype(np.float32)
+    exact = (single.astype(float).view(np.int64) == cells.view(np.int64)).all(axis=1)
+    return [a if same else b for a, b, same in zip(single, cells, exact.tolist(), strict=True)]
+
+
+def _listed(column: pl.Series | Floats) -> list[Any]:
+    if isinstance(column, pl.Series):
+        return column.to_list()
+    return [None if value != value else value for value in column.tolist()]
+
+
 def _features(
-    inputs: pl.DataFrame | pl.Series, cells: Floats, body: _Columns
+    inputs: Features | pl.Series, cells: Floats, body: _Columns
 ) -> dict[str, int | str] | None:
     """Where each feature is kept: most are the same as a field's cells, and are not kept again."""
     if isinstance(inputs, pl.Series):
         body["record"] = inputs
         return None
     same, found = {column.tobytes(): j for j, column in enumerate(cells)}, dict[str, int | str]()
-    for k, column in enumerate(inputs):
-        values = column.to_numpy() if column.dtype == pl.Float64 else np.empty(0)
-        if values.tobytes() in same and np.isnan(values).sum() == column.null_count():
-            found[column.name] = same[values.tobytes()]
-            continue
-        # A column of categories would bring its whole list of them, whoever is purged.
-        listed = isinstance(column.dtype, pl.Categorical | pl.Enum)
-        body[f"feature {k}"] = column.cast(pl.String) if listed else column
-        found[column.name] = f"feature {k}"
+    for k, (name, column) in enumerate(inputs.items()):
+        if isinstance(column, pl.Series):
+            # A column of categories would bring its whole list of them, whoever is purged.
+            listed = isinstance(column.dtype, pl.Categorical | pl.Enum)
+            body[f"feature {k}"] = column.cast(pl.String) if listed else column
+        elif (j := same.get(column.tobytes())) is not None:
+            found[name] = j
+        else:
+            body[f"feature {k}"] = pl.Series(column, nan_to_null=True)
+        found.setdefault(name, f"feature {k}")
     return found
 
 

@@ -19,6 +19,8 @@ from solvent.store.entries import DECISION, Entry, Stored
 from solvent.store.search import Header
 from solvent.values import Ints
 
+BLOCK_ROWS = 2_000
+"""A search unpacks a whole block to give one row of it."""
 FEWEST_IN_A_BLOCK = 50
 """A block takes as long to open as this many single entries."""
 _CURSOR = re.compile(r"([0-9]{1,18})\.([0-9]{1,18})")
@@ -105,7 +107,8 @@ def answer_in(entry: Entry) -> bytes:
 
 def entries_of(about: Entry, decided: Decided) -> list[Entry]:
     if len(decided) >= FEWEST_IN_A_BLOCK:
-        return [decided.block(about)]
+        blocks = np.array_split(np.arange(len(decided)), -(-len(decided) // BLOCK_ROWS))
+        return [decided.take(at).block(about) for at in blocks]
     document = {"request_id": decided.request_id, "file": decided.from_file}
     rows = decided.borrowers, decided.cells, decided.records(), decided.results()
     return [

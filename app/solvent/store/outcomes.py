@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+import polars as pl
 
 from solvent.store import borrowers, marks, search
 from solvent.store.blocks import Block, decision_id
@@ -35,7 +36,7 @@ class Observed(NamedTuple):
 
     version: int
     uid: str
-    borrowers: Sequence[str | None]
+    borrowers: Sequence[str | None] | pl.Series
     times: Floats
     cells: Floats
     results: Mapping[str, Sequence[Any]]
@@ -107,7 +108,7 @@ def _of_block(stored: Stored, known: Marks, keys: Sequence[str]) -> Observed:
     return Observed(
         entry.version or 0,
         entry.uid,
-        block.borrowers.to_list()[::-1],
+        block.borrowers.reverse(),
         np.full(entry.block_rows, stored.time),
         block.cells[::-1],
         {key: block.values(key)[::-1] for key in keys},
