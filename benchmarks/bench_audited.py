@@ -63,12 +63,16 @@ def run() -> Iterator[Figure]:
 
 def _single_calls(database: Database, lite: Server, full: Server, was: Server) -> Iterator[Figure]:
     turns = [(was, False), (lite, False), (lite, True), (full, True)]
-    rounds = [[s.load(32, SECONDS, keyed).per_second for s, keyed in turns] for _ in range(1 + ROUNDS)]
+    rounds = [
+        [s.load(32, SECONDS, keyed).per_second for s, keyed in turns] for _ in range(1 + ROUNDS)
+    ]
     before, plain, keyed, on_postgres = np.median(rounds[1:], axis=0)  # the first warms them up
     work, first = "`/score`, calls per second", "no key, SQLite"
     yield Figure.ratio(f"{work}: {first}", plain, earlier.NAME, before, at_least=1)
     yield Figure.ratio(f"{work}: a key on each, SQLite", keyed, first, plain, at_least=0.9)
-    yield Figure.ratio(f"{work}: a key on each, PostgreSQL", on_postgres, first, plain, at_least=0.7)
+    yield Figure.ratio(
+        f"{work}: a key on each, PostgreSQL", on_postgres, first, plain, at_least=0.7
+    )
     alone = _bytes_each(database, lambda: lite.load(32, SECONDS).calls)
     more = _bytes_each(database, lambda: lite.load(32, SECONDS, keyed=True).calls) - alone
     yield Figure("Bytes stored for a single call, SQLite", alone)
@@ -81,7 +85,9 @@ def _files(
     for server in (new, was):  # each starts a process for its first large batch
         _batch(server, "\n".join(file.splitlines()[:3000]))
     size = _bytes_each(database, lambda: _batch(new, file))
-    yield Figure(f"Bytes stored for a decision in a batch, {kind}", size, goal="≤ 400", met=size <= 400)
+    yield Figure(
+        f"Bytes stored for a decision in a batch, {kind}", size, goal="≤ 400", met=size <= 400
+    )
     for route, send in (("`/batch`", _batch), ("A job", _job)):
         own = seconds(lambda send=send: send(new, file))
         before = seconds(lambda send=send: send(was, file), 1)

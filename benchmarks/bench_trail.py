@@ -79,7 +79,9 @@ def fill(database: Database, scorer: Scorer, borrowers: int) -> str:
         batch = new_id()
         for entry, outcomes in made:
             about = decision_id(batch, outcomes["row"][-1])
-            said = Entry(marks.OUTCOME, "loans", scorer.name, subject=about, data=outcomes.tobytes())
+            said = Entry(
+                marks.OUTCOME, "loans", scorer.name, subject=about, data=outcomes.tobytes()
+            )
             with database.transaction() as connection:
                 new = [entry._replace(subject=about), said]
                 trail.append(database, connection, new, [_month(month)] * 2)

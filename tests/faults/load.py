@@ -11,6 +11,7 @@ import httpx2
 from solvent.settings import Settings
 from solvent.store.database import Database
 from solvent.store.decisions import Selection, find
+from tests.monitoring.trail import breaches
 from tests.servers import eventually
 
 QUIET = {"SOLVENT_ACCESS_LOG": "false", "SOLVENT_POLL_SECONDS": "0.2"}
@@ -92,6 +93,7 @@ def assert_stored(answered):
     """Each is in the store, as it was answered."""
     database = Database(Settings())
     stored = {d.id: d.output for d in find(database, Selection())}
+    assert breaches(database) == []
     database.close()
     assert answered
     assert [i for i, sent in answered.items() if json.loads(stored.get(i, "0")) != sent] == []

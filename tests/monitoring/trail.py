@@ -9,10 +9,11 @@ from solvent.audit.decisions import Origin
 from solvent.batch.audited import AUDITED_ROWS, audited_part
 from solvent.batch.parts import ScoreOptions, parts_of
 from solvent.samples.mortgage import mortgage
-from solvent.store import marks, search, trail
+from solvent.store import marks, seals, search, trail
 from solvent.store.blocks import batch_of, decision_id
 from solvent.store.decisions import Cursor, Selection, find
 from solvent.store.entries import new_id
+from solvent.store.verification import Verification
 
 
 def loans(rows, seed, prefix=""):
@@ -43,3 +44,8 @@ def marked(database, kind):
             one = decision_id(batch_of(subject), row) if row else subject
             found[one] = None if np.isnan(value) else value
     return found
+
+
+def breaches(database, *filed):
+    check = Verification(database, seals.at_hand(database.settings), filed)
+    return [breach.text for breach in check.breaches()]

@@ -6,7 +6,7 @@ from typing import Annotated
 import orjson
 from fastapi import APIRouter, Query, Response
 
-from solvent.api.access import Access, ForbiddenError, allow
+from solvent.api.access import Access, allow
 from solvent.api.dependencies import (
     Permitted,
     Service,
@@ -86,7 +86,5 @@ def purge_decisions(
     services: Service, access: Permitted, borrower: Borrower = None, before: Moment = None
 ) -> Purged:
     """Also removes what is kept for retries, shadow scores, outcomes and jobs' files."""
-    if access.models is not None:
-        raise ForbiddenError("A purge reaches every model, so it takes a key that is held to none.")
     what = Purge(borrower, moment(before, "before"))
     return Purged(decisions=purge(services.database, what, access.name))

@@ -62,11 +62,11 @@ def purge(
     from solvent.store import purging
     from solvent.store.database import Database
     from solvent.store.decisions import count
-    from solvent.store.keys import LOCAL
+    from solvent.store.actors import actor
     from solvent.store.times import moment
 
     what = purging.Purge(borrower, moment(before, "--before"))
     database = Database(Settings.existing())
     if not yes:
         typer.confirm(f"Remove {count(database, what.decisions):,} decisions for good?", abort=True)
-    typer.echo(f"Purged {purging.purge(database, what, LOCAL):,} decisions.")
+    typer.echo(f"Purged {purging.purge(database, what, actor()):,} decisions.")

@@ -22,13 +22,13 @@ def outcomes(
     from solvent.monitoring.outcomes import from_file, record
     from solvent.registry.catalogue import Catalogue
     from solvent.settings import Settings
-    from solvent.store.keys import LOCAL
+    from solvent.store.actors import actor
 
     catalogue = Catalogue(Settings.existing())
     sent, notes = from_file(catalogue.load(name), file, read)
     for note in notes:
         typer.echo(note, err=True)
-    receipt = record(catalogue.database, name, sent, LOCAL)
+    receipt = record(catalogue.database, name, sent, actor())
     typer.echo(
         f"{receipt.added:,} added, {receipt.corrected:,} corrected, {receipt.unchanged:,} "
         f"unchanged, {receipt.unknown:,} not yet known, {receipt.unmatched:,} unmatched."

@@ -164,7 +164,9 @@ class Block:
         if features is None:
             inputs = columns["record"]
         else:
-            inputs = {n: cells[:, at] if type(at) is int else columns[at] for n, at in features.items()}
+            inputs = {
+                n: cells[:, at] if type(at) is int else columns[at] for n, at in features.items()
+            }
         output = {key: _opened(node, columns) for key, node in document["output"].items()}
         held = self.rows, columns["id"], self.borrowers, cells, inputs, output
         return Decided(self.batch, document["request_id"], *held, self.from_file)
