@@ -18,10 +18,7 @@ def test_a_challenger_reads_a_file_s_number_that_the_champion_does_not(database_
     assert "firm_age" in challenger.scorer.schema.input_names
     for trained in (train_on(firms.drop("firm_age"), model=quick), challenger):
         register(Catalogue(), trained, files=NO_REPORT)
-    assert (
-        solvent("promote", "test", 2, "--challenger", "--force", "--reason", "Files have it").status
-        == 0
-    )
+    assert solvent("promote", "test", 2, "--challenger", "--force").status == 0
     with TestClient(create_app(), base_url="http://127.0.0.1") as client:
         expected, as_json = {}, {"accept": "application/json"}
         for rows in (firms[:3], firms[3:70]):  # as single entries, and as a block

@@ -62,7 +62,8 @@ def test_the_command_names_each_decision(database, made, solvent, monkeypatch):
     copy = row(database, 1) | {"position": 3, "subject": made[2].id}
     run(database, put(3, **copy), put(1, caller="another"), entries.delete().filter_by(position=5))
     ran = solvent("audit", "verify")
-    first, third, fifth, verdict = ran.out.splitlines()
+    first, third, fourth, fifth, verdict = ran.out.splitlines()
+    assert fourth.endswith("or else the seal before it was.")
     assert (made[0].id in first, made[2].id in third, ran.status) == (True, True, 1)
     assert fifth.startswith("Entry 5 was removed.")
     assert "does NOT verify" in verdict

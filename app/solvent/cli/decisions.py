@@ -60,9 +60,9 @@ def purge(
     """Remove for good all that is kept about a borrower, or from before a date."""
     from solvent.settings import Settings
     from solvent.store import purging
+    from solvent.store.actors import actor
     from solvent.store.database import Database
     from solvent.store.decisions import count
-    from solvent.store.actors import actor
     from solvent.store.times import moment
 
     what = purging.Purge(borrower, moment(before, "--before"))

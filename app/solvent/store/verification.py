@@ -47,7 +47,7 @@ class Verification:
         self._position, self._link = 0, FIRST_LINK
         self._linked = True
         """False after a gap or an unknown secret, where the next seal cannot be checked."""
-        self._latest_erasure = 0
+        self._latest_erasure, self._broken = 0, -1
         self._unknown: Counter[int] = Counter()
         self._first_unknown: dict[int, int] = {}
         self.entries = self.decisions = 0
@@ -103,7 +103,10 @@ class Verification:
             self._first_unknown.setdefault(stored.sealer, position)
         elif self._linked and not self._is_sealed(secret, stored):
             text = "was changed or inserted, or entries just before it were cut off."
+            if self._broken == position - 1:
+                text = "was changed too, or else the seal before it was."
             found.append(Breach(position, f"{_named(stored)} {text}"))
+            self._broken = position
         elif entry.kind == ERASURE:
             found += self._undone(position)
         self._position, self._linked = position, secret is not None
