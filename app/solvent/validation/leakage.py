@@ -12,7 +12,7 @@ from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.values import Floats, Ints
 
-TOO_GOOD, STRONG, GIVES_AWAY = 0.99, 0.90, 0.995
+TOO_GOOD, STRONG = 0.99, 0.90
 _MOST_ROWS, _MOST_FIELDS, _FOLDS, _BINS = 5_000, 12, 3, 20
 _FEW = 50
 _REFIT = Model(learners=("logistic", "xgboost"), settings={"xgboost": {"learning_rate": 0.2}})

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import sqrt
 from shlex import quote
 
+from solvent.notes import Note
 from solvent.stats.auc import Auc, Difference, auc
 from solvent.stats.fairness import FOUR_FIFTHS, ImpactRatio
 from solvent.stats.grades import calibration_finding, grades_finding
@@ -11,7 +12,7 @@ from solvent.stats.lights import Finding, Light, gravest_first, light_of, untest
 from solvent.validation.accuracy import Accuracy
 from solvent.validation.evidence import Evidence
 from solvent.validation.groups import Breakdown
-from solvent.validation.leakage import GIVES_AWAY, STRONG, TOO_GOOD
+from solvent.validation.leakage import STRONG, TOO_GOOD
 
 VERDICTS: dict[Light, str] = {
     "green": "The model passes every test that could be run.",
@@ -35,10 +36,7 @@ def findings(evidence: Evidence) -> list[Finding]:
         _size(accuracy),
         _calibration(evidence),
         grades_finding(accuracy.grades),
-        *(
-            Finding(topic="Data", light="amber", text=w.text, code=w.code, field=w.field)
-            for w in warnings
-        ),
+        *map(_warned, warnings),
         *map(_segments, evidence.segments),
         *map(_impact, evidence.protected),
         Finding(
@@ -51,6 +49,14 @@ def findings(evidence: Evidence) -> list[Finding]:
         text = "No protected attribute was found or named."
         found.append(Finding(topic="Adverse impact", light="grey", text=text))
     return gravest_first(found)
+
+
+def _warned(warning: Note) -> Finding:
+    """Training stops at a field that gives the outcome away. An imported model may have one."""
+    light = light_of(True, warning.code == "gives_away")
+    return Finding(
+        topic="Data", light=light, text=warning.text, code=warning.code, field=warning.field
+    )
 
 
 def _ranking(accuracy: Accuracy) -> Finding:
@@ -81,12 +87,6 @@ def _leakage(evidence: Evidence) -> Iterator[Finding]:
     elif {*found.carriers} <= {*evidence.trained.candidate.dataset.recipe.data.keep}:
         light = "green"
         text += f"It rests on {carriers}, confirmed by --keep as known before the outcome."
-    elif alone >= GIVES_AWAY and evidence.imported:  # training stops at such a field
-        light = "red"
-        text += (
-            f"'{name}' alone gives {alone:.3f}, so it probably gives the outcome away. "
-            f"Fit the model without it, or confirm with {flags}."
-        )
     elif alone >= STRONG:
         light = "amber"
         text += (

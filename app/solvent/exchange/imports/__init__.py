@@ -1,0 +1,1 @@
+"""Models that were fitted elsewhere, read as data: nothing is unpickled."""
