@@ -126,6 +126,12 @@ def test_the_safe_end_of_an_honest_scale_is_no_slice(seed):
     assert not dataset_of(frame).warnings
 
 
+def test_the_risky_tail_of_a_count_is_not_set_apart():
+    missed = np.random.default_rng(3).geometric(0.25, 8000) * (np.arange(8000) % 5 == 0)
+    frame = book(8000, extra=0.8 * missed).with_columns(missed=missed)
+    assert "missed" in dataset_of(frame, split={"holdout": 0}).schema.names
+
+
 @pytest.mark.parametrize(
     ("ordinary", "codes"),
     [

@@ -108,8 +108,13 @@ def _clusters(values: Floats, below: Ints) -> Iterator[tuple[int, int]]:
         return float(np.ptp(values[below.searchsorted(ranks, "right") - 1]))
 
     inside = (below[1:-1] >= _FEWEST) & (below[-1] - below[1:-1] >= _FEWEST)
-    gaps = np.where(inside, np.diff(values), 0)
+    steps = np.diff(values)
+    gaps = np.where(inside, steps, 0)
     for cut in (np.argsort(-gaps)[:_MOST_TRIED] + 1).tolist():
+        # Where most rows share one value, the middle half is narrower than any step of a count.
+        around = np.r_[steps[max(cut - 11, 0) : cut - 1], steps[cut : cut + 10]]
+        if not len(around) or gaps[cut - 1] <= 3 * np.median(around):
+            continue
         if gaps[cut - 1] > spread(0, cut):
             yield cut, len(values)
         if gaps[cut - 1] > spread(cut, len(values)):
