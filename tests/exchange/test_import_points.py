@@ -1,5 +1,7 @@
 """Points tables, against the tools that wrote them."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,6 +70,14 @@ def test_scorecardpys_table_gives_the_points_worked_by_hand():
     assert {f.topic: f.light for f in Report(unscaled).findings}["Calibration"] == "grey"
 
 
+def test_scorecardpys_card_will_do_as_it_is_or_as_pandas_saves_it():
+    table = pd.read_csv(io.BytesIO(SCORECARDPY), index_col=0)
+    card = dict(list(table.groupby("variable", sort=False)))
+    expected = scored(imported(ModelFile("card.csv", SCORECARDPY), X, Y), X).points
+    for given in (card, ModelFile("card.csv", pd.concat(card).to_csv().encode())):
+        assert scored(imported(given, X, Y), X).points == pytest.approx(expected)
+
+
 def test_a_table_with_a_lost_line_is_refused():
     lost = SCORECARDPY.replace(b'2,debt ratio,"[0.0,1.5)",-10.0\n', b"")
     with pytest.raises(InputError, match="'debt ratio' in the points table must cover"):
@@ -98,7 +108,7 @@ def test_optbinnings_table_needs_its_codes_and_takes_its_scale_from_the_check(ca
     file = ModelFile("card.csv", card.table("detailed").to_csv().encode())
     with pytest.raises(InputError, match=r"'Special' of 'arrears'.*--special-code"):
         imported(file, X, Y)
-    unchecked = imported(file, X, Y, special_codes=(-9,))
+    unchecked = imported(card.table(), X, Y, special_codes=(-9,))
     assert "unchecked" in [warning.code for warning in unchecked.candidate.dataset.warnings]
     own = card.predict_proba(X)[:, 1]
     trained = imported(file, X.assign(own=own), Y, special_codes=(-9,), check="own")

@@ -71,3 +71,13 @@ def test_an_incumbent_score_is_compared_whichever_way_it_runs_and_where_it_is_kn
     (said,) = [one for one in report.findings if one.topic == "Incumbent"]
     assert (said.light, said.text[:12]) == ("amber", "Behind 'old'")
     assert "Against the incumbent, old" in report.html()
+
+
+@pytest.mark.parametrize(("safest_rate", "light"), [(0.01, "amber"), (0.1, "red")])
+def test_a_grade_that_fails_is_red_only_if_it_misses_many_of_the_defaults(safest_rate, light):
+    x, year = np.tile([-7.0, -1.5], 6000), np.repeat([2020, 2021, 2022], 4000)
+    later = np.where((year == 2022) & (x == -7), np.log(safest_rate / (1 - safest_rate)), x)
+    frame = table(later, x=x, year=year)
+    data = {"time": "year", "keep": ["x"]}
+    trained = train_on(frame, data=data, split={"test_from": 2022}, model=LOGISTIC)
+    assert finding(trained, "Grades").light == light

@@ -20,6 +20,8 @@ VERDICTS: dict[Light, str] = {
     "red": "The model should not be used until these points are resolved.",
 }
 _WEAK, _FEW, _FALL, _AGREEMENT = 0.70, 50, 0.03, 0.75
+_MATERIAL = 0.2
+"""As for the whole book, whose PDs are red once they miss a fifth of its defaults."""
 
 
 def findings(evidence: Evidence) -> list[Finding]:
@@ -35,7 +37,7 @@ def findings(evidence: Evidence) -> list[Finding]:
         *_population(evidence),
         _size(accuracy),
         _calibration(evidence),
-        grades_finding(accuracy.grades),
+        _grades(accuracy),
         *map(_warned, warnings),
         *map(_segments, evidence.segments),
         *map(_impact, evidence.protected),
@@ -176,6 +178,18 @@ def _calibration(evidence: Evidence) -> Finding:
         return found
     text = "The mean PD is not tested: with no test set, it was fitted to these rows' default rate."
     return found.replace(light="grey", text=text)
+
+
+def _grades(accuracy: Accuracy) -> Finding:
+    """In a large file, a grade can fail on a sliver of the defaults. That is no cause to stop."""
+    found = grades_finding(accuracy.grades)
+    if found.light != "red":
+        return found
+    failed = (test for test in accuracy.grades if test.light == "red")
+    excess = sum(accuracy.grade_shares[t.grade - 1] * (t.default_rate - t.mean_pd) for t in failed)
+    share = excess / accuracy.overall.default_rate
+    text = f"{found.text} The defaults that the worst grades miss are {share:.1%} of all."
+    return found.replace(light=light_of(True, share >= _MATERIAL), text=text)
 
 
 def _segments(found: Breakdown) -> Finding:

@@ -14,7 +14,6 @@ from solvent import limits
 from solvent.errors import InputError
 from solvent.exchange.imports import catboost, lightgbm, optbinning, points, ubjson, xgboost
 from solvent.exchange.imports.foreign import Columns, ForeignModel
-from solvent.tables.memory import from_memory
 from solvent.tables.reading import Table
 
 _KINDS = (
@@ -51,6 +50,10 @@ class ModelFile:
     @classmethod
     def of(cls, fitted: Any) -> "ModelFile":
         """A fitted object, through its library's own way to write it down."""
+        if isinstance(fitted, dict) and "basepoints" in fitted:  # scorecardpy's card
+            import pandas as pd
+
+            fitted = pd.concat(fitted)
         libraries = {kind.__module__.partition(".")[0] for kind in type(fitted).__mro__}
         if not libraries & {"xgboost", "lightgbm", "catboost", "optbinning", "pandas", "polars"}:
             raise InputError(
@@ -83,7 +86,9 @@ class ModelFile:
             with tempfile.TemporaryDirectory() as folder:
                 fitted.save_model(str(path := Path(folder, "model.json")), format="json")
                 return cls.read(path)
-        table = optbinning.table_of(fitted) if "optbinning" in libraries else from_memory(fitted)
+        if "pandas" in libraries:  # OptBinning's table has arrays in its cells
+            return cls("points.csv", fitted.to_csv(index=False).encode())
+        table = optbinning.table_of(fitted) if "optbinning" in libraries else fitted
         return cls("points.csv", table.write_csv().encode())
 
     def readings(self, columns: Columns, codes: Sequence[float] = ()) -> list[ForeignModel]:
