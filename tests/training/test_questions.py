@@ -132,6 +132,12 @@ def test_the_risky_tail_of_a_count_is_not_set_apart():
     assert "missed" in dataset_of(frame, split={"holdout": 0}).schema.names
 
 
+def test_a_risky_few_do_not_make_the_rest_a_slice():
+    watched = np.arange(8000) % 200 == 0
+    frame = book(8000, extra=np.where(watched, 3, -3.5)).with_columns(watched=watched.astype(int))
+    assert "watched" in dataset_of(frame).schema.names
+
+
 @pytest.mark.parametrize(
     ("ordinary", "codes"),
     [

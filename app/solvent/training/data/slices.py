@@ -31,11 +31,13 @@ def find_pure(field: Field, column: Floats, y: Floats, groups: Ints) -> PureSlic
     """A slice is judged against its neighbours, so that the safe end of a smooth trend passes."""
     for where, rows, beside, apart in _slices(field, column, y):
         size, defaults = int(rows.sum()), int(y[rows].sum())
+        # Where defaults are rare, the bulk of the rows is nearly pure beside any risky few.
+        tolerated = _EXCEPTIONS if 2 * size <= len(y) else 0
         for outcome, exceptions, chance in (
             ("no defaults", defaults, beside.min()),
             ("defaults", size - defaults, 1 - beside.max()),
         ):
-            if exceptions > _EXCEPTIONS * chance * size:
+            if exceptions > tolerated * chance * size:
                 continue
             # An entity's rows are one piece of evidence.
             if bdtr(exceptions, max(len(np.unique(groups[rows])), exceptions), chance) < _CHANCE:
