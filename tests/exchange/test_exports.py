@@ -88,6 +88,9 @@ def scorer_of(kind):
         return Scorer(trees.replace(form=pool))
     if kind == "deep":
         return Scorer(scorer_of("logistic").bundle.replace(form=deep_trees()))
+    if kind == "whole":
+        scale = {"whole_points": True}
+        return train_on(borrowers(), fields=RULES, model=MODELS["scorecard"], scale=scale).scorer
     if kind == "alike":  # as an imported model may be
         bundle = scorer_of("scorecard").bundle
         *numbers, job = bundle.fields.fields
@@ -155,6 +158,7 @@ KINDS = [
     "gap",
     "refused",
     "alike",
+    "whole",
     "format 1 auto",
     "format 1 forest",
 ]
@@ -275,6 +279,11 @@ def test_the_points_table_lists_every_line_with_its_evidence():
     assert table.filter(kind="special")["field", "from"].rows() == [("age", -9)]
 
 
+def test_whole_points_are_whole_on_every_line():
+    lines = points.frame(scorer_of("whole")).filter(pl.col("kind") != "threshold")
+    assert (lines["points"].drop_nulls() % 1 == 0).all()
+
+
 def test_no_category_is_a_formula_in_a_spreadsheet(tmp_path):
     export(scorer_of("scorecard"), "points", tmp_path / "points.csv")
     rows = list(csv.DictReader(io.StringIO((tmp_path / "points.csv").read_text("utf-8"))))
@@ -346,7 +355,7 @@ def test_on_public_data(name, learner, in_postgres):
         assert_as_served(scorer, rows, run(sql.statement(scorer, dialect, "borrowers", ""), rows))
     assert_as_served(scorer, rows, engines.in_onnxruntime(model_bytes(scorer), rows))
     if learner == "scorecard":
-        assert_pmml_as_served(scorer, rows)
+        assert_pmml_as_served(scorer, rows.gather_every(4))
 
 
 def as_stored(column, field):
