@@ -97,7 +97,17 @@ def test_the_sample_recipe(solvent, home):
 def test_world_bank_bad_loans(solvent, home, tmp_path):
     dating = tmp_path / "dating.csv"
     command = ("systemic", "regimes", public("worldbank_npl.csv"), *WORLD_BANK, "--rate", "Value")
-    assert "not low and high" in solvent(*command).err
+    crises = ("--crises", f"banking={public('banking_crises.xlsx')}")
+    said = solvent(*command, *crises, "-o", dating).out
+    assert "Dated by the rise rule" in said
+    assert float(re.search(r"(?m)^ *banking .* (\S+) *$", said)[1]) >= 0.32
+    flagged = pl.read_csv(dating).filter(distress=1)
+    for name, years in (
+        ("Ireland", range(2008, 2013)),
+        ("Cyprus", range(2011, 2016)),
+        ("Canada", ()),
+    ):
+        assert flagged.filter(pl.col("Country Name") == name)["Year"].to_list() == list(years)
     assert solvent(*command, "--method", "level", "-o", dating).status == 0
     flags = {(name, year): flag for name, year, _, flag in pl.read_csv(dating).rows()}
     for name, peak in (("Greece", 2017), ("Cyprus", 2015), ("Ireland", 2013)):
@@ -110,7 +120,7 @@ def test_world_bank_bad_loans(solvent, home, tmp_path):
 @pytest.mark.slow
 def test_brazilian_states(solvent, home):
     command = ("systemic", "regimes", public("brazil_delinquency.xlsx"), "--time", "Data")
-    assert "not low and high" in solvent(*command).err
+    assert "not low and high" in solvent(*command, "--method", "markov").err
     assert re.search(r"MT +2005-09 +2007-02", solvent(*command, "--method", "level").out)
 
 

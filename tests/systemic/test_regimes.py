@@ -9,6 +9,8 @@ from solvent.systemic.regimes import episodes
 from tests.systemic.panels import long, study_of
 
 LEVEL = {"distress": {"rate": "rate", "method": "level"}}
+MARKOV = {"distress": {"rate": "rate", "method": "markov"}}
+RISE = {"distress": {"rate": "rate", "method": "rise"}}
 HUMP = np.array([[2, 2, 2, 2, 4, 5, 9, 3, 2, 2, 2, 2, 7, 8.0], [1, 1.1] * 7])
 
 
@@ -55,6 +57,7 @@ def _dated(months):
 
 
 NOISE = np.random.default_rng(0).normal(size=(12, 60))
+JUMPY = switching(12, 60, noise=0.3).rates.clip(0)
 VOLATILE = 20 + NOISE * np.where(np.arange(60) % 20 < 5, 4, 1)
 
 
@@ -72,9 +75,9 @@ VOLATILE = 20 + NOISE * np.where(np.arange(60) % 20 < 5, 4, 1)
         (long(np.ones((2, 20))), {}, "a constant series: E00, E01"),
         (long(20 + NOISE), {}, "no episode"),
         (long(20 + NOISE), LEVEL, "The panel has no episode"),
-        (long(VOLATILE), {}, "(?s)not low and high.*level rule"),
+        (long(VOLATILE), MARKOV, "(?s)not low and high(?!.*draws).*rise rule"),
         (long(np.tile([1, 1, 5, 5.0], (2, 5))), LEVEL, "50% of the time"),
-        (long(VOLATILE), {"distress": {"rate": "rate", "draws": 20}}, "not converged: R-hat"),
+        (long(JUMPY), {"distress": {"rate": "rate", "draws": 20}}, "not converged: R-hat"),
         (long(0 * HUMP), {"distress": {"status": "rate"}}, "The panel has no episode"),
         (long(HUMP), {"distress": {"status": "rate"}}, "from 0 to 1.*E00 in 1950"),
     ],
@@ -112,16 +115,46 @@ def test_a_table_without_economies_holds_for_all(tmp_path):
     np.testing.assert_array_equal(grid["oil_lag1"][:, :3], [[7, np.nan, 3]] * 2)
 
 
-def test_crisis_dates(tmp_path):
-    (tmp_path / "crises.csv").write_text(
-        "Economy,Start,End\ne00,1940,1950\nE00,1953,1954\nE01,1960,\nMars,1955,1956\n"
-    )
-    dates = {"file": tmp_path / "crises.csv", "until": 1962}
-    study = study_of(tmp_path, long(HUMP), distress={"dates": dates})
-    found = episodes(study.grid, study.dating(), None)
-    assert [(e.economy, e.start, e.end, e.ongoing) for e in found] == [
-        ("E00", "1950", "1950", False),
-        ("E00", "1953", "1954", False),
-        ("E01", "1960", "1962", True),
-    ]
-    assert "No data matches the crises of Mars." in texts(study.notes)
+def test_a_yearly_table_is_known_from_each_years_end(tmp_path):
+    (tmp_path / "yearly.csv").write_text("economy,year,gdp\nA,2000,5\nA,2001,7\nA,2002,9\n")
+    rows = [f"A,{year}Q{q},{q}" for year in (2001, 2002) for q in (1, 2, 3, 4)]
+    keys = {"economy": "economy", "time": "year"}
+    panels = [{"file": tmp_path / name, **keys} for name in ("panel.csv", "yearly.csv")]
+    study = study_of(tmp_path, "\n".join(["economy,year,rate", *rows]), panels=panels)
+    assert study.grid["gdp"].tolist() == [[5, 5, 5, 7, 7, 7, 7, 9]]
+
+
+@pytest.mark.parametrize("unit", [1, 0.01])
+def test_the_rise_rule(tmp_path, unit):
+    N = np.nan
+    rates = np.array([[3, 2, 3, 4, 7, 8, 8, 8, N, 3], [0.2, 0.3, 0.9, 1.1, 1.3, 1, 1, 1, 1, 1]])
+    dating = study_of(tmp_path, long(rates * unit), **RISE).dating()
+    # The second economy's rate more than doubles, but only once by a whole point.
+    expected = [[N, 0, 0, 1, 1, 1, 1, 0, N, 0], [N, 0, 0, 0, 1, 0, 0, 0, 0, 0]]
+    np.testing.assert_array_equal(dating.status, expected)
+
+
+def _ramps():
+    """Rates that climb to five times their level over five years, and fall as slowly."""
+    random = np.random.default_rng(0)
+    peaks = random.integers(12, 32, (14, 1))
+    height = (1 - np.abs(np.arange(40) - peaks) / 5).clip(0)
+    return 2 * 5**height * np.exp(0.03 * random.normal(size=height.shape)), peaks.ravel()
+
+
+def test_slow_series_get_the_rise_rule_and_are_told_so(tmp_path):
+    rates, peaks = _ramps()
+    study = study_of(tmp_path, long(rates))
+    dating = study.dating()
+    assert dating.method == study.settled(dating).recipe.distress.method == "rise"
+    assert [note.code for note in dating.notes] == ["method", "rise_rule"]
+    assert dating.status[np.arange(14), peaks].all()
+    assert not dating.status[np.arange(14), peaks + 2].any()
+    assert study_of(tmp_path, long(JUMPY)).dating().method == "markov"
+
+
+def test_the_rise_rule_uses_no_later_data(tmp_path):
+    study = study_of(tmp_path, long(_ramps()[0]), **RISE)
+    for place in (18, 25, 33):
+        early = study.until(place).dating().status
+        np.testing.assert_array_equal(early, study.dating().status[:, : place + 1])

@@ -1,11 +1,17 @@
+import gzip
+import json
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import logit
 from sklearn.metrics import log_loss, roc_auc_score
 
 from solvent.errors import BundleError, InputError
+from solvent.reports.systemic import systemic_report
 from solvent.systemic.backtest import backtest
-from solvent.systemic.labels import h_block_folds, label
+from solvent.systemic.labels import account, h_block_folds, label
 from solvent.systemic.recipe import SystemicRecipe
 from solvent.systemic.results import Results
 from solvent.systemic.study import load_study
@@ -33,6 +39,20 @@ def test_worked_labels(tmp_path):
     # The last calm period sees distress, but its horizon is unfinished.
     expected = [[0, 1, 1, N, N, N, N, N, 0, 0, 1, N, N]]
     np.testing.assert_array_equal(label(study, study.dating()).y, expected)
+
+
+def test_the_aftermath_and_skipped_periods_have_no_label_and_are_counted(tmp_path):
+    status = np.array([[0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0.0]])
+    rule = {"horizon": 1, "aftermath": 2, "skip": [[1957, 1958]]}
+    study = study_of(
+        tmp_path, long(status, a=np.linspace(0, 1, 12)), distress={"status": "rate"}, warning=rule
+    )
+    rows = label(study, study.dating())
+    np.testing.assert_array_equal(rows.y, [[0, 0, 1, N, N, N, 0, N, N, 0, 0, N]])
+    assert account(study, study.dating(), rows)[0].text == (
+        "The model learns from 6 of 12 rows, in 1 of 1 economies. Left out: 2 skipped; "
+        "1 in distress; 2 in the aftermath; 1 with an unfinished horizon."
+    )
 
 
 def test_a_smoothed_dating_is_never_a_predictor(tmp_path):
@@ -120,13 +140,15 @@ def test_reported_skill_is_that_of_the_stored_forecasts(analysis):
     for test in (results.validation, results.backtest):
         p = matrix(test.probabilities)[:, :-4]
         judged = ~status[:, :-4] & ~np.isnan(p)
-        assert test.overall.auc["pool"] == pytest.approx(roc_auc_score(ahead[judged], p[judged]))
+        relative = (logit(p) - logit(np.array(test.base_rates[:-4], dtype=float)))[judged]
+        assert test.overall.auc["pool"] == pytest.approx(roc_auc_score(ahead[judged], relative))
         loss = log_loss(ahead[judged], p[judged])
         assert test.overall.log_likelihood["pool"] == pytest.approx(-loss)
         for parts in (test.by_group, test.by_time):
             assert sum(part.rows for part in parts) == judged.sum()
-    best = results.validation.overall.log_likelihood
-    assert best["pool"] >= max(best.values()) - 1e-9
+    # The logarithm is concave, so any mixture does as well as its members do on average.
+    scored, weights = results.validation.overall.log_likelihood, results.validation.weights
+    assert scored["pool"] >= sum(weights[name] * scored[name] for name in weights)
     assert results.validation.overall.auc["pool"] > 0.55
 
 
@@ -134,7 +156,12 @@ def test_reported_skill_is_that_of_the_stored_forecasts(analysis):
 def test_a_model_near_chance_says_so(analysis, area, cautioned):
     test = analysis.results.validation
     test = test.replace(overall=test.overall.replace(auc={"pool": area}))
-    assert bool(analysis.results.replace(validation=test, backtest=None).caution) == cautioned
+    results = analysis.results.replace(validation=test, backtest=None)
+    assert bool(results.caution) == cautioned
+    assert [finding.light for finding in results.findings] == [
+        "red" if cautioned else "green",
+        "amber",
+    ]
 
 
 def test_the_risk_index_adds_up(analysis):
@@ -147,9 +174,19 @@ def test_the_risk_index_adds_up(analysis):
 def test_results_and_recipe_survive_storage(analysis, tmp_path):
     packed = analysis.results.pack().encode()
     assert Results.unpack(packed) == analysis.results
-    with pytest.raises(BundleError, match="has format 2"):
-        Results.unpack(packed.replace(b'"format": 1', b'"format": 2'))
+    with pytest.raises(BundleError, match="has format 3"):
+        Results.unpack(packed.replace(b'"format": 2', b'"format": 3'))
     with pytest.raises(BundleError, match="damaged"):
         Results.unpack(packed[:-20])
     (tmp_path / "again.toml").write_text(analysis.recipe.to_toml())
     assert SystemicRecipe.load(tmp_path / "again.toml") == analysis.recipe
+
+
+def test_what_the_first_release_stored_still_opens():
+    folder = Path(__file__).with_name("stored")
+    content = gzip.decompress((folder / "systemic.json.gz").read_bytes())
+    results, stored = Results.unpack(content), json.loads(content)
+    assert stored.pop("format") == 1
+    assert results.model_dump(exclude_unset=True) == stored
+    assert "<h2>Back-test" in systemic_report(results)
+    assert SystemicRecipe.load(folder / "recipe.toml").distress.method == "markov"

@@ -21,6 +21,7 @@ from solvent.fields.periods import Frequency
 from solvent.fields.schema import fold
 from solvent.registry.catalogue import Catalogue
 from solvent.scoring.scorer import Scorer
+from solvent.stats.lights import Finding
 from solvent.systemic import results as stored
 from solvent.systemic.forecasts import what_if
 from solvent.values import parse
@@ -46,6 +47,7 @@ class Overview(SystemicResult):
     horizon: int = Field(description="In periods.")
     economy_groups: dict[str, list[str]]
     notes: list[str]
+    findings: list[Finding]
 
 
 class IndexSeries(stored.Indices, SystemicResult):
@@ -63,6 +65,7 @@ class Episodes(SystemicResult):
 class Outlook(SystemicResult):
     horizon: int = Field(description="In periods.")
     caution: str | None = Field(description="Given if the model failed its tests.")
+    threshold: float = Field(description="A probability above it is an alarm.")
 
 
 class Forecasts(Outlook):
@@ -81,6 +84,7 @@ class Tests(SystemicResult):
 
 class Impact(SystemicResult):
     effects: list[stored.Effect]
+    overlaps: list[stored.Overlap]
 
 
 class WhatIf(Outlook):
@@ -134,6 +138,16 @@ def _regimes(results: stored.Results) -> stored.Regimes:
     return results.regimes
 
 
+def _outlook(systemic: _Loaded) -> Outlook:
+    scorer, model, results = systemic
+    return Outlook(
+        model=model,
+        horizon=results.horizon,
+        caution=results.caution,
+        threshold=scorer.bundle.threshold,
+    )
+
+
 def _route(name: str, summary: str) -> dict[str, Any]:
     return {"summary": summary, "operation_id": f"get_systemic_{name}"}
 
@@ -142,7 +156,11 @@ def _route(name: str, summary: str) -> dict[str, Any]:
 @allow("read")
 async def overview(systemic: Systemic) -> Overview:
     _, model, results = systemic
-    return Overview(model=model, **results.model_dump(include={*Overview.model_fields}))
+    return Overview(
+        model=model,
+        findings=results.findings,
+        **results.model_dump(include={*Overview.model_fields}),
+    )
 
 
 @router.get("/indices", **_route("indices", "Each economy's PD index or rate"))
@@ -176,9 +194,7 @@ async def episodes(systemic: Systemic, economy: str | None = None) -> Episodes:
 @router.get("/forecasts", **_route("forecasts", "Probabilities of distress ahead"))
 @allow("read")
 async def forecasts(systemic: Systemic, economy: str | None = None) -> Forecasts:
-    _, model, results = systemic
-    shown = _forecasts(economy, results)
-    return Forecasts(model=model, horizon=results.horizon, caution=results.caution, forecasts=shown)
+    return Forecasts(**dict(_outlook(systemic)), forecasts=_forecasts(economy, systemic.results))
 
 
 @router.get("/risk", **_route("risk", "The risk index over time, by predictor group"))
@@ -201,7 +217,7 @@ async def backtest(systemic: Systemic) -> Tests:
 @allow("read")
 async def impact(systemic: Systemic) -> Impact:
     _, model, results = systemic
-    return Impact(model=model, effects=results.impact)
+    return Impact(model=model, effects=results.impact, overlaps=results.overlaps)
 
 
 @router.post(
@@ -216,9 +232,8 @@ async def impact(systemic: Systemic) -> Impact:
 )
 @allow("read")
 async def changed(systemic: Systemic, body: JsonBody) -> WhatIf:
-    scorer, model, results = systemic
+    scorer, _, results = systemic
     asked = parse(WhatIfRequest, body)
     (before,) = _forecasts(asked.economy, results)
     after = await run_in_threadpool(what_if, scorer, before, results.derived, asked.predictors)
-    outlook = Outlook(model=model, horizon=results.horizon, caution=results.caution)
-    return WhatIf(**dict(outlook), baseline=before, what_if=after)
+    return WhatIf(**dict(_outlook(systemic)), baseline=before, what_if=after)

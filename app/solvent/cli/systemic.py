@@ -6,7 +6,13 @@ from typer import Argument, Option
 
 from solvent.cli.reading import reads_files
 from solvent.cli.registration import announce
-from solvent.cli.systemic_output import print_dating, print_impact, print_notes, print_results
+from solvent.cli.systemic_output import (
+    print_dating,
+    print_impact,
+    print_notes,
+    print_overlaps,
+    print_results,
+)
 from solvent.cli.terminal import progress
 
 if TYPE_CHECKING:
@@ -19,8 +25,17 @@ Files = Annotated[list[Path], Argument(help="Panels, joined on their economy and
 Economy = Annotated[str, Option(help="The column that names the economy, region or sector.")]
 Time = Annotated[str, Option(help="The column of months, quarters or years.")]
 Group = Annotated[str | None, Option(help="A column of the first file that groups economies.")]
-Method = Annotated[str, Option(help="markov, or level for rates that climb slowly.")]
-Multiple = Annotated[float, Option(help="Level rule: distress is above this times calm.")]
+Method = Annotated[str, Option(help="markov, rise or level; auto is markov or, if unfit, rise.")]
+Multiple = Annotated[float, Option(help="Rise and level rules: distress is this times calm.")]
+LeastRise = Annotated[
+    float | None, Option(help="Rise rule: in the rate's unit; by default, a point.")
+]
+Series = Annotated[
+    str | None, Option(help="A column of the first file that names each row's series.")
+]
+Crises = Annotated[list[str] | None, Option(help="KIND=FILE: a list of crises to compare with.")]
+SameAs = Annotated[list[str] | None, Option(help="NAME=OTHER: two names of one economy.")]
+LeaveOut = Annotated[list[str] | None, Option(help="An economy to drop from every table.")]
 LeastYears = Annotated[float, Option(help="The years of data that an economy needs.")]
 Draws = Annotated[int, Option(help="Draws kept from each Markov chain.")]
 Promote = Annotated[bool, Option("--promote", help="Make it the champion at once.")]
@@ -64,12 +79,17 @@ def regimes(
     file: Annotated[Path, Argument(help="PD indices, or rates of default or bad loans.")],
     economy: Annotated[str | None, Option(help="Omit it if each economy has a column.")] = None,
     time: Annotated[str | None, Option(help="Omit it if each period has a column.")] = None,
-    rate: Annotated[str, Option(help="The column of rates, in a long table.")] = "pd_index",
+    rate: Annotated[str, Option(help="The column of rates, or their series.")] = "pd_index",
     output: Annotated[Path | None, Option("--output", "-o", help="Where the dating goes.")] = None,
-    method: Method = "markov",
+    series: Series = None,
+    method: Method = "auto",
     multiple: Multiple = 2.0,
+    least_rise: LeastRise = None,
     least_years: LeastYears = 10,
     draws: Draws = 600,
+    crises: Crises = None,
+    same_as: SameAs = None,
+    leave_out: LeaveOut = None,
     seed: int = 0,
     *,
     read: "ReadOptions",
@@ -80,11 +100,18 @@ def regimes(
 
     if not (economy or time):
         raise InputError("Give --economy and --time, or for a wide table the one that it has.")
-    shape: dict[str, Any] = {"columns": [rate]}
-    if not (economy and time):
+    shape: dict[str, Any] = {"columns": [rate], "series": series}
+    if not (economy and (time or series)):
         shape = {"wide": (rate := "rate")}
-    rule = {"method": method, "multiple": multiple, "least_years": least_years, "draws": draws}
-    recipe = _recipe([file], economy, time, read, shape, distress={"rate": rate, **rule}, seed=seed)
+    rule: dict[str, Any] = {
+        "method": method,
+        "multiple": multiple,
+        "least_years": least_years,
+        "draws": draws,
+    }
+    rule |= {"least_rise": least_rise}
+    keys = _shared(economy, crises, same_as, leave_out) | {"distress": {"rate": rate, **rule}}
+    recipe = _recipe([file], economy, time, read, shape, seed=seed, **keys)
     print_dating(*write_regimes(recipe, output))
     if output:
         typer.echo(f"The dating is in {output}.")
@@ -96,37 +123,50 @@ def train(
     files: Files,
     name: Annotated[str, Option(help="The name to register the model under.")],
     economy: Economy,
-    time: Time,
+    time: Annotated[str | None, Option(help="Omit it if each period has a column.")] = None,
     rate: Annotated[str | None, Option(help="Date distress from this column of rates.")] = None,
     status: Annotated[str | None, Option(help="Or: a column that is 1 during distress.")] = None,
     dates: Annotated[Path | None, Option(help="Or: a file of --economy, start and end.")] = None,
     label: Annotated[str | None, Option(help="Or: a column that is 1 before distress.")] = None,
     horizon: Annotated[int | None, Option(help="In periods; by default, a year.")] = None,
     backtest_from: Annotated[str | None, Option(help="By default, about halfway.")] = None,
+    benchmark: Annotated[str | None, Option(help="A column for the back-test to beat.")] = None,
     dating: Annotated[str, Option(help="Back-test on real_time or whole_sample.")] = "real_time",
     group: Group = None,
     ignore: Annotated[list[str] | None, Option(help="A column that is no predictor.")] = None,
     keep: Annotated[list[str] | None, Option(help="A column that screening must keep.")] = None,
     learner: Annotated[list[str] | None, Option(help="By default, a pool of five.")] = None,
-    method: Method = "markov",
+    series: Series = None,
+    method: Method = "auto",
     multiple: Multiple = 2.0,
+    least_rise: LeastRise = None,
     least_years: LeastYears = 10,
     draws: Draws = 600,
+    crises: Crises = None,
+    same_as: SameAs = None,
+    leave_out: LeaveOut = None,
     promote: Promote = False,
     *,
     read: "ReadOptions",
 ) -> None:
     """Train an early-warning model, back-test it, and register it in MLflow."""
-    crises = dates and {"file": dates.resolve(), "economy": economy}
-    source = {"rate": rate, "status": status, "label": label, "dates": crises}
-    rule = {"method": method, "multiple": multiple, "least_years": least_years, "draws": draws}
+    listed = dates and {"file": dates.resolve(), "economy": economy}
+    source = {"rate": rate, "status": status, "label": label, "dates": listed}
+    rule: dict[str, Any] = {
+        "method": method,
+        "multiple": multiple,
+        "least_years": least_years,
+        "draws": draws,
+    }
+    rule |= {"least_rise": least_rise}
     test = {"horizon": horizon, "backtest_from": backtest_from, "dating": dating}
     sections: dict[str, Any] = {
         "distress": source | rule,
-        "warning": test | {"ignore": ignore or (), "keep": keep or ()},
+        "warning": test | {"ignore": ignore or (), "keep": keep or (), "benchmark": benchmark},
         "model": {"learners": learner} if learner else {},
-    }
-    _run(_recipe(files, economy, time, read, {"group": group}, name=name, **sections), promote)
+    } | _shared(economy, crises, same_as, leave_out)
+    first = {"group": group, "series": series}
+    _run(_recipe(files, economy, time, read, first, name=name, **sections), promote)
 
 
 @systemic.command()
@@ -141,21 +181,26 @@ def impact(
     ] = "distress_probability",
     banking_crisis: Annotated[str | None, Option(help="A column that is 1 during one.")] = None,
     group: Group = None,
+    crises: Crises = None,
+    same_as: SameAs = None,
+    leave_out: LeaveOut = None,
     *,
     read: "ReadOptions",
 ) -> None:
     """Estimate how outcomes differ during distress."""
     from solvent.systemic.impact import estimate_impact
+    from solvent.systemic.overlap import overlaps
     from solvent.systemic.study import load_study
 
     sections = {
         "distress": {"status": status},
         "impact": {"outcomes": outcome, "banking_crisis": banking_crisis},
-    }
+    } | _shared(economy, crises, same_as, leave_out)
     study = load_study(_recipe(files, economy, time, read, {"group": group}, **sections))
     effects, notes = estimate_impact(study, study.dating())
     print_notes([*study.notes, *notes])
     print_impact(effects)
+    print_overlaps(overlaps(study, study.dating()))
 
 
 @systemic.command()
@@ -166,6 +211,33 @@ def run(
     from solvent.systemic.recipe import SystemicRecipe
 
     _run(SystemicRecipe.load(recipe), promote)
+
+
+def _shared(
+    economy: str | None,
+    crises: list[str] | None,
+    same_as: list[str] | None,
+    leave_out: list[str] | None,
+) -> dict[str, Any]:
+    """The recipe's keys for the flags that several commands take."""
+    lists = {
+        kind: {"file": Path(file).expanduser().resolve(), "economy": economy or "economy"}
+        for kind, file in _pairs("--crises", "KIND=FILE", crises).items()
+    }
+    names = _pairs("--same-as", "NAME=OTHER", same_as)
+    return {"crises": lists, "same_as": names, "leave_out": leave_out or ()}
+
+
+def _pairs(flag: str, form: str, given: list[str] | None) -> dict[str, str]:
+    from solvent.errors import InputError
+
+    pairs = {}
+    for text in given or ():
+        key, _, value = map(str.strip, text.partition("="))
+        if not (key and value):
+            raise InputError(f"{flag} takes {form}, not '{text}'.")
+        pairs[key] = value
+    return pairs
 
 
 def _recipe(

@@ -4,6 +4,7 @@ from solvent.lifecycle.registration import Registered, register
 from solvent.registry.catalogue import Catalogue
 from solvent.reports import REPORT
 from solvent.reports.systemic import systemic_report
+from solvent.stats.lights import worst
 from solvent.systemic.pipeline import Analysis
 from solvent.systemic.results import FILE, POOL
 from solvent.training.crossfit import Progress, quiet
@@ -17,7 +18,7 @@ def publish(catalogue: Catalogue, analysis: Analysis, progress: Progress = quiet
         REPORT: systemic_report(results),
         "recipe.toml": analysis.recipe.to_toml(),
     }
-    tags = {"kind": "systemic"}
+    tags = {"kind": "systemic", "verdict": worst(finding.light for finding in results.findings)}
     if results.backtest and results.backtest.overall.auc:
         tags["backtest_auc"] = f"{results.backtest.overall.auc[POOL]:.4f}"
     return register(catalogue, analysis.trained, progress=progress, files=files, tags=tags)

@@ -1,5 +1,6 @@
 """The report of a systemic run."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -40,7 +41,7 @@ def _calendar(axes: Axes, results: Results, ticks: int = 10) -> None:
     per_year, labels = periods_per_year(results.frequency), results.periods
     years: dict[int, int] = {}
     for place, label in enumerate(labels):
-        years.setdefault(int(label.replace("Q", "-").partition("-")[0]), place)
+        years.setdefault(int(re.split("[HQ-]", label)[0]), place)
     low, high = axes.get_xlim()
     shown = [year for year, place in years.items() if low <= place <= high]
     if len(shown) > 1 and years[shown[1]] - years[shown[0]] < per_year:

@@ -1,5 +1,6 @@
 """Variables of several economies, on one calendar."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -10,6 +11,7 @@ from solvent.errors import InputError, suggestion
 from solvent.fields.history import Panel, derive
 from solvent.fields.periods import Frequency, period_label, periods_per_year, read_periods
 from solvent.fields.schema import Derivation, Field, fold
+from solvent.systemic.countries import match
 from solvent.systemic.results import Series
 from solvent.training.data.inference import derived_fields
 from solvent.training.recipe import History
@@ -58,9 +60,27 @@ class Grid:
     def __getitem__(self, name: str) -> Floats:
         return self.columns[self.require(name)]
 
-    def position(self, period: str, key: str) -> int:
-        """A period's place, which may lie outside the grid. `key` is for messages."""
-        return read_periods([period], key, self.frequency)[0][0] - self.periods.start
+    def spans(self, periods: Sequence[str], key: str) -> list[range]:
+        """The places of each period, which may lie outside the grid, or be a longer one than its.
+
+        `key` is for messages.
+        """
+        years = all(re.fullmatch(r"\d{4}(\.0+)?", period.strip()) for period in periods)
+        length = self.per_year if years else 1
+        numbers, _ = read_periods(periods, key, "year" if years else self.frequency)
+        starts = (number * length - self.periods.start for number in numbers)
+        return [range(start, start + length) for start in starts]
+
+    def span(self, period: str, key: str) -> range:
+        return self.spans([period], key)[0]
+
+    def refined(self, frequency: Frequency) -> "Grid":
+        """At a finer frequency. A value holds from its period's end until the next one's."""
+        times = periods_per_year(frequency) // self.per_year
+        start = (self.periods.start + 1) * times - 1
+        columns = {name: values.repeat(times, axis=1) for name, values in self.columns.items()}
+        periods = range(start, start + len(self.periods) * times)
+        return replace(self, periods=periods, frequency=frequency, columns=columns)
 
     def adding(self, columns: Mapping[str, Floats]) -> "Grid":
         if twice := [name for name in columns if self.find(name)]:
@@ -72,8 +92,8 @@ class Grid:
 
     def aligned(self, economies: tuple[str, ...], periods: range) -> "Grid":
         """The same variables, for these economies and periods."""
-        known = {fold(name): k for k, name in enumerate(self.economies)}
-        rows = np.array([known.get(fold(name), -1) if known else 0 for name in economies])
+        known = match(economies, self.economies) if self.economies else dict.fromkeys(economies, 0)
+        rows = np.array([known.get(name, -1) for name in economies])
         places = np.array(periods) - self.periods.start
         inside = (rows >= 0)[:, None] & (places >= 0) & (places < len(self.periods))
         at = np.ix_(rows, places.clip(0, len(self.periods) - 1))

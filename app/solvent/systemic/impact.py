@@ -19,10 +19,10 @@ def estimate_impact(study: Study, dating: Dating | None) -> tuple[list[Effect], 
         return [], []
     grid, rule = study.grid, study.recipe.impact
     designs = [{"distress": dating.probability}]
-    if rule.banking_crisis:
-        banking = grid[rule.banking_crisis]
-        alone = dating.status * (1 - banking)
-        designs.append({"distress without a banking crisis": alone, "banking crisis": banking})
+    others = {"banking": grid[rule.banking_crisis]} if rule.banking_crisis else {}
+    for kind, crisis in (others | study.crises).items():
+        alone = dating.status * (1 - crisis)
+        designs.append({f"distress without a {kind} crisis": alone, f"{kind} crisis": crisis})
     effects, notes = [], []
     for outcome in map(grid.require, rule.outcomes):
         if np.isnan(grid[outcome] + dating.probability).all():

@@ -26,7 +26,7 @@ def write_regimes(recipe: SystemicRecipe, output: Path | None) -> tuple[Study, D
     """A dating that is refused writes nothing."""
     (table,) = recipe.panels
     if output:
-        _check_output(output, table)
+        _check_output(output, table, *recipe.crises.values())
     study = load_study(recipe)
     dating = study.dating()
     assert dating is not None
@@ -40,6 +40,6 @@ def write_regimes(recipe: SystemicRecipe, output: Path | None) -> tuple[Study, D
     return study, dating
 
 
-def _check_output(output: Path, table: DataFile) -> None:
+def _check_output(output: Path, *tables: DataFile) -> None:
     format_of(output)
-    require_apart(output, [table.file])
+    require_apart(output, [table.file for table in tables])

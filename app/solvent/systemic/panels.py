@@ -1,19 +1,20 @@
-"""Tables of economies, long or wide, and lists of crises."""
+"""Tables of economies, long or wide."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from solvent.errors import InputError
-from solvent.fields.frames import find_column, require_columns
+from solvent.errors import InputError, suggestion
+from solvent.fields.frames import require_columns
 from solvent.fields.periods import read_periods
 from solvent.fields.schema import Field, fold
 from solvent.notes import Note
 from solvent.systemic.cells import Places, column_of, numbers, opened, texts
 from solvent.systemic.grid import Grid, listed
-from solvent.systemic.recipe import Dates, PanelTable
+from solvent.systemic.recipe import PanelTable
 from solvent.training.data import screening
 from solvent.training.data.inference import holds_numbers
 from solvent.values import Floats
@@ -30,17 +31,21 @@ class Reading:
 def read_panel(table: PanelTable, needed: set[str], ignored: set[str]) -> Reading:
     """Columns whose folded names are `needed` are read, even if they are `ignored` too."""
     notes: list[Note] = []
-    with opened(table, notes, table.economy, table.time) as frame:
-        if table.wide:
-            cells, values, skipped = _wide(table, frame, ignored)
+    with opened(table, notes, table.economy, table.time, table.series) as frame:
+        if table.series:
+            grid = _by_series(table, frame)
         else:
-            economy = column_of(frame, table.economy) if table.economy else None
-            cells = Places.of(economy, column_of(frame, str(table.time)))
-            _require_distinct(cells, table)
-            values, skipped = _long(table, frame, needed, ignored)
-        grid = cells.grid.adding({name: cells.spread(v) for name, v in values.items()})
+            if table.wide:
+                cells, values, skipped = _wide(table, frame, ignored)
+            else:
+                economy = column_of(frame, table.economy) if table.economy else None
+                cells = Places.of(economy, column_of(frame, str(table.time)))
+                _require_distinct(cells, table)
+                values, skipped = _long(table, frame, needed, ignored)
+            grid = cells.grid.adding({name: cells.spread(v) for name, v in values.items()})
+            notes += skipped
         groups = _groups(table, frame) if table.group else {}
-        return Reading(grid, notes + skipped, groups, tuple(frame.columns))
+        return Reading(grid, notes, groups, tuple(frame.columns))
 
 
 def _require_distinct(cells: Places, table: PanelTable) -> None:
@@ -91,18 +96,57 @@ def _wide(
             "column and the time column."
         )
     keys = key.gather(np.tile(np.arange(frame.height), len(names)))
-    headings = pl.Series("headings", names).gather(np.arange(len(names)).repeat(frame.height))
+    headings = pl.Series("headings", names if table.time else [*map(_period_of, names)]).gather(
+        np.arange(len(names)).repeat(frame.height)
+    )
     cells = Places.of(headings, keys) if table.time else Places.of(keys, headings)
     if rows := cells.first_repeat():
-        raise InputError(f"The table has two values for {cells.describe(rows[0])}. Keep one.")
+        raise InputError(
+            f"The table has two values for {cells.describe(rows[0])}. Keep one or, if it holds "
+            "several series, name the column that tells them apart with --series (series in a "
+            "recipe)."
+        )
     skipped = [c for c in others if c not in names]
     notes = [Note("left_out", f"Left out the columns {listed(skipped)}.")] if skipped else []
     return cells, {str(table.wide): np.concatenate([numbers(frame[c]) for c in names])}, notes
 
 
+def _by_series(table: PanelTable, frame: pl.DataFrame) -> Grid:
+    """A table that stacks its variables, with a column for each period or a row for each."""
+    written = texts(column_of(frame, str(table.series)))
+    known = {fold(name): name for name in written.unique(maintain_order=True) if name}
+    kinds = written.replace_strict({name: fold(name) for name in written.unique()})
+    economy = column_of(frame, str(table.economy))
+    if table.time:
+        time, values = column_of(frame, table.time), numbers(column_of(frame, table.value))
+    elif headings := [heading for heading in frame.columns if _is_period(heading)]:
+        rows = np.tile(np.arange(frame.height), len(headings))
+        time = pl.Series("headings", np.repeat([*map(_period_of, headings)], frame.height))
+        economy, kinds = economy.gather(rows), kinds.gather(rows)
+        values = np.concatenate([numbers(frame[heading]) for heading in headings])
+    else:
+        raise InputError("Name the time column, or head a column for each period, like 2008.")
+    cells, columns = Places.of(economy, time), {}
+    for name, series in (table.columns or {name: name for name in known.values()}).items():
+        if fold(series) not in known:
+            hint = suggestion(series, known.values())
+            raise InputError(f"'{table.series}' has no series '{series}'. {hint}")
+        own = (kinds == fold(series)).to_numpy()
+        part = Places(cells.grid, cells.at[own])
+        if twice := part.first_repeat():
+            raise InputError(f"'{series}' has two values for {part.describe(twice[0])}. Keep one.")
+        columns[name] = part.spread(values[own])
+    return cells.grid.adding(columns)
+
+
+def _period_of(heading: str) -> str:
+    """The World Bank's DataBank heads a year `2007 [YR2007]`."""
+    return re.sub(r"\s*\[\w+\]$", "", heading)
+
+
 def _is_period(heading: str) -> bool:
     try:
-        read_periods([heading], "heading")
+        read_periods([_period_of(heading)], "heading")
     except InputError:
         return False
     return True
@@ -120,34 +164,3 @@ def _groups(table: PanelTable, frame: pl.DataFrame) -> dict[str, list[str]]:
             )
         groups[group].append(economy)
     return dict(groups)
-
-
-def read_crises(dates: Dates, grid: Grid) -> tuple[Floats, list[Note]]:
-    """1 from each crisis's start to its end, and 0 elsewhere; and what was assumed."""
-    status, rows = np.zeros(grid.shape), {fold(name): k for k, name in enumerate(grid.economies)}
-    calm = f"Periods outside the listed crises count as calm, to {dates.until or 'the end'}."
-    notes = [Note("calm_outside_crises", calm)]
-    with opened(dates, notes, dates.economy, dates.start) as frame:
-        economies = texts(column_of(frame, dates.economy)).to_list()
-        starts = texts(column_of(frame, dates.start)).to_list()
-        has_ends = dates.end != "end" or find_column(frame, dates.end)
-        ends = texts(column_of(frame, dates.end)).to_list() if has_ends else starts
-        if not has_ends:
-            text = "The crises have no column 'end', so each lasts one period."
-            notes.append(Note("no_crisis_ends", text))
-        # One reading of both columns, so that they agree on whether the day comes first.
-        written = list(dict.fromkeys([*starts, *filter(None, ends)]))
-        periods, _ = read_periods(written, f"{dates.start} or {dates.end}", grid.frequency)
-        place = {text: p - grid.periods.start for text, p in zip(written, periods, strict=True)}
-        for row, (economy, start, end) in enumerate(zip(economies, starts, ends, strict=True)):
-            if end and place[end] < place[start]:
-                raise InputError(f"Row {row + 1}: the crisis ends before it starts.")
-            if fold(economy) in rows:
-                stop = max(place[end] + 1, 0) if end else None
-                status[rows[fold(economy)], max(place[start], 0) : stop] = 1
-    if dates.until:
-        status[:, max(grid.position(dates.until, "until") + 1, 0) :] = np.nan
-    unknown = sorted({economy for economy in economies if fold(economy) not in rows})
-    if unknown:
-        notes.append(Note("unmatched_crises", f"No data matches the crises of {listed(unknown)}."))
-    return status, notes

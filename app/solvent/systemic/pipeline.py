@@ -7,12 +7,13 @@ import numpy as np
 from solvent.notes import texts
 from solvent.systemic.backtest import backtest
 from solvent.systemic.impact import estimate_impact
-from solvent.systemic.labels import label
+from solvent.systemic.labels import account, label
+from solvent.systemic.overlap import overlaps
 from solvent.systemic.recipe import SystemicRecipe
 from solvent.systemic.regimes import episodes
 from solvent.systemic.results import Indices, Regimes, Results
 from solvent.systemic.study import load_study
-from solvent.systemic.warning import latest_forecasts, risk_indices, train_warning
+from solvent.systemic.warning import beyond_range, latest_forecasts, risk_indices, train_warning
 from solvent.training.assembly import Trained
 from solvent.training.crossfit import Progress, quiet
 from solvent.training.members import check_names
@@ -32,6 +33,7 @@ def analyse(recipe: SystemicRecipe, progress: Progress = quiet) -> Analysis:
     grid, rates = study.grid, study.rates
     progress("Dating distress")
     dating = study.dating()
+    study = study.settled(dating)
     effects, unestimated = estimate_impact(study, dating)
     rows = label(study, dating)
     trained, validation = train_warning(study, rows, progress)
@@ -50,7 +52,9 @@ def analyse(recipe: SystemicRecipe, progress: Progress = quiet) -> Analysis:
             probabilities=grid.series(dating.probability),
         )
     screened = [note for note in trained.bundle.card.notes if note.code != "target"]
-    notes = [*study.notes, *(dating.notes if dating else ()), *screened]
+    notes = [*study.notes, *(dating.notes if dating else ()), *account(study, dating, rows)]
+    forecasts = latest_forecasts(study, rows, status, trained.scorer)
+    notes += [*screened, *beyond_range(forecasts, trained.scorer)]
     results = Results(
         name=recipe.name,
         description=recipe.description,
@@ -63,11 +67,13 @@ def analyse(recipe: SystemicRecipe, progress: Progress = quiet) -> Analysis:
         indices=indices,
         regimes=regimes,
         episodes=episodes(grid, dating, rates) if dating else [],
-        forecasts=latest_forecasts(study, rows, status, trained.scorer),
+        forecasts=forecasts,
         risk=risk_indices(study, rows, status, trained.scorer),
         validation=validation,
         backtest=tested,
         impact=effects,
         notes=texts([*notes, *untested, *unestimated]),
+        overlaps=overlaps(study, dating),
+        threshold=trained.bundle.threshold,
     )
     return Analysis(recipe, trained, results)

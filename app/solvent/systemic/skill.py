@@ -3,41 +3,43 @@
 import numpy as np
 
 from solvent.stats.auc import auc
-from solvent.stats.odds import bounded, log_loss, logit, sigmoid
+from solvent.stats.odds import log_loss, logit
 from solvent.systemic.labels import time_blocks
 from solvent.systemic.results import ALL, POOL, Skill, Validation
 from solvent.systemic.study import Study
 from solvent.training.crossfit import Ensemble
-from solvent.training.pools import LinearPool
 from solvent.values import Bools, Floats
 
 
-def probabilities(ensemble: Ensemble, y: Floats, scores: Floats) -> Floats:
-    """From members' scores, a column for each member and one for the pool.
+def excess(probability: Floats, base: Floats) -> Floats:
+    """Log-odds above the base rate's, which is what an AUC across refits goes by.
 
-    `y` is what the ensemble was fitted on: its members are calibrated on their out-of-fold scores.
+    A wave raises the base rate only once it has passed. By probability, the calm years after it
+    would outrank the years before it, whatever the predictors said.
     """
-    y = y[ensemble.scored]
-    members = LinearPool.fit(ensemble.scores, y, np.ones(len(y))).member_pds(scores)
-    return np.column_stack([members, sigmoid(bounded(ensemble.pool.log_odds(scores)))])
+    return logit(probability) - logit(base)
 
 
 def validation(
-    study: Study, ensemble: Ensemble, y: Floats, forecasts: Floats, description: str
+    study: Study, ensemble: Ensemble, y: Floats, forecasts: Floats, base: Floats, description: str
 ) -> Validation:
-    """`y` has the grid's shape, and `forecasts` a last axis for the columns of `probabilities`."""
+    """`y` has the grid's shape, and `forecasts` a last axis for the members, then the pool.
+
+    `base` is the base rate of the model that made each forecast, by period.
+    """
     members, labels = [member.name for member in ensemble.members], study.grid.labels
     judged, places = ~np.isnan(y + forecasts[..., -1]), np.arange(y.shape[1])
 
     def skill(subset: str, where: Bools) -> Skill:
         outcome = y[judged & where]
         columns = dict(zip([*members, POOL], forecasts[judged & where].T, strict=True))
+        rates = np.broadcast_to(base, y.shape)[judged & where]
         both = 0 < outcome.sum() < len(outcome)
         return Skill(
             subset=subset,
             rows=len(outcome),
             positives=int(outcome.sum()),
-            auc={name: auc(outcome, p).value for name, p in columns.items() if both},
+            auc={name: auc(outcome, excess(p, rates)).value for name, p in columns.items() if both},
             log_likelihood={n: -log_loss(outcome, logit(p)) for n, p in columns.items() if len(p)},
         )
 
@@ -56,5 +58,6 @@ def validation(
         ],
         probabilities=study.grid.series(forecasts[..., -1]),
         mean_forecast=by_period(forecasts[..., -1]),
+        base_rates=[None if np.isnan(rate) else rate for rate in base.tolist()],
         observed=by_period(y),
     )

@@ -1,18 +1,24 @@
 """A recipe's tables, joined and checked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from solvent.errors import InputError, suggestion
-from solvent.fields.schema import fold
+from solvent.fields.schema import Field, fold
 from solvent.notes import Note
-from solvent.systemic.grid import Grid, listed
+from solvent.systemic.countries import match
+from solvent.systemic.crises import read_crises
+from solvent.systemic.grid import Grid
 from solvent.systemic.indices import build_indices, scaled_so_far
-from solvent.systemic.panels import Reading, read_crises, read_panel
+from solvent.systemic.joining import joined
+from solvent.systemic.panels import Reading, read_panel
+from solvent.systemic.predictors import build_predictors
 from solvent.systemic.recipe import SystemicRecipe
-from solvent.systemic.regimes import PROBABILITY, STATUS, Dating, date_regimes
-from solvent.systemic.results import ALL
+from solvent.systemic.regimes import PROBABILITY, STATUS, Dating, date_regimes, least_rise
+from solvent.systemic.results import ALL, BASE_RATE, LOGIT, POOL
 from solvent.values import Bools, Floats
 
 
@@ -25,7 +31,24 @@ class Study:
     """Each economy group's rows of the grid."""
     given: Floats | None
     """The user's own periods of distress."""
+    crises: dict[str, Floats]
+    """Periods of other kinds of crisis."""
     notes: tuple[Note, ...]
+
+    @property
+    def directions(self) -> dict[str, Literal["increasing", "decreasing"] | None]:
+        return {self.grid.require(n): rule.direction for n, rule in self.recipe.predictors.items()}
+
+    @property
+    def fields(self) -> list[Field]:
+        signs, held = {"increasing": 1, "decreasing": -1, None: 0}, self.directions
+        return [
+            Field(name=name).replace(direction=signs[held.get(name)]) for name in self.predictors
+        ]
+
+    @property
+    def benchmark(self) -> str | None:
+        return (name := self.recipe.warning.benchmark) and self.grid.require(name)
 
     @property
     def horizon(self) -> int:
@@ -42,6 +65,15 @@ class Study:
         rule = self.recipe.distress
         return date_regimes(self.grid, rule, self.recipe.seed) if rule.rate else None
 
+    def settled(self, dating: Dating | None) -> "Study":
+        """With the method that `auto` chose, so that distress means one thing in every refit."""
+        if dating is None or self.rates is None:
+            return self
+        rule = self.recipe.distress
+        rise = least_rise(self.rates, rule) if dating.method == "rise" else rule.least_rise
+        rule = rule.replace(method=dating.method, least_rise=rise)
+        return replace(self, recipe=self.recipe.replace(distress=rule))
+
     def until(self, place: int) -> "Study":
         """The study as it stood in that period."""
         grid = self.grid.aligned(self.grid.economies, self.grid.periods[: place + 1])
@@ -54,16 +86,25 @@ def load_study(recipe: SystemicRecipe) -> Study:
     roles = [name for name in (rule.column, impact.banking_crisis) if name]
     needed = {*map(fold, (*roles, *impact.outcomes, *recipe.warning.keep))}
     readings = [build_indices(recipe.firms)] if recipe.firms else []
-    ignored = {*map(fold, recipe.warning.ignore)}
+    # A built predictor, or the benchmark, may read a column that is no predictor itself.
+    ignored = set() if recipe.predictors else {*map(fold, recipe.warning.ignore)}
+    needed |= {fold(recipe.warning.benchmark)} if recipe.warning.benchmark else set()
     readings += [read_panel(table, needed, ignored) for table in recipe.panels]
-    grid, start, notes = _joined(readings, rule.column)
+    grid, span, notes = joined(readings, rule.column, recipe)
 
     # A smoothed dating has seen the future, so it predicts nothing, whatever role it was given.
     excluded = {*map(grid.require, roles), PROBABILITY, STATUS}
+    unknowable = {PROBABILITY, STATUS, *([grid.require(rule.label)] if rule.label else [])}
     if rule.rate:
         _check_rates(grid, grid.require(rule.rate))
         scaled = scaled_so_far(grid[rule.rate], grid.per_year)
         grid = grid.adding({f"{grid.require(rule.rate)}_scaled": scaled})
+    if recipe.predictors:
+        fixed = excluded | {*map(grid.require, impact.outcomes)}
+        grid = build_predictors(grid, recipe.predictors, fixed, unknowable)
+        built = {*map(grid.require, recipe.predictors)}
+        excluded = {*grid.columns} - built
+        notes = [note for note in notes if note.code != "left_out"]
     unread = {fold(name) for r in readings for name in r.headings if not grid.find(name)}
     excluded |= {grid.require(name) for name in recipe.warning.ignore if fold(name) not in unread}
     sources = [name for name in grid.columns if name not in excluded and name not in grid.derived]
@@ -71,45 +112,30 @@ def load_study(recipe: SystemicRecipe) -> Study:
     if barred := [name for name in chosen if name not in sources]:
         raise InputError(f"'{barred[0]}' is not a predictor as read, so it takes no history.")
     grid = grid.with_history(sources, recipe.history)
-    grid = grid.aligned(grid.economies, range(start, grid.periods.stop))
-    excluded |= {name for name, made in grid.derived.items() if made.source in excluded}
+    grid = grid.aligned(grid.economies, span)
+    if not recipe.predictors:
+        excluded |= {name for name, made in grid.derived.items() if made.source in excluded}
 
     for name in filter(None, (rule.status, rule.label, impact.banking_crisis)):
         _check_flags(grid, grid.require(name), whole=name != rule.status)
     given = grid[rule.status] if rule.status else None
     if rule.dates:
-        given, assumed = read_crises(rule.dates, grid)
+        given, assumed = read_crises(rule.dates, grid, recipe)
         notes += assumed
     if given is not None and not (given > 0.5).any():
         raise InputError("The panel has no episode: no economy is ever in distress.")
+    crises = {}
+    for kind, dates in recipe.crises.items():
+        crises[kind], assumed = read_crises(dates, grid, recipe)
+        notes += assumed
     predictors = tuple(name for name in grid.columns if name not in excluded)
-    return Study(recipe, grid, predictors, _groups(recipe, readings, grid), given, tuple(notes))
-
-
-def _joined(readings: list[Reading], anchor: str | None) -> tuple[Grid, int, list[Note]]:
-    """One grid, for the economies of the table that holds `anchor`; and that table's start."""
-    grids, notes = [r.grid for r in readings], [note for r in readings for note in r.notes]
-    if len(frequencies := {grid.frequency for grid in grids}) > 1:
-        raise InputError(
-            f"The tables mix frequencies ({' and '.join(sorted(frequencies))}). Bring them to one."
-        )
-    main = min(grids, key=lambda grid: (not grid.economies, not (anchor and grid.find(anchor))))
-    periods = range(min(g.periods.start for g in grids), max(g.periods.stop for g in grids))
-    joined = Grid(main.economies, periods, main.frequency)
-    for grid in grids:
-        known, names = {*map(fold, grid.economies)}, listed(list(grid.columns))
-        absent = [economy for economy in main.economies if known and fold(economy) not in known]
-        if len(absent) == len(main.economies):
-            raise InputError(
-                f"The table of {names} has none of the economies {listed(absent)}. "
-                f"It has {listed(grid.economies)}. Name them alike."
-            )
-        if absent:
-            text = f"The table of {names} has no rows for {listed(absent)}."
-            notes.append(Note("absent_economies", text))
-        joined = joined.adding(grid.aligned(main.economies, periods).columns)
-    derived = {name: rule for grid in grids for name, rule in grid.derived.items()}
-    return replace(joined, derived=derived), main.periods.start, notes
+    groups = _groups(recipe, readings, grid)
+    study = Study(recipe, grid, predictors, groups, given, crises, tuple(notes))
+    if study.benchmark in unknowable:
+        raise InputError(f"'{study.benchmark}' looks ahead, so it cannot be the benchmark.")
+    if taken := {POOL, LOGIT, BASE_RATE} & {*predictors, study.benchmark}:
+        raise InputError(f"A predictor cannot be called '{taken.pop()}'. Rename or ignore it.")
+    return study
 
 
 def _cell(grid: Grid, wrong: Bools) -> str:
@@ -143,16 +169,21 @@ def _check_flags(grid: Grid, name: str, whole: bool) -> None:
 
 
 def _groups(recipe: SystemicRecipe, readings: list[Reading], grid: Grid) -> dict[str, Bools]:
-    keys = [fold(economy) for economy in grid.economies]
+    def places(members: Sequence[str]) -> dict[str, int]:
+        found = match([*map(recipe.known_as, members)], grid.economies)
+        return {
+            name: found[recipe.known_as(name)] for name in members if recipe.known_as(name) in found
+        }
+
     for group, members in recipe.economy_groups.items():
-        if unknown := [name for name in members if fold(name) not in keys]:
+        if unknown := sorted({*recipe.kept(members)} - {*places(members)}):
             hint = suggestion(unknown[0], grid.economies)
             raise InputError(
                 f"The group '{group}' names an unknown economy, '{unknown[0]}'. {hint}"
             )
     named = {group: members for r in readings for group, members in r.groups.items()}
     groups = {
-        group: np.isin(keys, [fold(name) for name in members])
+        group: np.isin(np.arange(grid.shape[0]), [*places(members).values()])
         for group, members in sorted({**named, **recipe.economy_groups}.items())
     }
     if ALL in groups:

@@ -10,13 +10,14 @@ from solvent.scoring.scorer import Scorer
 from solvent.stats.odds import sigmoid
 from solvent.systemic.cells import checksum
 from solvent.systemic.forecasts import forecast
-from solvent.systemic.grid import last_known
+from solvent.systemic.grid import last_known, listed
 from solvent.systemic.labels import Labelled, h_block_folds
+from solvent.systemic.pooling import fit_pool
 from solvent.systemic.results import ALL, Forecast, RiskIndex, Validation, in_words
-from solvent.systemic.skill import probabilities, validation
+from solvent.systemic.skill import validation
 from solvent.systemic.study import Study
 from solvent.training.assembly import Trained, assemble
-from solvent.training.candidate import fit_candidate
+from solvent.training.candidate import judge
 from solvent.training.crossfit import Progress
 from solvent.training.data.dataset import prepare
 from solvent.training.data.source import TrainingTable
@@ -44,12 +45,16 @@ def train_warning(study: Study, rows: Labelled, progress: Progress) -> tuple[Tra
     ahead = in_words(study.horizon, grid.frequency)
     meaning = Note("target", f"The PD is the probability that distress starts within {ahead}.")
     notes = tuple(meaning if note.code == "target" else note for note in dataset.notes)
-    candidate = fit_candidate(replace(dataset, split=split, notes=notes), folds, progress)
+    progress(f"Fitting {', '.join(recipe.model.learners)} on {len(folds)} folds")
+    pooled = fit_pool(dataset.train, folds, recipe.model, recipe.seed, study.horizon)
+    ensemble = pooled.ensemble
+    candidate = judge(replace(dataset, split=split, notes=notes), ensemble)
 
-    ensemble = candidate.ensemble
     held = np.full((*grid.shape, len(ensemble.members) + 1), np.nan)
-    held[usable] = probabilities(ensemble, y, ensemble.scores)
-    return assemble(candidate, progress), validation(study, ensemble, rows.y, held, split)
+    economies, places = (cells[ensemble.scored] for cells in np.nonzero(usable))
+    held[economies, places] = pooled.out_of_fold
+    base = np.full(grid.shape[1], pooled.rate)
+    return assemble(candidate, progress), validation(study, ensemble, rows.y, held, base, split)
 
 
 def _training_rules(study: Study) -> Recipe:
@@ -59,11 +64,14 @@ def _training_rules(study: Study) -> Recipe:
         for name in map(grid.require, members):
             if groups.setdefault(name, group) != group:
                 raise InputError(f"'{name}' is in two predictor groups: {groups[name]}, {group}.")
+    directions = study.directions
     sources = {name: rule.source for name, rule in grid.derived.items()}
 
     def rule(name: str) -> FieldRule:
         source = sources.get(name, name)
-        return FieldRule(type="number", group=groups.get(name, groups.get(source, source)))
+        group = groups.get(name, groups.get(source, source))
+        # World-wide predictors are the learners' to use, like any other.
+        return FieldRule(type="number", group=group, direction=directions.get(name), macro=False)
 
     return Recipe(
         name=recipe.name,
@@ -97,6 +105,23 @@ def latest_forecasts(
             now = None if np.isnan(status[k, place]) else bool(status[k, place])
             found.append(forecast(scorer, grid.economies[k], labels[place], now, values))
     return sorted(found, key=lambda one: (-labels.index(one.period), -one.probability))
+
+
+def beyond_range(forecasts: list[Forecast], scorer: Scorer) -> list[Note]:
+    """A note for each predictor whose latest values the model has not seen the like of."""
+    notes = []
+    for field in scorer.schema.fields:
+        low, high = field.seen
+        latest = {one.economy: one.predictors[field.name] for one in forecasts}
+        if names := [
+            n for n, value in latest.items() if value is not None and not low <= value <= high
+        ]:
+            text = (
+                f"'{field.name}' is outside its range in training ({low:.4g} to {high:.4g}) for "
+                f"{listed(names)}. It counts as the nearer end of that range."
+            )
+            notes.append(Note("out_of_range", text, field.name))
+    return notes
 
 
 def risk_indices(
