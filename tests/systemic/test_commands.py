@@ -1,14 +1,18 @@
 import json
 import re
+import shutil
 
 import numpy as np
 import polars as pl
 import pytest
+from fastapi.testclient import TestClient
 
+from solvent.api.application import create_app
 from solvent.lifecycle.demo import command_for, sample_recipes
 from solvent.registry.catalogue import Catalogue
 from solvent.samples import SAMPLES
-from tests.support import public
+from solvent.systemic.recipe import SystemicRecipe
+from tests.support import ROOT, public
 from tests.systemic.panels import long, small_sample
 
 KEYS = ("--economy", "economy", "--time", "quarter")
@@ -77,6 +81,46 @@ def test_a_refused_dating_is_neither_written_nor_registered(solvent, home, tmp_p
     assert not output.exists()
     assert Catalogue().listing() == {}
     assert "overwrite the input" in solvent("systemic", "regimes", *keys, "-o", file).err
+
+
+def test_a_model_no_better_than_chance_is_not_served(solvent, home, tmp_path):
+    random = np.random.default_rng(0)
+    table = long((random.random((30, 40)) < 0.1).astype(float), x=random.normal(size=(30, 40)))
+    table.write_csv(tmp_path / "noise.csv")
+    keys = ("--economy", "economy", "--time", "year", "--status", "rate", "--learner", "logistic")
+    ran = solvent("systemic", "train", tmp_path / "noise.csv", *keys, "--name", "noise")
+    assert ran.status == 3
+    assert "Red: The forecasts are little better than chance" in ran.out
+    assert not Catalogue().listed("noise").aliases
+
+
+def test_the_recipes_for_public_data_load_and_are_not_in_the_demo():
+    recipes = sorted((ROOT / "models/systemic/public").glob("*.toml"))
+    assert [SystemicRecipe.load(path).name for path in recipes] == ["bis", "jst"]
+    assert {"bis", "jst"}.isdisjoint(path.stem for path in sample_recipes())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "files", "economies", "gap"),
+    [
+        ("bis", ["bis_credit_gap.csv", "banking_crises.xlsx"], 43, 0.699),
+        ("jst", ["jst_r6.xlsx"], 18, 0.759),
+    ],
+)
+def test_from_published_files_to_a_served_forecast(
+    solvent, home, tmp_path, name, files, economies, gap
+):
+    for path in (ROOT / f"models/systemic/public/{name}.toml", *map(public, files)):
+        shutil.copy(path, tmp_path)
+    assert solvent("systemic", "run", tmp_path / f"{name}.toml").status == 0
+    with TestClient(create_app(Catalogue().settings), base_url="http://127.0.0.1") as served:
+        assert len(served.get(f"/v1/systemic/{name}/forecasts").json()["forecasts"]) == economies
+        tested = served.get(f"/v1/systemic/{name}/backtest").json()["backtest"]
+    pool, benchmark, _, base_rate = tested["comparison"]["models"]
+    assert benchmark["auc"] == pytest.approx(gap, abs=0.001)
+    assert benchmark["lead_high"] > 0
+    assert pool["log_likelihood"] > base_rate["log_likelihood"]
 
 
 def test_a_borrower_recipe_is_sent_to_its_own_command(solvent):
