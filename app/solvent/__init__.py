@@ -15,9 +15,12 @@ if TYPE_CHECKING:
         ConflictError,
         InputError,
         NotFoundError,
+        OpenQuestionsError,
+        Question,
         SolventError,
         UnavailableError,
     )
+    from solvent.interface.imports import import_model
     from solvent.interface.model import Model, load
     from solvent.interface.page import Page
     from solvent.interface.training import train
@@ -32,9 +35,12 @@ __all__ = [
     "Model",
     "NotFoundError",
     "Note",
+    "OpenQuestionsError",
     "Page",
+    "Question",
     "SolventError",
     "UnavailableError",
+    "import_model",
     "load",
     "train",
 ]
@@ -42,6 +48,7 @@ _HOMES = {
     "Model": "interface.model",
     "Note": "notes",
     "Page": "interface.page",
+    "import_model": "interface.imports",
     "load": "interface.model",
     "train": "interface.training",
 }

@@ -25,11 +25,22 @@ def model(catalogue, monkeypatch):
 
 def test_the_public_names():
     errors = ["BundleError", "ConflictError", "InputError", "NotFoundError", "UnavailableError"]
-    assert {*package.__all__} == {*errors, "SolventError", "Model", "Note", "Page", "load", "train"}
+    errors.append("OpenQuestionsError")
+    assert {*package.__all__} == {
+        *errors,
+        "SolventError",
+        "Model",
+        "Note",
+        "Page",
+        "Question",
+        "import_model",
+        "load",
+        "train",
+    }
     assert all(issubclass(getattr(package, name), package.SolventError) for name in errors)
     assert {name for name in vars(package.Model) if name[0] != "_"} == {
         *("name", "version", "fields", "threshold", "notes"),
-        *("score", "stress", "report"),
+        *("score", "stress", "lifetime", "export", "report"),
     }
 
 

@@ -14,6 +14,7 @@ from solvent.api import (
     batch,
     decisions,
     jobs,
+    lifetime,
     models,
     monitoring,
     pages,
@@ -34,6 +35,7 @@ RESOURCES = (
     batch,
     stress,
     scenarios,
+    lifetime,
     jobs,
     models,
     monitoring,
@@ -64,7 +66,11 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     problems.install(app)
     swagger.install(app)
     routes = [route for resource in RESOURCES for route in resource.router.routes]
-    describe(app, routes, score.BODIES | batch.BODIES | stress.BODIES | scenarios.BODIES)
+    describe(
+        app,
+        routes,
+        score.BODIES | batch.BODIES | stress.BODIES | scenarios.BODIES | lifetime.BODIES,
+    )
     app.middleware_stack = gate = Gate(
         app.build_middleware_stack(), guarded_routes(routes, direct=score.score)
     )

@@ -141,9 +141,11 @@ def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) ->
             schemas |= _schemas(scorer)
             spec["tags"].append({"name": name, "description": scorer.bundle.card.description})
             for action, body in bodies.items():
+                if not (content := body(scorer)):  # the route is not for this kind of model
+                    continue
                 route = deepcopy(spec["paths"][f"/v1/models/{{name}}/{action}"]["post"])
                 route["parameters"] = [p for p in route["parameters"] if p["in"] != "path"]
-                route["requestBody"]["content"] |= body(scorer)
+                route["requestBody"]["content"] |= content
                 route |= {"tags": [name], "operationId": f"{action}_{name}"}
                 own[f"/v1/models/{name}/{action}"] = {"post": route}
         spec["paths"] = own | spec["paths"]

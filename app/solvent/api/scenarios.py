@@ -1,51 +1,31 @@
 """A portfolio's watch list, and what shocks do to it."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal
 
-from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Response
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
 from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
 from solvent.api.dependencies import (
-    Reading,
     Served,
     Service,
-    Upload,
 )
 from solvent.api.documents import Document, ModelVersion
-from solvent.api.files import FORMATS, JSON, accepted, holds_records, media_type
+from solvent.api.files import FORMATS, JSON
+from solvent.api.portfolios import ANSWERS, HTML, Call, PortfolioCall, answered
 from solvent.batch.calls import parse_records
-from solvent.errors import Fault, InputError
-from solvent.fields.bodies import parse_json
-from solvent.reports import PAGE_HEADERS
-from solvent.scoring.packed import Packed
 from solvent.scoring.scorer import Scorer
-from solvent.store.database import Database
 from solvent.stress import results
 from solvent.stress.entities import numbers_of
 from solvent.stress.plan import Plan, Scenario
 from solvent.stress.portfolio import Portfolio
 from solvent.stress.scenarios import StressTest
-from solvent.tables.options import ReadOptions
-from solvent.tables.reading import is_plain
 from solvent.tables.writing import table_bytes
 from solvent.values import parse
 
 router = APIRouter(tags=["any model"])
-_HTML = "text/html"
-_FEW_BYTES = 256_000
-"""A larger portfolio goes to a worker process, so that single calls do not wait for it."""
-_Plan = Annotated[
-    str | None,
-    Query(
-        alias="plan",
-        description="With a file: the JSON body's keys, but for `records`. Or a form field.",
-    ),
-]
 
 
 class Totals(Document):
@@ -142,65 +122,27 @@ BODIES = {"scenarios": _body}
     "/v1/models/{name}/scenarios",
     summary="Rank a portfolio, and shock it",
     operation_id="scenarios",
-    responses={200: {"model": StressResults, "content": {m: {} for m in (_HTML, *FORMATS)}}},
+    responses={200: {"model": StressResults, "content": ANSWERS}},
     openapi_extra=openapi.operation(content=_body() | openapi.FILE),
 )
 @allow("score", body=limits.BODY_BYTES)
-async def scenarios(
-    request: Request,
-    services: Service,
-    scorer: Served,
-    body: Upload,
-    read: Reading,
-    stated: _Plan = None,
-) -> Response:
+async def scenarios(services: Service, scorer: Served, call: Call) -> Response:
     """`Accept` chooses the summary (JSON), the report (HTML), or a table of every entity."""
-    wanted = accepted(request, [JSON, _HTML, *FORMATS])
-    if media_type(request) == "multipart/form-data":
-        stated = str((await request.form()).get("plan") or "") or stated
-
-    if (is_json := holds_records(request, body)) and stated:
-        raise InputError.of([Fault("plan", "goes with a file; put its keys in the body")])
-    call = _Call(body, is_json, read, stated, wanted)
-    if len(body) < _FEW_BYTES and is_plain(body):
-        content = await run_in_threadpool(_answer, scorer, call)
-    else:
-        packed = await run_in_threadpool(Packed.of, scorer)
-        content = await run_in_threadpool(services.workers.call, _answer_in_worker, packed, call)
-    if wanted == _HTML:
-        return HTMLResponse(content, headers=PAGE_HEADERS)
-    name = (
-        {"content-disposition": f'attachment; filename="stress.{FORMATS[wanted]}"'}
-        if wanted in FORMATS
-        else None
-    )
-    return Response(content, headers=name, media_type=wanted)
+    return await answered(services, scorer, call, _answer, "stress")
 
 
-class _Call(NamedTuple):
-    body: bytes
-    is_json: bool
-    read: ReadOptions
-    plan: str | None
-    media_type: str
-
-
-def _answer_in_worker(_: Database, packed: Packed, call: _Call) -> bytes:
-    return _answer(packed.scorer(), call)
-
-
-def _answer(scorer: Scorer, call: _Call) -> bytes:
+def _answer(scorer: Scorer, call: PortfolioCall) -> bytes:
     if call.is_json:
         records, keys = parse_records(call.body)
         portfolio = Portfolio.of_records(scorer, records, plan := parse(Plan, keys))
     else:
-        plan = parse(Plan, parse_json(call.plan.encode()) if call.plan else {})
+        plan = parse(Plan, call.plan)
         portfolio = Portfolio.of_file(scorer, call.body, call.read, plan)
     test = StressTest.run(portfolio, plan)
     if call.media_type == JSON:
         summary = StressResults.model_validate(results.document(test))
         return summary.model_dump_json(exclude_unset=True).encode()
-    if call.media_type == _HTML:
+    if call.media_type == HTML:
         from solvent.reports.stress import stress_page  # Matplotlib is slow to import
 
         return stress_page(test).encode()

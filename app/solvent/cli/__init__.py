@@ -15,7 +15,9 @@ from solvent.cli import (
     decisions,
     demo,
     export,
+    imports,
     keys,
+    lifetime,
     models,
     monitor,
     outcomes,
@@ -72,6 +74,7 @@ for command in (
     promotions.promotions,
     score.score,
     stress.stress,
+    lifetime.lifetime,
     export.export,
     serve.serve,
     outcomes.outcomes,
@@ -81,6 +84,7 @@ for command in (
     backup.restore,
 ):
     app.command()(command)
+app.command("import")(imports.import_model)
 app.add_typer(systemic.systemic, name="systemic")
 app.add_typer(keys.keys, name="keys")
 app.add_typer(decisions.decisions, name="decisions")

@@ -9,10 +9,14 @@ import numpy as np
 import polars as pl
 
 from solvent.batch.files import in_parallel
+from solvent.batch.lifetime import projected_parts
 from solvent.batch.parts import ScoreOptions, parts_of
 from solvent.batch.scored import score_part
+from solvent.exchange import exports
 from solvent.interface.frames import Frame, like
 from solvent.interface.page import Page
+from solvent.lifetime.plan import LifetimePlan
+from solvent.lifetime.results import Projector
 from solvent.notes import Note
 from solvent.registry.catalogue import Catalogue
 from solvent.reports import REPORT
@@ -100,6 +104,46 @@ class Model:
         ranked = np.concatenate([places[test.ranking], places[len(test.ranking) :]])
         table: Frame = like(frame, results.table(test), ranked)
         return table
+
+    def lifetime(
+        self,
+        frame: Frame,
+        plan: str | PathLike[str] | Mapping[str, Any] | None = None,
+        *,
+        curves: bool = False,
+        carry: Names = (),
+    ) -> Frame:
+        """The table of `solvent lifetime`. With `curves`, a row per loan and future period."""
+        projector = Projector(self._scorer, LifetimePlan.of(plan))
+        parts = list(projected_parts(projector, [from_memory(frame)], names_of(carry), curves))
+        loans = [part.loans.to_numpy() for part in parts if part.loans is not None]
+        table: Frame = like(
+            frame,
+            pl.concat(part.table for part in parts),
+            np.concatenate(loans) if curves else None,
+        )
+        return table
+
+    def export(
+        self,
+        format: str,
+        output: str | PathLike[str],
+        *,
+        dialect: str | None = None,
+        table: str | None = None,
+        id: str | None = None,
+        carry: Names = (),
+    ) -> tuple[Note, ...]:
+        """Write the model as `solvent export` does. The notes say how it was checked."""
+        return exports.export(
+            self._scorer,
+            format,
+            Path(output),
+            dialect=dialect,
+            table=table,
+            id=id,
+            carry=names_of(carry),
+        )
 
     def report(self) -> Page:
         """The validation report."""

@@ -7,13 +7,14 @@ from solvent.registry.catalogue import Catalogue
 from solvent.resources import resource
 from solvent.samples import SAMPLES
 from solvent.samples.economies import economies
+from solvent.samples.history import loan_book
 from solvent.training.recipe import is_systemic
 from solvent.values import read_toml
 
 
 def sample_recipes() -> list[Path]:
-    """Those that need no download."""
-    return [path for path in _recipes() if path.parent.name != "public"]
+    """Those that need no download. A plan is for a model, and trains none."""
+    return [path for path in _recipes() if path.parent.name not in ("public", "plans")]
 
 
 def _recipes() -> list[Path]:
@@ -38,6 +39,7 @@ def write_samples(folder: Path) -> dict[Path, bool]:
     """
     frames = {name: simulate(rows=1200, seed=1).frame for name, simulate in SAMPLES.items()}
     frames["firms"], frames["macro"], _ = economies(seed=1)
+    frames["loan_book"] = loan_book()
     contents = {folder / recipe.name: recipe.read_bytes() for recipe in _recipes()}
     for name, frame in frames.items():
         contents[folder / f"{name}_simulated.csv"] = frame.write_csv().encode()

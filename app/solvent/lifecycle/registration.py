@@ -9,7 +9,7 @@ from solvent.registry.cache import RECIPE
 from solvent.registry.catalogue import Catalogue
 from solvent.registry.client import Run
 from solvent.reports import REPORT
-from solvent.reports.validation.page import Report
+from solvent.reports.validation.page import Report, Section
 from solvent.training.assembly import Trained
 from solvent.training.candidate import Candidate
 from solvent.training.crossfit import Progress, quiet
@@ -32,6 +32,7 @@ def register(
     files: Mapping[str, str | bytes] | None = None,
     tags: Mapping[str, str] | None = None,
     children: Sequence[Run] = (),
+    sections: Sequence[Section] = (),
 ) -> Registered:
     """The first version that has not failed becomes the champion. Later ones wait for `promote`.
 
@@ -40,7 +41,7 @@ def register(
     files, report = dict(files or {}), None
     if REPORT not in files:
         progress("Writing the validation report")
-        report = Report(trained)
+        report = Report(trained, sections)
         files[REPORT] = report.html()
         tags = {"verdict": report.light, **(tags or {})}
     progress("Registering in MLflow")

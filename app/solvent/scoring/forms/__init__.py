@@ -3,6 +3,7 @@
 from solvent.scoring.forms.additive import Additive
 from solvent.scoring.forms.base import Form
 from solvent.scoring.forms.composite import Link, Sum
+from solvent.scoring.forms.cumulative import Cumulative
 from solvent.scoring.forms.discriminant import Discriminant
 from solvent.scoring.forms.distances import Kernel, Neighbours
 from solvent.scoring.forms.network import Network
@@ -15,6 +16,7 @@ FORMS: dict[str, type[Form]] = {
     "kernel": Kernel,
     "neighbours": Neighbours,
     "network": Network,
+    "cumulative": Cumulative,
     "sum": Sum,
     "link": Link,
 }

@@ -74,6 +74,7 @@ def _prepare(given: Recipe, table: source.TrainingTable) -> Dataset:
         recipe, rows.y, rows.groups, used.entities, used.periods, used.frequency
     )
     rows, left_out = _as_trained(rows, parts.train, recipe.data, inputs.left_out)
+    derived, rows = derived.with_time(rows, recipe.data.time, used.periods, used.frequency)
     rows, sent = derived.added(rows, parts.train, left_out)
     recipe = derived.restored(recipe, given)
     data, train = recipe.data, rows.rows(parts.train)

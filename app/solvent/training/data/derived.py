@@ -9,6 +9,7 @@ from solvent.errors import InputError
 from solvent.fields.expressions import Expression, bind, parse, resolve
 from solvent.fields.frames import find_column, require_columns
 from solvent.fields.names import name_key
+from solvent.fields.periods import Frequency
 from solvent.fields.rows import LARGEST
 from solvent.fields.schema import Field
 from solvent.fields.syntax import Node
@@ -29,6 +30,8 @@ class DerivedFields:
     hidden: tuple[str, ...]
     """Ignored columns that an expression reads: callers send them, and the model sees none."""
     data: Data
+    time: str | None = None
+    """The time column, where it is read in the same way."""
 
     @classmethod
     def of(cls, recipe: Recipe, frame: pl.DataFrame) -> "DerivedFields":
@@ -65,6 +68,19 @@ class DerivedFields:
             fields=recipe.fields | self.rules,
         )
 
+    def with_time(
+        self, rows: Sample, time: str | None, periods: Ints | None, frequency: Frequency | None
+    ) -> tuple["DerivedFields", Sample]:
+        """Periods that are plain numbers can be read, as in `time - origination`."""
+        read = any(time in expression.columns for expression in self.expressions.values())
+        if not (read and time and periods is not None and frequency == "year"):
+            return self, rows
+        column = periods.astype(float)
+        fields = (*rows.fields, inference.describe(Field(name=time, movable=False), column))
+        return replace(self, time=time), replace(
+            rows, fields=fields, x=np.column_stack([rows.x, column])
+        )
+
     def added(
         self, rows: Sample, train: Ints, left_out: dict[str, str]
     ) -> tuple[Sample, tuple[Field, ...]]:
@@ -92,7 +108,9 @@ class DerivedFields:
             described = inference.describe(declared, column[train, 0])
             fields.append(described.replace(expression=expression))
             columns.append(column)
-        shown = [j for j, field in enumerate(fields) if field.source not in self.hidden]
+        shown = [
+            j for j, field in enumerate(fields) if field.source not in (*self.hidden, self.time)
+        ]
         return replace(rows, fields=tuple(fields), x=np.hstack(columns)).columns(shown), inputs
 
     def _require_age_kept(

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from solvent.errors import OpenQuestionsError, Question
-from solvent.fields.frames import entity_numbers, require_columns
+from solvent.fields.frames import entity_numbers, find_column
 from solvent.fields.schema import Field
 from solvent.fields.wording import code_text
 from solvent.notes import Note
@@ -25,7 +25,7 @@ def settle_fields(recipe: Recipe, frame: pl.DataFrame, inputs: Inputs, wanted: B
         return inputs
     entities = entity_numbers(used[inputs.id]) if inputs.id else None
     periods = {name: entity_numbers(used[name]) for name in inputs.period_columns}
-    clocks = require_columns(frame, recipe.clocks)
+    clocks = [find_column(frame, name) for name in recipe.clocks]  # None if it is derived
     fields, notes, held_out = list[Field](), list(inputs.notes), dict[str, str]()
     for j, field in enumerate(inputs.fields):
         column, rule = inputs.x[wanted, j], recipe.fields.get(field.name, FieldRule())

@@ -1,0 +1,1 @@
+"""PD over time: hazards of default and repayment, macro scenarios, and expected credit loss."""
