@@ -51,7 +51,7 @@ class Discriminant(Sampled):
         return _marginalise(states, self.weights)
 
     def walker(self, walks: Walks) -> Walker:
-        return lambda z, output, values: _walk(z, output, values, *walks, self.weights)
+        return lambda z, output, values: _walk(z, output, values, walks, self.weights)
 
     def explainer(self, reference: Floats) -> Explainer:
         walk = super().explainer(reference)
@@ -133,18 +133,14 @@ def _walk(
     z: Floats,
     ends: Floats,
     values: Floats,
-    orders: Ints,
-    sources: Ints,
-    reference: Floats,
-    origins: Floats,
-    starts: Floats,
-    spans: Ints,
+    walks: Walks,
     weights: Floats,
 ) -> None:
     """A walk follows `u` only for the columns that one of its two rows lacks.
 
     Until a gap opens or closes the score is linear, so only those steps solve a system.
     """
+    orders, sources, reference, origins, starts, spans = walks
     size = len(weights) // 2
     gaps, unknown = np.empty(size, np.uint64), np.empty(size, np.bool_)
     u, shares = np.empty(size), np.empty(size)

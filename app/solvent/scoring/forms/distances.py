@@ -80,7 +80,7 @@ class Neighbours(Distances):
         weights = aligned(len(self.weights) * size).reshape(-1, size)
         weights[:, : len(self.votes)] = self.weights
         model = weights, self.count, self.votes, self.prior
-        return lambda z, output, values: neighbours.walk(z, output, values, *padded, *model)
+        return lambda z, output, values: neighbours.walk(z, output, values, padded, *model)
 
 
 @kernel

@@ -10,8 +10,9 @@ import numpy as np
 
 from solvent.kernels import inlined, kernel
 from solvent.scoring.forms.bitsets import count_bits, lowest_bit
+from solvent.scoring.forms.sampled import Walks
 from solvent.scoring.forms.vectors import STRIDE, aligned, move, within
-from solvent.values import Floats, Ints
+from solvent.values import Floats
 
 TIE = 1e-9
 """Squared distances this close are equal."""
@@ -47,18 +48,14 @@ def walk(
     z: Floats,
     ends: Floats,
     values: Floats,
-    orders: Ints,
-    sources: Ints,
-    reference: Floats,
-    origins: Floats,
-    starts: Floats,
-    spans: Ints,
+    walks: Walks,
     weights: Floats,
     count: int,
     votes: Floats,
     prior: Floats,
 ) -> None:
     """`origins` and `weights` are padded, with rows that are infinitely far away."""
+    orders, sources, reference, origins, starts, spans = walks
     size, bound = origins.shape[1], 1.0
     state, least = aligned(size), aligned(_groups(count))
     near, found, spare = np.empty(size + 1, np.uint64), np.empty(size + STRIDE), np.empty(size)

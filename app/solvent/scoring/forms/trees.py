@@ -101,7 +101,7 @@ class Trees(Form):
         return int(tree_shap.table_sizes(self._ensemble).sum())
 
     def within(self, table_bytes: float) -> "Trees":
-        """The first trees, as many as have tables within this size. Deeper trees need none."""
+        """The first trees, as many as have tables within this size. Deeper trees have none."""
         sizes = tree_shap.table_sizes(self._ensemble)
         count = max(int(np.cumsum(sizes).searchsorted(table_bytes, "right")), 1)
         if count == len(sizes):
