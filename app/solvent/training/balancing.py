@@ -9,7 +9,6 @@ from solvent.training.encoding import learned
 from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.training.smote import synthesise
-from solvent.values import Floats
 
 
 def within_fences(sample: Sample, width: float) -> Sample:
@@ -26,12 +25,6 @@ def within_fences(sample: Sample, width: float) -> Sample:
     return sample.rows(inside)
 
 
-def weights_in_loans(sample: Sample, rate: float | None) -> Floats:
-    """Weights that move the default rate to `rate`, and are as much evidence as the sample's."""
-    weight = sample.weights_at(rate)
-    return np.asarray(weight * (sample.weight.sum() / weight.sum()))
-
-
 def balance(sample: Sample, model: Model, seed: int) -> Sample:
     """Multiply the odds of default by `positive_weight`, or else even the classes."""
     if model.balancing == "none":
@@ -41,7 +34,7 @@ def balance(sample: Sample, model: Model, seed: int) -> Sample:
     if model.balancing == "smote":
         sample = _oversampled(sample, factor, seed)
     # After SMOTE, the weights make up only what whole rows could not.
-    weight = weights_in_loans(sample, odds * factor / (1 + odds * factor))
+    weight = sample.weights_at(odds * factor / (1 + odds * factor))
     return replace(sample, weight=weight, tilt=float(np.log(factor)))
 
 

@@ -13,7 +13,7 @@ from solvent.scoring.forms.base import Form
 from solvent.scoring.forms.composite import combine
 from solvent.scoring.rating import RatingScale
 from solvent.stats.odds import bounded, sigmoid
-from solvent.training.balancing import balance, weights_in_loans, within_fences
+from solvent.training.balancing import balance, within_fences
 from solvent.training.data.splits import Fold
 from solvent.training.directions import with_directions
 from solvent.training.encoding import is_macro, learned
@@ -108,7 +108,7 @@ def _rounded(exact: Ensemble, sample: Sample, scale: RatingScale) -> Ensemble:
 
 def _with_macro(pooled: Ensemble, sample: Sample, population_rate: float | None) -> Ensemble:
     rows = sample.columns(pooled.selected).rows(pooled.scored)
-    weight = weights_in_loans(sample, population_rate)[pooled.scored]
+    weight = sample.weights_at(population_rate)[pooled.scored]
     lines = fit_macro(rows, bounded(pooled.pool.log_odds(pooled.scores)), weight)
     form = combine([pooled.form, lines], [1.0, 1.0])
     return replace(pooled, form=form, added=lines, shifts=lines.value(rows.x))
@@ -131,7 +131,7 @@ def _fit_pool(
         for (kept, rows), (_, held) in zip(prepared, folds, strict=True)
     ]
     scored = np.concatenate([held for _, held in folds])
-    y, weight = sample.y[scored], weights_in_loans(sample, population_rate)[scored]
+    y, weight = sample.y[scored], sample.weights_at(population_rate)[scored]
 
     # The members are chosen for the real rows, however many balancing has added.
     chosen = members_of(model, sample.columns(selected))
