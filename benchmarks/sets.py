@@ -18,11 +18,20 @@ from solvent.training.recipe import Recipe
 from solvent.values import parse
 
 DATA = Path(os.environ.get("SOLVENT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+# The peers hold no field out and none to a direction, so Solvent keeps those that it would.
 SETS = {
     "German": {"file": "german.data", "target": "column_21", "positive": "2"},
     "HMEQ": {"file": "hmeq.csv", "target": "Default"},
-    "Credit card": {"file": "credit_card.csv", "target": "default_payment_next_month"},
-    "Give Me Some Credit": {"file": "give_me_some_credit.csv.gz", "target": "SeriousDlqin2yrs"},
+    "Credit card": {
+        "file": "credit_card.csv",
+        "target": "default_payment_next_month",
+        "keep": ["SEX", "MARRIAGE", "AGE"],
+    },
+    "Give Me Some Credit": {
+        "file": "give_me_some_credit.csv.gz",
+        "target": "SeriousDlqin2yrs",
+        "keep": ["age"],
+    },
     "Polish": {"file": "polish_5year.arff", "target": "class"},
     "US banks": {
         "file": "us_banks_panel.csv.gz",
