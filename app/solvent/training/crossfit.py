@@ -26,8 +26,7 @@ from solvent.training.recipe import Model
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
 from solvent.training.settings import Settings
-from solvent.training.tuning import FittedMember as FittedMember
-from solvent.training.tuning import fit_member
+from solvent.training.tuning import FittedMember, fit_member
 from solvent.training.whole_points import additive, in_whole_points, require_bins
 from solvent.values import Floats, Ints
 
