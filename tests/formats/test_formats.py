@@ -19,8 +19,8 @@ from solvent.settings import Settings
 from solvent.store import keys, promotions
 from solvent.store.database import Database
 from solvent.training.recipe import Recipe
-from tests.formats.make import HEADERS, fetch
-from tests.monitoring.trail import marked
+from tests.formats.make import HEADERS, KEY, fetch
+from tests.monitoring.trail import breaches, marked
 
 HERE = Path(__file__).parent
 each_format = pytest.mark.parametrize("folder", sorted(HERE.glob("[0-9]*")), ids=lambda f: f.name)
@@ -63,13 +63,15 @@ def test_bundles_give_the_decisions_that_they_gave(folder):
 
 
 @each_format
-def test_the_database_opens_whole(folder, home):
+def test_the_database_opens_whole(folder, home, monkeypatch):
     home.mkdir()
+    monkeypatch.setenv("SOLVENT_SEAL_SECRET", KEY)
     shutil.copy(folder / "solvent.db", home)
     database = Database(Settings())
     assert [(key.name, key.scopes) for key in keys.every(database)] == [("environment", {"admin"})]
     assert [*marked(database, "outcome").values()] == [1]
     assert len(promotions.history(database)) == 7
+    assert breaches(database) == []
     with TestClient(create_app(), headers=HEADERS) as client:
         for path, answer in json.loads((folder / "answers.json").read_text()).items():
             assert not lost(fetch(client, path), answer), path

@@ -109,6 +109,13 @@ class Database:
         pooled.dbapi_connection = None  # or it would be closed as `pooled` is collected
         if not self.is_sqlite:
             connection.autocommit = True
+            # A pooler makes up the process id that it announces. With none between, it is safe.
+            (process,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+            if process == connection.info.backend_pid:
+                connection.prepare_threshold = 2
+                # A plan that was made while the trail was empty would go on reading all of it.
+                connection.execute("SET enable_seqscan = off; SET jit = off")
+                connection.execute("SET plan_cache_mode = force_generic_plan")
         return connection
 
     @contextmanager

@@ -31,6 +31,8 @@ def migrate(database: _Database, revision: str = "head") -> None:
     with Path(f"{database.engine.url.database}.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         with database.reading() as connection:
+            # For a new database. A smaller page often has room for only one decision.
+            connection.exec_driver_sql("PRAGMA page_size = 8192")
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         _migrate(database, revision)
 

@@ -21,6 +21,8 @@ from solvent.store.retries import ANSWER
 log = logging.getLogger(__name__)
 _MOST = 128
 """Calls to a group."""
+_WORTH_HALVING = 20
+"""On PostgreSQL, a burst of this many goes in two groups: one is answered while one is written."""
 _IDLE_SECONDS = 2.0
 """With no write for this long, `probe` makes one."""
 
@@ -56,7 +58,7 @@ class Recorder:
         self._waiting.append(call)
         if not self._busy:
             self._busy = True
-            self._loop.call_soon(self._flush)
+            self._loop.call_soon(self._flush, True)
         return call.stored
 
     def probe(self) -> None:
@@ -76,9 +78,12 @@ class Recorder:
         self._thread.shutdown(wait=False)
         self._disconnect(False)
 
-    def _flush(self) -> None:
-        while self._waiting:
-            group, self._waiting = self._waiting[:_MOST], self._waiting[_MOST:]
+    def _flush(self, from_idle: bool = False) -> None:
+        while size := len(self._waiting):
+            if from_idle and size >= _WORTH_HALVING and not self._database.is_sqlite:
+                size //= 2
+            size = min(size, _MOST)
+            group, self._waiting = self._waiting[:size], self._waiting[size:]
             try:
                 # Handing a local write to a thread costs more than the write. One that would
                 # have to wait for a lock, or that fails, is tried again on the thread.
@@ -97,7 +102,7 @@ class Recorder:
                 if self._writing and not self._writing.done():  # left behind by a timeout
                     await asyncio.wait([self._writing])
                 self._writing = self._loop.run_in_executor(self._thread, self._persist, group)
-                self._settle(group, await asyncio.shield(self._writing))
+                results = await asyncio.shield(self._writing)
         except Exception as error:
             self.is_writing = False
             cause = "The database does not answer" if isinstance(error, TimeoutError) else error
@@ -108,7 +113,10 @@ class Recorder:
                     call.stored.set_exception(
                         UnavailableError(f"{cause}. Nothing was decided; try again.")
                     )
-        self._flush()
+            self._flush()
+        else:
+            self._flush()  # first, so that the next write is under way while these are answered
+            self._settle(group, results)
 
     def _settle(self, group: list[_Call], results: list[bool]) -> None:
         self.is_writing, self._written = True, time.monotonic()

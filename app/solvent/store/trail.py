@@ -81,7 +81,7 @@ def lock(database: Database, driver: Any, begin: bool = False) -> Head:
             f"SET LOCAL idle_in_transaction_session_timeout = {max(int(wait), 10_000)}",
             f"{_HEAD} FOR UPDATE",
         ]
-        cursor = driver.execute("; ".join(steps))
+        cursor = driver.execute("; ".join(steps), prepare=False)
         while cursor.nextset():
             pass
         found = cursor.fetchone()
