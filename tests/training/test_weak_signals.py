@@ -28,13 +28,14 @@ def linear_truth(seed, slopes, rows=2000):
     return numbers(x[:rows], random.random(rows) < pd[:rows]), x[rows:], pd[rows:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("slopes", "allowed"), [([0.7, -0.9, 0.8], 0.001), ([0.3, -0.2, 0.2] + [0] * 9, 0)]
 )
 def test_auto_keeps_up_with_logistic_regression_where_that_is_the_true_model(slopes, allowed):
     """With no idle field to drop, nothing can beat the true model on average: it may only tie."""
     excess = []
-    for seed in range(3):
+    for seed in range(16):  # one draw's excess has a spread of 0.0015
         sample, x, pd = linear_truth(seed, slopes)
         ours = fit_ensemble(sample, make_folds(sample.y, sample.groups, 5, 0), Model(), 0).form
         theirs = LogisticRegression().fit(sample.x, sample.y).decision_function(x)
