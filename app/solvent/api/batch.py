@@ -24,7 +24,7 @@ from solvent.api.services import Services
 from solvent.batch.calls import BatchResult, Call, answer, answer_in_worker
 from solvent.errors import ConflictError, InputError, UnavailableError
 from solvent.scoring.packed import Packed
-from solvent.scoring.results import LABELS
+from solvent.scoring.rating import LABELS
 from solvent.scoring.scorer import Scorer
 from solvent.store.batches import KeyTakenError
 from solvent.store.entries import Entry, new_id

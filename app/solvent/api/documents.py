@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from solvent.errors import Fault
+from solvent.scoring.policy import Action
 
 
 class Document(BaseModel):
@@ -44,7 +45,12 @@ class Decision(Document):
     pd_floored: float | None = Field(None, description="Given where the model has a PD floor.")
     threshold: float
     label: Literal["default", "non_default"] = Field(description="`default` if `pd > threshold`.")
+    action: Action | None = Field(None, description="Given where the model has a policy.")
+    rules: list[str] | None = Field(
+        None, description="The codes of the rules that hold. The first decided the `action`."
+    )
     grade: int
+    grade_name: str | None = Field(None, description="Given where the grades have names.")
     points: float
     shap: Shap | None = Field(None, description="Left out with `explain=false`.")
     reasons: list[Reason] | None = Field(None, description="Left out with `explain=false`.")

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from solvent.batch.files import in_parallel
-from solvent.batch.parts import Part, leading, parts_of
+from solvent.batch.parts import Part, parts_of
 from solvent.errors import InputError
 from solvent.fields.frames import find_column, ids_of, require_columns
 from solvent.fields.names import name_key
@@ -99,7 +99,7 @@ def _text(value: object) -> str | None:
 
 def _project(projector: Projector, carry: Sequence[str], curves: bool, part: Part) -> ProjectedPart:
     schema, frame = projector.scorer.schema, part.frame
-    found = projector(Book(leading(part.rows(schema), frame.height), frame), curves)
+    found = projector(Book(part.rows(schema).leading(frame.height), frame), curves)
     carried = [frame[name] for name in dict.fromkeys(require_columns(frame, carry))]
     return _labelled(found, ids_of(schema, frame), carried, part.first_row)
 

@@ -1,6 +1,5 @@
 """A table cut into parts that can each be scored alone, anywhere and any number of times."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -43,14 +42,6 @@ class Part:
         for row, fault in self.faults.items():
             rows.faults[row] = [fault]
         return rows
-
-
-def leading(rows: Rows, count: int) -> Rows:
-    if count == len(rows):
-        return rows
-    faults = defaultdict(list, {row: f for row, f in rows.faults.items() if row < count})
-    warnings = defaultdict(list, {row: w for row, w in rows.warnings.items() if row < count})
-    return Rows(rows.values[:count], rows.states[:count], faults, warnings)
 
 
 def part_rows(schema: Schema, most: int = _ROWS) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from solvent.batch.parts import Part, ScoreOptions, leading
+from solvent.batch.parts import Part, ScoreOptions
 from solvent.fields.frames import ids_of, require_columns
 from solvent.scoring.results import documents, labelled, table
 from solvent.scoring.scorer import Scorer, Scores
@@ -75,7 +75,7 @@ class ScoredPart:
 
 
 def score_part(scorer: Scorer, options: ScoreOptions, part: Part) -> ScoredPart:
-    scores = scorer.score(leading(part.rows(scorer.schema), part.frame.height), options.explain)
+    scores = scorer.score(part.rows(scorer.schema).leading(part.frame.height), options.explain)
     carried = [
         part.frame[name] for name in dict.fromkeys(require_columns(part.frame, options.carry))
     ]

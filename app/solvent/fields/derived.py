@@ -33,7 +33,7 @@ def formulas_of(schema: Schema) -> Formulas:
 
 def field_matrix(schema: Schema, x: Floats, panel: Panel | None = None) -> Floats:
     """The model's fields, from its inputs. A new category must still be `UNSEEN`."""
-    if not schema.has_expressions:
+    if not (schema.has_expressions or schema.has_spare_inputs):
         return x if panel is None else derive(schema.inputs, schema.fields, x, panel)
     fields, program, places = formulas_of(schema)
     x = np.concatenate([x, program(x)], axis=1)

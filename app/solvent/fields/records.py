@@ -116,8 +116,7 @@ def _with_history(
         # An earlier period with nothing in it is only a gap.
         if real := [fault for fault in faults.pop(at) if fault.field != "features"]:
             faults[owners[at]].extend(Fault(f"{where}.{f.field}", f.message) for f in real)
-    warnings = defaultdict(list, {at: w for at, w in rows.warnings.items() if at < count})
-    return Rows(rows.values[:count], rows.states[:count], faults, warnings)
+    return rows.leading(count)
 
 
 def _history(schema: Schema, record: dict[str, Any]) -> tuple[list[dict[str, Any]], list[int]]:

@@ -36,6 +36,8 @@ Faults = defaultdict[int, list[Fault]]
 class Rows:
     """Rows ready to score. Those with faults keep their place, and get no result."""
 
+    inputs: Floats
+    """As the caller gave them, with `UNSEEN` for a new category."""
     values: Floats
     states: States
     faults: Faults
@@ -43,6 +45,13 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def leading(self, count: int) -> "Rows":
+        if count == len(self):
+            return self
+        faults = defaultdict(list, {row: f for row, f in self.faults.items() if row < count})
+        warnings = defaultdict(list, {row: w for row, w in self.warnings.items() if row < count})
+        return Rows(self.inputs[:count], self.values[:count], self.states[:count], faults, warnings)
 
 
 def check(schema: Schema, x: Floats, faults: Faults, panel: Panel | None = None) -> Rows:
@@ -64,7 +73,8 @@ def check(schema: Schema, x: Floats, faults: Faults, panel: Panel | None = None)
             faults[row].append(Fault(str(schema.time_column), "this entity has the period twice"))
         x[list(faults)] = np.nan
     warnings: defaultdict[int, list[Note]] = defaultdict(list)
-    if panel is not None or schema.has_expressions:
+    inputs = x
+    if panel is not None or schema.has_expressions or schema.has_spare_inputs:
         for row, j in np.argwhere(states == NEW_CATEGORY).tolist() if flagged else ():
             if (name := schema.input_names[j]) not in schema.names:
                 warnings[row].append(Note.about(name, "new_category", _READ_AS_OTHER))
@@ -83,8 +93,10 @@ def check(schema: Schema, x: Floats, faults: Faults, panel: Panel | None = None)
                     warning = Note.about(field.name, code, _why(field, state))
                     for row in rows:
                         warnings[row].append(warning)
-            x[states[:, j] == NEW_CATEGORY, j] = field.stand_in
-    return Rows(x, states, faults, warnings)
+            if (new := states[:, j] == NEW_CATEGORY).any() and field.stand_in != UNSEEN:
+                x = x.copy() if x is inputs else x
+                x[new, j] = field.stand_in
+    return Rows(inputs, x, states, faults, warnings)
 
 
 def _why(field: Field, state: int) -> str:

@@ -163,6 +163,11 @@ class Schema(Frozen):
         return any(field.expression for field in self.fields)
 
     @cached_property
+    def has_spare_inputs(self) -> bool:
+        """Whether there are inputs that only a policy reads."""
+        return len({name for field in self.fields for name in field.sources}) < len(self.inputs)
+
+    @cached_property
     def needs_history(self) -> bool:
         return any(field.derived for field in self.fields)
 

@@ -13,6 +13,7 @@ from solvent.fields.schema import Schema
 from solvent.notes import Note
 from solvent.scoring.boundary import Boundary
 from solvent.scoring.forms.base import AnyForm
+from solvent.scoring.policy import Policy
 from solvent.scoring.rating import RatingScale
 from solvent.scoring.reasons import ReasonRules
 from solvent.scoring.tallies import Tally
@@ -20,7 +21,8 @@ from solvent.scoring.target import Target
 from solvent.scoring.upgrades import upgraded
 from solvent.stats.drift import Bins
 from solvent.stats.performance import Performance
-from solvent.values import Floats, Frozen
+from solvent.stats.strategy import Strategy
+from solvent.values import Floats, Frozen, Ints
 
 FORMAT = 2
 _MANIFEST, _MODEL, _ARRAYS = "manifest.json", "model.json", "arrays.npz"
@@ -47,6 +49,22 @@ class Baseline(Frozen):
     fields: tuple[Bins, ...]
     tallies: tuple[Tally, ...] = ()
     """For each field of an additive model, the rows on each line of its points table."""
+    strategy: Strategy | None = None
+    """Of the rows that the model was judged on."""
+    out_of_fold: Strategy | None = None
+    """Of the rows that its threshold was chosen on."""
+    fingerprints: Ints | None = None
+
+
+class Revision(Frozen):
+    """How a version was made from another, with no fitting."""
+
+    parent: int
+    fitted: int
+    """The version that was trained or imported, whose report validates the model."""
+    changes: tuple[str, ...]
+    recalibrated: bool = False
+    """In this revision or an earlier one."""
 
 
 class Check(Frozen):
@@ -71,6 +89,8 @@ class Bundle(Frozen):
     baseline: Baseline
     card: Card
     reasons: ReasonRules = ReasonRules()
+    policy: Policy | None = None
+    revision: Revision | None = None
     check: Check | None = None
 
     def save(self, folder: Path) -> None:

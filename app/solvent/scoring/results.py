@@ -12,10 +12,12 @@ from solvent.fields.frames import from_frame, ids_of
 from solvent.notes import texts
 from solvent.scoring.columns import Layout, Named, Picked, unfolded
 from solvent.scoring.forms.base import METHODS
+from solvent.scoring.policy import ACTIONS
+from solvent.scoring.rating import LABELS
 from solvent.scoring.reasons import MOST
 from solvent.scoring.scorer import Scorer, Scores
+from solvent.values import Ints
 
-LABELS = ("non_default", "default")
 SIDES = ("solvent", "distressed")
 
 
@@ -40,6 +42,11 @@ def layout(scorer: Scorer, scores: Scores) -> Layout:
     }
     if (floor := scorer.bundle.scale.pd_floor) is not None:
         found["pd_floored"] = np.maximum(scores.pd, floor)
+    if names := scorer.bundle.scale.names:
+        found["grade_name"] = Picked(names, scores.grade - 1)
+    if scores.actions and scorer.decider:
+        found["action"] = Picked(ACTIONS, scores.actions.action)
+        found["rules"] = Picked(scorer.decider.codes, scores.actions.rules)
     if scores.shap is not None and scores.reasons is not None:
         _, base, shap, method = scores.shap
         varies = isinstance(method, np.ndarray)
@@ -49,7 +56,7 @@ def layout(scorer: Scorer, scores: Scores) -> Layout:
             "base": base,
             "values": Named(scorer.schema.names, shap),
         }
-        found["reasons"] = Picked(scorer.reasons.table, scores.reasons)
+        found["reasons"] = Picked(scorer.wordings, scores.reasons)
     return found
 
 
@@ -69,16 +76,21 @@ def table(scorer: Scorer, scores: Scores) -> pl.DataFrame:
     columns: dict[str, Any] = {"pd": scores.pd}
     if (floor := scorer.bundle.scale.pd_floor) is not None:
         columns["pd_floored"] = np.maximum(scores.pd, floor)
+    columns["label"] = pl.Series(LABELS).gather(scores.default.astype(np.uint32))
+    if scores.actions and scorer.decider:
+        columns["action"] = pl.Series(ACTIONS).gather(scores.actions.action)
+        columns["rules"] = _joined(scorer.decider.codes, scores.actions.rules)
+    columns["grade"] = scores.grade
+    if names := scorer.bundle.scale.names:
+        columns["grade_name"] = pl.Series(names).gather(scores.grade - 1)
     columns |= {
-        "label": pl.Series(LABELS).gather(scores.default.astype(np.uint32)),
-        "grade": scores.grade,
         "points": scores.points,
         "stress_distance": scores.distance,
         "stress_score": scores.stress_score,
     }
     if scores.shap is not None and scores.reasons is not None:
         for key, prefix in (("text", "reason"), ("code", "reason_code")):
-            listed = pl.Series([None, *(reason[key] for reason in scorer.reasons.table)])
+            listed = pl.Series([None, *(reason[key] for reason in scorer.wordings)])
             for k in range(MOST):
                 columns[f"{prefix}_{k + 1}"] = listed.gather(scores.reasons[:, k] + 1)
         columns["shap_base"] = np.full(count, scores.shap.base)
@@ -117,6 +129,20 @@ def labelled(
     if clash := [column.name for column in (ids, *carried) if column.name in results]:
         raise InputError(f"The column '{clash[0]}' has the name of a result. Rename it.")
     return pl.DataFrame([ids, *results, *carried])
+
+
+def _joined(codes: Sequence[str], positions: Ints) -> pl.Series:
+    """Each row's codes as one text. Few lists occur, so each is written once."""
+    lists, at = [""], np.zeros(len(positions), np.int64)
+    rows = np.arange(len(positions))
+    for column in positions.T:
+        rows = rows[column[rows] >= 0]
+        keys = at[rows] * len(codes) + column[rows]
+        distinct = pl.Series(keys).unique().sort().to_numpy()
+        at[rows] = len(lists) + distinct.searchsorted(keys)
+        pairs = (divmod(key, len(codes)) for key in distinct.tolist())
+        lists += [f"{lists[k]}; {codes[code]}" if k else codes[code] for k, code in pairs]
+    return pl.Series([None, *lists[1:]], dtype=pl.String).gather(at)
 
 
 def _messages(count: int, by_row: dict[int, list[Any]]) -> pl.Series:

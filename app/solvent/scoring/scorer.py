@@ -13,8 +13,10 @@ from solvent.fields.records import from_records
 from solvent.fields.rows import Rows
 from solvent.kernels import kernel
 from solvent.notes import Note
+from solvent.scoring.actions import Actions, Decider
 from solvent.scoring.bundle import Bundle, Check
 from solvent.scoring.forms.base import RESCALED, Attribution, Explainer
+from solvent.scoring.policy import APPROVE
 from solvent.scoring.reasons import Reasons
 from solvent.stats.odds import LIMIT, bounded, sigmoid
 from solvent.values import Bools, Floats, Ints
@@ -37,7 +39,9 @@ class Scores:
     stress_score: Floats
     shap: Attribution | None
     reasons: Ints | None
+    """Positions in `Scorer.wordings`."""
     warnings: dict[int, list[Note]]
+    actions: Actions | None = None
 
 
 class Scorer:
@@ -47,6 +51,10 @@ class Scorer:
         """Tells this version from one of the same name and number in another registry."""
         self.schema = bundle.fields
         self.reasons = Reasons(bundle.fields, bundle.reference, bundle.reasons)
+        policy = bundle.policy
+        self.decider = Decider(policy, bundle.fields, bundle.scale) if policy else None
+        self.wordings = self.reasons.table + (self.decider.reasons if self.decider else [])
+        """Every reason that the model or its policy can give."""
 
     @classmethod
     def load(
@@ -64,17 +72,21 @@ class Scorer:
         pd = sigmoid(log_odds)
         default = pd > bundle.threshold
         distance, points = bundle.boundary.distance(x), bundle.scale.points(log_odds)
+        points = np.round(points) if bundle.scale.whole_points else points
+        grade, flipped = bundle.scale.grade(pd), self._flipped(x, default)
+        actions = self.decider(rows, pd, points, grade, default, flipped) if self.decider else None
         return Scores(
             rows=rows,
             pd=pd,
             default=default,
-            grade=bundle.scale.grade(pd),
-            points=np.round(points) if bundle.scale.whole_points else points,
+            grade=grade,
+            points=points,
             distance=distance,
             stress_score=bundle.boundary.stress_score(distance),
             shap=shap,
-            reasons=self.reasons(rows, shap.values, default) if shap else None,
-            warnings=self._warnings(rows, default),
+            reasons=self._reasons(rows, shap.values, default, actions) if shap else None,
+            warnings=self._warnings(rows, flipped),
+            actions=actions,
         )
 
     def log_odds(self, x: Floats) -> Floats:
@@ -113,12 +125,19 @@ class Scorer:
     def _explainer(self) -> Explainer:
         return self.bundle.form.explainer(self.bundle.reference)
 
-    def _warnings(self, rows: Rows, default: Bools) -> dict[int, list[Note]]:
-        """The rows' own warnings, and one where typical values in the gaps would flip the label."""
-        at, filled = _filled(rows.values, self.schema.typical)
-        if not len(at):
-            return rows.warnings
-        flipped = at[(self.pd(filled) > self.bundle.threshold) != default[at]]
+    def _reasons(self, rows: Rows, shap: Floats, default: Bools, actions: Actions | None) -> Ints:
+        if actions is None or self.decider is None:
+            return self.reasons(rows, shap, default)
+        reasons = self.reasons(rows, shap, default | (actions.action != APPROVE))
+        self.decider.lead(actions, reasons, len(self.reasons.table))
+        return reasons
+
+    def _flipped(self, x: Floats, default: Bools) -> Ints:
+        """The rows that would get the other label with typical values in their gaps."""
+        at, filled = _filled(x, self.schema.typical)
+        return at[(self.pd(filled) > self.bundle.threshold) != default[at]] if len(at) else at
+
+    def _warnings(self, rows: Rows, flipped: Ints) -> dict[int, list[Note]]:
         if not len(flipped):
             return rows.warnings
         warnings, gaps = defaultdict(list, rows.warnings), np.isnan(rows.values[flipped])

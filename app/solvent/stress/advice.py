@@ -7,7 +7,8 @@ import numpy as np
 
 from solvent.errors import InputError
 from solvent.fields.records import from_records, record_id
-from solvent.scoring.results import LABELS, documents
+from solvent.scoring.rating import LABELS
+from solvent.scoring.results import documents
 from solvent.scoring.scorer import Scorer
 from solvent.stress.entities import Entities, Standing, first_crossing, searched_crossing
 from solvent.stress.flips import label_flip

@@ -8,7 +8,8 @@ import polars as pl
 
 from solvent.errors import InputError
 from solvent.notes import texts
-from solvent.scoring.results import LABELS, SIDES
+from solvent.scoring.rating import LABELS
+from solvent.scoring.results import SIDES
 from solvent.stress.critical import critical_values
 from solvent.stress.entities import Standing, position
 from solvent.stress.scenarios import ScenarioResult, StressTest

@@ -9,17 +9,20 @@ from solvent.fields.schema import Schema
 from solvent.notes import Note
 from solvent.scoring.boundary import Boundary
 from solvent.scoring.bundle import Baseline, Bundle, Card
+from solvent.scoring.fingerprints import fingerprints
 from solvent.scoring.scorer import Scorer
 from solvent.scoring.tallies import tallies
 from solvent.scoring.unseen import with_average_for_new_categories
 from solvent.stats.drift import Bins
 from solvent.stats.odds import bounded, logit, sigmoid
+from solvent.stats.strategy import Strategy
 from solvent.training.candidate import Candidate
 from solvent.training.checks import Checks, run_checks
 from solvent.training.crossfit import Progress, quiet
 from solvent.training.hyperplane import fit_hyperplane
 from solvent.training.macro import macro_notes
 from solvent.training.monotone import monotone_cost
+from solvent.training.policy import with_policy
 from solvent.training.pools import LogOddsPool
 from solvent.training.reference import reference_rows
 from solvent.training.sample import Sample
@@ -53,6 +56,8 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
     notes = _notes(candidate, progress)
     progress("Fitting the stress SVM")
     names = [member.name for member in ensemble.members]
+    judged, held = candidate.evaluation, rows.rows(ensemble.scored)
+    rate = recipe.data.population_default_rate
     bundle = Bundle(
         target=recipe.data.outcome,
         fields=_schema(candidate),
@@ -66,6 +71,9 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
             pd=Bins.of(candidate.evaluation.pd, weight=candidate.evaluation.weight),
             fields=tuple(Bins.of(x[:, j], f, weight[some]) for j, f in enumerate(rows.fields)),
             tallies=tallies(ensemble.form, rows.fields, rows.x, rows.y, weight),
+            strategy=Strategy.of(judged.sample.y, judged.pd, judged.weight),
+            out_of_fold=Strategy.of(held.y, ensemble.out_of_fold, held.weights_at(rate)),
+            fingerprints=fingerprints(rows.x),
         ),
         card=Card(
             description=recipe.description,
@@ -82,6 +90,7 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
     if recipe.scale.whole_points and ensemble.added:
         # An average of whole points is not whole. The others are, and stay as they are.
         bundle = bundle.replace(form=whole_bins(bundle.form, recipe.scale))
+    bundle = with_policy(bundle, recipe.policy, dataset.schema.inputs)
     progress("Checking the compiled model")
     scorer = Scorer(bundle, recipe.name)
     checks = run_checks(scorer, ensemble, x[:200])

@@ -6,6 +6,7 @@ from solvent.training.crossfit import Progress, quiet
 from solvent.training.data.dataset import prepare
 from solvent.training.data.source import TrainingTable
 from solvent.training.members import check_names
+from solvent.training.policy import check_rules
 from solvent.training.recipe import Recipe
 
 
@@ -15,4 +16,6 @@ def train(
     """`table` takes the place of the recipe's file."""
     check_names(recipe.model)
     progress("Reading and screening the data")
-    return assemble(fit_candidate(prepare(recipe, table), progress=progress), progress)
+    dataset = prepare(recipe, table)
+    check_rules(recipe.policy, dataset.schema, recipe.scale)
+    return assemble(fit_candidate(dataset, progress=progress), progress)

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from solvent.errors import InputError
+from solvent.scoring.policy import PolicyTerms
 from solvent.scoring.rating import RatingScale
 from solvent.scoring.target import Entity, Target
 from solvent.tables.options import ReadOptions
@@ -194,6 +195,7 @@ class Recipe(Frozen):
     model: Model = Model()
     threshold: Threshold = Threshold()
     scale: RatingScale = RatingScale()
+    policy: PolicyTerms | None = None
     stress: StressSettings = StressSettings()
     lifetime: Lifetime | None = None
     fields: dict[str, FieldRule] = Field(default_factory=dict)

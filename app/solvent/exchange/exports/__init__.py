@@ -45,6 +45,9 @@ def export(
         frame = points.frame(scorer)
         content = points.content(frame, output)
         notes = [*checks.of_points(scorer, frame), *points.notes(scorer)]
+    if scorer.bundle.policy and format != "sql":
+        text = "It holds the score and not the policy, so it gives no action. The sql format does."
+        notes.append(Note("no_policy", text))
     write_file(output, content)
     return tuple(notes)
 

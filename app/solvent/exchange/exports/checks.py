@@ -83,7 +83,9 @@ def compare(scorer: Scorer, rows: pl.DataFrame, found: pl.DataFrame, engine: str
     explain = as_additive(scorer.bundle.form) is not None
     expected = results.table(scorer, scorer.score(from_frame(scorer.schema, rows), explain))
     # On a boundary itself, the last bit of a sum decides the label and the grade.
-    limits = np.array([scorer.bundle.threshold, *scorer.bundle.scale.grades])
+    policy = scorer.bundle.policy
+    cut_offs = (policy.approve, policy.refer) if policy else ()
+    limits = np.array([scorer.bundle.threshold, *scorer.bundle.scale.grades, *cut_offs])
     clear = ~(np.abs(expected["pd"].to_numpy()[:, None] - limits) < 1e-12).any(axis=1)
     for name in (name for name in found.columns if name in expected):
         ours, theirs = expected[name], found[name]
