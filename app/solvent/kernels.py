@@ -4,7 +4,11 @@ Kernels are cached on disk and release the GIL. None uses fast maths, so a row's
 depend on the rows beside it.
 """
 
+import hashlib
+import sys
 from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,6 +17,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(function: F) -> F:
+    # Numba names its cache after the function, and watches no file but the function's own.
+    function.__qualname__ += f"_{_digest_of_imports(sys.modules[function.__module__])}"
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
@@ -21,3 +27,31 @@ def inlined(function: F) -> F:
     not count references to its arguments, which would cost more than a short loop does.
     """
     return cast(F, numba.njit(forceinline=True, _nrt=False, error_model="numpy")(function))
+
+
+def _digest_of_imports(module: ModuleType) -> str:
+    """Of all that is compiled into a module's kernels from other files: code, and constants."""
+    package, digest = module.__name__.partition(".")[0], hashlib.sha256(_source(__file__))
+    reached = [module]
+    for one in reached:
+        for name, value in vars(one).items():
+            if isinstance(value, int | float):
+                digest.update(f"{name}={value}".encode())
+            other = _home_of(value)
+            if other and other.__name__.startswith(f"{package}.") and other not in reached:
+                reached.append(other)
+                digest.update(_source(other.__file__))
+    return digest.hexdigest()[:12]
+
+
+def _home_of(value: object) -> ModuleType | None:
+    """The module itself, or that of a compiled function or an intrinsic. Not a whole package."""
+    if isinstance(value, ModuleType):
+        return None if hasattr(value, "__path__") else value
+    if type(value).__module__.startswith("numba."):
+        return sys.modules.get(value.__module__)
+    return None
+
+
+def _source(file: str | None) -> bytes:
+    return Path(file).read_bytes() if file else b""
