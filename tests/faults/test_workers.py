@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -47,6 +48,10 @@ def test_a_killed_worker_is_replaced_and_workers_end_with_their_master(
                 max(before, key=psutil.Process.create_time).kill()
                 eventually(lambda before=before: workers_of(master) - before, seconds=10)
                 load.until(200)
+            before = workers_of(master)
+            master.send_signal(signal.SIGHUP)
+            eventually(lambda: len(workers_of(master) - before) == 2)
+            load.until(200)
         family = psutil.Process(master.pid).children(recursive=True)
         master.kill()
         eventually(lambda: all(map(has_ended, family)), seconds=20)

@@ -53,6 +53,7 @@ def supervise(config: Config, count: int) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
     workers: list[_Worker] = []
+    signal.signal(signal.SIGHUP, lambda *_: _terminate(workers))  # they are then replaced
     has_served, next_start = False, 0.0
     with config.bind_socket() as listener:
         try:
@@ -71,11 +72,15 @@ def supervise(config: Config, count: int) -> None:
                 time.sleep(_TURN)
         finally:
             listener.close()
-            for worker in workers:
-                worker.process.terminate()
+            _terminate(workers)
             deadline = time.monotonic() + _LAST_WAIT
             for worker in workers:
                 worker.end(deadline - time.monotonic())
+
+
+def _terminate(workers: list[_Worker]) -> None:
+    for worker in workers:
+        worker.process.terminate()
 
 
 def _work(config: Config, listener: socket.socket, master: int, heard: Any, started: Any) -> None:
