@@ -1,6 +1,7 @@
-"""Install into a clean environment, and run the demo outside the checkout."""
+"""Install into a clean environment, and run Solvent outside the checkout."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -52,3 +53,19 @@ def test_the_wheel_and_a_git_install_each_run_the_demo(tmp_path):
                     f"{address}/v1/models/{name}/batch", files={"file": file}, timeout=60
                 )
                 assert upload.status_code == 200
+
+
+def test_the_lowest_declared_versions_run_the_main_job(tmp_path, postgres):
+    uv, python = [sys.executable, "-m", "uv", "--quiet"], tmp_path / "venv" / "bin" / "python"
+    env = os.environ | {"PYTHONPATH": "", "SOLVENT_HOME": ""}
+    subprocess.run([*uv, "venv", "--python", sys.executable, tmp_path / "venv"], check=True)
+    install = [*uv, "pip", "install", "--python", python, "--compile-bytecode"]
+    lowest = ["--resolution", "lowest-direct", "--extra", "cluster", "--extra", "onnx"]
+    subprocess.run([*install, *lowest, "-r", ROOT / "pyproject.toml"], check=True, env=env)
+    subprocess.run([*install, "--no-deps", "--no-cache", ROOT], check=True, env=env)
+    subprocess.run(
+        [python, "-I", ROOT / "tests" / "main_job.py", str(free_port())],
+        check=True,
+        cwd=tmp_path,
+        env=env | {"SOLVENT_DATABASE_URL": postgres.new_database()},
+    )
