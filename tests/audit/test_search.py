@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from datetime import date
 
 import polars as pl
+import pytest
 
 from solvent.scoring.scorer import Scorer
 from solvent.store import search, trail
@@ -111,3 +112,26 @@ def test_readers_who_take_every_connection_hold_up_no_decision(service, stores, 
             readers.enter_context(stores.reading())
         for route, body in (("score", record), ("batch", {"records": [record]})):
             assert service.post(f"/v1/models/mortgage/{route}", json=body).status_code == 200
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_file_s_other_columns_may_be_of_any_type(database, mortgage):
+    others = {
+        "amount": pl.lit("1.50").cast(pl.Decimal(9, 2)),
+        "huge": pl.lit(2**100, pl.Int128),
+        "nothing": pl.lit(None),
+        "raw": pl.lit(b"\xff"),
+        "list": pl.lit([1, 2]),
+        "struct": pl.struct(a=1),
+    }
+    for rows in (3, 60):
+        made = store(database, mortgage.scorer, loans(rows, 1).with_columns(**others), "2025-01-01")
+        features = json.loads(made[-1].input)["features"]
+        assert [features[name] for name in others] == [
+            "1.50",
+            2**100,
+            None,
+            "_w==",
+            [1, 2],
+            {"a": 1},
+        ]

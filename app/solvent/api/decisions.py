@@ -25,7 +25,7 @@ Borrower = Annotated[str | None, Query(description="The `id` that was sent with 
 Moment = Annotated[str | None, Query(description="A date or a time, ISO 8601; by default in UTC.")]
 
 
-def _seen_by(access: Access) -> Selection:
+def seen_by(access: Access) -> Selection:
     return Selection(caller=None if access.has("audit") else access.name, among=access.models)
 
 
@@ -53,7 +53,7 @@ def decisions(
 ) -> Response:
     """In the order in which they were stored: the key's own or, with `audit`, everyone's."""
     selection = replace(
-        _seen_by(access),
+        seen_by(access),
         model=model,
         borrower=borrower,
         since=moment(since, "since"),
@@ -75,7 +75,7 @@ def decisions(
 )
 @allow("score", "audit")
 def decision(services: Service, access: Permitted, decision_id: str) -> Response:
-    if not (found := list(find(services.database, replace(_seen_by(access), ids=[decision_id])))):
+    if not (found := list(find(services.database, replace(seen_by(access), ids=[decision_id])))):
         raise NotFoundError("This key can see no such decision. It may have been purged.")
     return _as_stored(document(found[0]))
 
