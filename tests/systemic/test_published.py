@@ -98,6 +98,13 @@ def test_a_name_that_could_hide_a_crisis_stops_the_run(tmp_path):
         _with_crises(tmp_path, "Country,Start\nKorea,1997\nRussia,\n")
 
 
+def test_a_country_under_two_names_is_not_half_calm(tmp_path):
+    (tmp_path / "crises.csv").write_text("economy,start\nTUR,2000\n")
+    table = "economy,year,x\nTurkey,2000,1\nTürkiye,2001,2\n"
+    with pytest.raises(InputError, match="both 'Turkey' and 'Türkiye'"):
+        study_of(tmp_path, table, distress={"dates": {"file": tmp_path / "crises.csv"}})
+
+
 def test_tables_join_on_names_and_codes(tmp_path):
     (tmp_path / "other.csv").write_text("economy,year,gdp\nKOR,2000,3\nWLD,2000,4\n")
     keys = {"economy": "economy", "time": "year"}

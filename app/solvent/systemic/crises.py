@@ -87,16 +87,22 @@ def _rows(written: list[str], grid: Grid, naming: Naming) -> dict[str, int]:
     names = {name: naming.known_as(name) for name in written}
     wanted = naming.kept(list(dict.fromkeys(names.values())))
     rows = match(wanted, grid.economies)
-    if spare := [name for name in wanted if name not in rows]:
-        calm = [name for k, name in enumerate(grid.economies) if k not in rows.values()]
-        if strange := [name for name in (*spare, *calm) if not country_code(name)]:
-            quoted = listed([f"'{name}'" for name in strange])
-            raise InputError(
-                f"{quoted} cannot be matched between the crises and the data, by name or "
-                "as a country, so crises could be lost. Give each its other name or ISO code with "
-                f'--same-as "{strange[0]}=NAME" ([same_as] in a recipe), or drop it with '
-                f'--leave-out "{strange[0]}" (leave_out).'
-            )
+    calm = [name for k, name in enumerate(grid.economies) if k not in rows.values()]
+    struck = [grid.economies[k] for k in rows.values()]
+    for name, k in match(calm, struck).items():
+        raise InputError(
+            f"The data has both '{name}' and '{struck[k]}', which are one country, and only one "
+            "would get its crises. Write it one way."
+        )
+    spare = [name for name in wanted if name not in rows]
+    if spare and (strange := [name for name in (*spare, *calm) if not country_code(name)]):
+        quoted = listed([f"'{name}'" for name in strange])
+        raise InputError(
+            f"{quoted} cannot be matched between the crises and the data, by name or as a "
+            "country, so crises could be lost. Give each its other name or ISO code with "
+            f'--same-as "{strange[0]}=NAME" ([same_as] in a recipe), or drop it with '
+            f'--leave-out "{strange[0]}" (leave_out).'
+        )
     return {name: rows[known] for name, known in names.items() if known in rows}
 
 

@@ -122,7 +122,8 @@ def _usable(grid: Grid, rates: Floats, rule: Distress) -> tuple[Bools, tuple[Not
         for why, names in reasons.items()
     )
     if not usable.any():
-        raise InputError("\n".join([f"No economy's '{rule.rate}' can be dated.", *texts(notes)]))
+        lines = [f"No economy's '{rule.rate}' can be dated.", *texts(notes)]
+        raise InputError("\n".join([*lines, "The rise rule (--method rise) takes shorter series."]))
     return usable, notes
 
 

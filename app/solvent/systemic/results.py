@@ -217,7 +217,7 @@ class Results(Frozen):
         ranking = self.caution or f"No test gives an AUC under {_LEAST_AUC}."
         found = [Finding(topic="Ranking", light=light_of(False, bool(self.caution)), text=ranking)]
         if not (compared := self.backtest and self.backtest.comparison):
-            text = "No back-test with both outcomes shows how the model would have done."
+            text = "No back-test compares the model with simpler forecasts."
             return [*found, Finding(topic="Back-test", light="amber", text=text)]
         for topic, name in (("Benchmark", compared.benchmark), ("Plain logit", LOGIT)):
             rival = compared.of(name)
