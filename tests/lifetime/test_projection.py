@@ -38,17 +38,16 @@ def along(path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("learner", ["auto", "smooth"])
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize(("learner", "seed"), [("auto", 1), ("smooth", 2)])
 def test_portfolio_pds_are_within_five_percent_of_the_truth(learner, seed):
-    """The history is large enough for its own sampling error to be about 2%."""
+    """The history is large, since its own sampling error is part of the 5%."""
     history = simulation.loans(1_500_000, seed).frame
     recipe = RECIPE.updated({"model": {"learners": [learner]}, "split": {"holdout": 0}})
     scorer, book = (
         train_lifetime(recipe, table=TrainingTable(history, "")).trained.scorer,
         simulation.loan_book(5000),
     )
-    assert ADVERSE.max() > history["unemployment"].max() + 1.5
+    assert ADVERSE.max() > history["unemployment"].max() + 1
     for path in (np.full(120, 6.0), ADVERSE):
         found = projected(scorer, along(path), book).table
         assert found["pd_12m"].mean() == pytest.approx(

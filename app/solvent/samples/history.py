@@ -9,7 +9,7 @@ from solvent.values import Floats
 MONTHS = 96
 _FIRST_YEAR, _LOST_EACH_MONTH = 2017, 0.002
 UNEMPLOYMENT = (
-    6 + 1.5 * np.sin(np.arange(MONTHS + 12) / 7.5) + 0.5 * np.sin(np.arange(MONTHS + 12) / 2.9)
+    6 + 2.4 * np.sin(np.arange(MONTHS + 12) / 7.5) + 0.5 * np.sin(np.arange(MONTHS + 12) / 2.9)
 ).round(2)
 """By month, and for a year beyond the last."""
 
