@@ -12,7 +12,7 @@ from solvent.batch.parts import ScoreOptions
 from solvent.errors import ConflictError
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
-from solvent.store import decisions, jobs, keys
+from solvent.store import decisions, jobs, keys, retries, trail
 from solvent.store.purging import Purge, purge
 from solvent.tables.reading import read_table
 from solvent.tables.writing import MEDIA_TYPES, table_bytes
@@ -114,6 +114,14 @@ def test_a_cancelled_job_leaves_nothing(database, queued, monkeypatch):
     runner.work(database, jobs.claim(database, "worker", 60))
     assert jobs.find(database, queued.id).state == "cancelled"
     assert decided(database) == count(database, jobs.pieces) == 0
+
+
+def test_a_cancelled_job_keeps_its_retry_key(database, queued):
+    retry = retries.Retry(b"key", "request")
+    trail.add(database, retries.for_answer("local", queued.id, retry, 202, {}, b"{}"))
+    jobs.withdraw(database, queued.id)
+    runner.work(database, jobs.claim(database, "worker", 60))
+    assert retries.find(database, b"key").subject == queued.id
 
 
 def test_a_job_that_kills_its_workers_is_given_up(database, queued):

@@ -17,7 +17,7 @@ from solvent.store.database import CHUNK, Database, within
 from solvent.store.decisions import Selection
 from solvent.store.entries import DECISION, ERASURE, Entry, Stored, entries
 from solvent.store.erasures import NOTHING
-from solvent.store.retries import REFUSED
+from solvent.store.retries import ANSWER, REFUSED
 from solvent.store.search import HEADERS, Header
 
 PURGE = "purge"
@@ -66,7 +66,9 @@ def purge(database: Database, what: Purge, caller: str) -> int:
 
 def withdraw(database: Database, batch: str, caller: str) -> None:
     """Take back the decisions of a batch or a job that nobody has received."""
-    own = HEADERS.where(within(c.subject, batch, f"{batch}.")).order_by(c.subject).limit(CHUNK)
+    # A job keeps its first answer, or a late retry would start a cancelled job again.
+    own = HEADERS.where(within(c.subject, batch, f"{batch}."), c.kind != ANSWER)
+    own = own.order_by(c.subject).limit(CHUNK)
     erasure = trail.note(ERASURE, caller, {"withdrawn": batch})
     while found := search.headers(database, own):
         _erase(database, erasure, found, tidy=False)
