@@ -8,8 +8,9 @@ from decimal import Decimal
 from xml.etree import ElementTree
 
 import polars as pl
+import xlrd
 
-from solvent.tables.sources import BLOCK
+from solvent.tables.sources import BLOCK, ZIP
 
 _BUILT_IN = {"9", "10"}
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
@@ -17,7 +18,30 @@ _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 
 
 def percent_rows(content: bytes, sheet: str) -> dict[int, list[int]]:
-    """By column, the rows of an xlsx sheet that are shown as percentages. Both count from 0."""
+    """By column, the rows of a sheet that are shown as percentages. Both count from 0."""
+    return _in_xlsx(content, sheet) if content.startswith(ZIP) else _in_xls(content, sheet)
+
+
+def _in_xls(content: bytes, sheet: str) -> dict[int, list[int]]:
+    with xlrd.open_workbook(
+        file_contents=content, formatting_info=True, on_demand=True, logfile=io.StringIO()
+    ) as book:
+        formats = {key for key, f in book.format_map.items() if _is_percent(f.format_str or "")}
+        styles = {style.xf_index for style in book.xf_list if style.format_key in formats}
+        if not styles:
+            return {}
+        cells = book.sheet_by_name(sheet)
+        return {
+            j: [i for i in range(cells.nrows) if cells.cell_xf_index(i, j) in styles]
+            for j in range(cells.ncols)
+        }
+
+
+def _is_percent(number_format: str) -> bool:
+    return "%" in _LITERAL.sub("", number_format)
+
+
+def _in_xlsx(content: bytes, sheet: str) -> dict[int, list[int]]:
     found: defaultdict[bytes, list[int]] = defaultdict(list)
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if not (styles := _percent_styles(archive)):
@@ -50,7 +74,7 @@ def _percent_styles(archive: zipfile.ZipFile) -> list[bytes]:
     formats = _BUILT_IN | {
         custom.get("numFmtId")
         for custom in styles.iterfind("{*}numFmts/{*}numFmt")
-        if "%" in _LITERAL.sub("", custom.get("formatCode", ""))
+        if _is_percent(custom.get("formatCode", ""))
     }
     listed = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
     return [b"%d" % k for k, style in listed if style.get("numFmtId") in formats]

@@ -16,6 +16,7 @@ from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import polars as pl
+import xlrd
 
 from solvent import limits
 from solvent.errors import InputError, SolventError
@@ -41,6 +42,7 @@ _JSON = re.compile(r'((#|//|```).*\n)?\s*+(\[\s*+)?\{\s*+["}]')
 _DAMAGE = (
     *(OSError, EOFError, ValueError, NotImplementedError, csv.Error, zlib.error),
     *(zipfile.BadZipFile, ParseError, fastexcel.FastExcelError, pl.exceptions.PolarsError),
+    *(xlrd.XLRDError, xlrd.compdoc.CompDocError),
 )
 _TAIL = 2_000
 """A frame of fewer rows might hold only part of a footer."""

@@ -50,7 +50,7 @@ def read_workbook(content: bytes, options: ReadOptions, schema: Schema | None) -
     header = find_header(sheet.head(HEAD_ROWS + (options.header or 0)), options, schema)
     kinds: tuple[fastexcel.DType, ...] = ("float", "boolean")
     layers = [sheet.text, *(_load(book, sheet.name, kind).to_polars() for kind in kinds)]
-    percent = percent_rows(content, sheet.name) if content.startswith(ZIP) else {}
+    percent = percent_rows(content, sheet.name)
     columns = {}
     for name, place, text, values, flags in zip(header.names, sheet.places, *layers, strict=True):
         cells = [layer.slice(header.start) for layer in (text, values, flags)]
