@@ -7,6 +7,7 @@ import pytest
 
 from solvent.errors import SolventError
 from solvent.fields.curves import Curve
+from solvent.fields.frames import from_frame
 from solvent.reports.validation.page import Report
 from solvent.samples import SAMPLES
 from solvent.scoring.forms.additive import Additive
@@ -19,6 +20,7 @@ from solvent.training.learners.contract import Fitted
 from solvent.training.reference import spread
 from tests.support import dataset_of, train_on
 from tests.training.fitting import numbers, trained_on
+from tests.training.simulated import book
 
 LOANS = SAMPLES["mortgage"](rows=2000).frame.select("dsti", "ltv", "default").drop_nulls()
 
@@ -78,3 +80,16 @@ def test_the_bundle_holds_no_borrowers_row_and_each_field_keeps_its_values(rows,
     real = x[spread(pd, sample.weight, len(reference))]
     np.testing.assert_array_equal(np.sort(reference, axis=0), np.sort(real, axis=0))
     assert (np.diff(trained.scorer.pd(reference)) >= 0).all()
+
+
+@pytest.mark.parametrize("learner", ["logistic", "xgboost"])
+def test_a_category_that_only_the_test_set_has_is_evaluated_as_it_is_served(learner):
+    random, years = np.random.default_rng(0), np.repeat([2020, 2021, 2022], 400)
+    channel = random.choice(["branch", "broker"], 1200, p=[0.7, 0.3])
+    frame = book(1200, extra=2.0 * (channel == "broker"))
+    channel[-100:] = "app"
+    frame = frame.with_columns(channel=channel, year=years)
+    sections = {"data": {"time": "year"}, "split": {"test_from": 2022}}
+    trained = train_on(frame, model={"learners": [learner]}, **sections)
+    served = trained.scorer.pd(from_frame(trained.bundle.fields, frame[800:]).values)
+    np.testing.assert_allclose(trained.candidate.evaluation.pd, served, atol=1e-12)

@@ -105,3 +105,48 @@ def test_a_lag_that_is_always_missing_stops_training():
     frame = frame.with_columns(x=random.normal(size=800), default=random.binomial(1, 0.2, 800))
     stop = stop_for(frame, data={"id": "bank", "time": "year"}, history={"lags": 2})
     assert [(q.code, q.column) for q in stop.questions] == [("empty_history", "x_lag1")]
+
+
+def through_a_cycle(loans=5000, quarters=24):
+    """The economy turns within the horizon. Each quarter, a tenth of the survivors repay."""
+    random, parts = np.random.default_rng(0), []
+    own, starts = random.normal(size=loans).round(3), random.integers(quarters - 1, size=loans)
+    open_ = np.ones(loans, bool)
+    for quarter in range(quarters):
+        jobless, old = round(6 + 2 * np.sin(quarter / 1.5), 2), starts < quarter
+        bad = old & (random.random(loans) < quarterly_hazard(own, jobless))
+        closed = old & ~bad & (random.random(loans) < 0.1)
+        columns = {"loan": np.arange(loans), "own": own, "default": 1 * bad, "closed": 1 * closed}
+        when = pl.lit(f"{2010 + quarter // 4}Q{quarter % 4 + 1}")
+        part = pl.DataFrame(columns).with_columns(jobless=jobless, quarter=when)
+        parts.append(part.filter(open_ & (starts <= quarter)))
+        open_ &= ~(bad | closed)
+    return pl.concat(parts)
+
+
+def quarterly_hazard(own, jobless):
+    return sigmoid(-3.6 + 0.7 * own + 0.25 * (jobless - 6))
+
+
+CYCLE = through_a_cycle()
+QUARTERS = HISTORY | {"time": "quarter", "repaid": "closed"}
+
+
+def test_a_lasting_shock_raises_the_horizons_pd_by_the_true_amount():
+    dataset = dataset_of(CYCLE, data=QUARTERS, split=ALL, model=LOGISTIC)
+    form, x = fit_candidate(dataset).ensemble.form, dataset.train.x
+    shocked = x + np.array([0, 3])
+    now, then = (sigmoid(form.value(rows)).mean() for rows in (x, shocked))
+    true_now, true_then = (true_rate(quarterly_hazard(*r.T), 0.1).mean() for r in (x, shocked))
+    assert now == pytest.approx(dataset.train.rate, abs=0.002)
+    assert then - now == pytest.approx(true_then - true_now, rel=0.2)
+
+
+@pytest.mark.parametrize("split", [{"test_from": "2013Q1"}, {"method": "entity"}])
+def test_no_outcome_of_the_test_set_reaches_the_macro_slope(split):
+    dataset = dataset_of(CYCLE, data=QUARTERS, split=split)
+    ahead, tested = dataset.next_periods, dataset.context.slice(len(dataset.train))
+    if "method" in split:
+        assert len(np.unique(ahead.sample.groups)) < 0.81 * CYCLE["loan"].n_unique()
+    else:  # a test row's outcome starts in the period after its own
+        assert ahead.periods.max() + 1 == period_numbers(tested["quarter"])[0].min()

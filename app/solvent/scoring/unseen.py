@@ -23,22 +23,26 @@ from solvent.values import Floats
 def with_average_for_new_categories(bundle: Bundle) -> Bundle:
     """The same results for every known value. A field with a rule of its own keeps it."""
     schema, reference = bundle.fields, bundle.reference
-    commonest = {j: f.typical for j, f in enumerate(schema.fields) if _has_no_rule(f)}
-    if not commonest:
+    if not any(map(_has_no_rule, schema.fields)):
         return bundle
 
     def averaged(fields: tuple[Field, ...]) -> list[Field]:
         return [f.replace(unseen="average") if _has_no_rule(f) else f for f in fields]
 
-    # A sum of hazards has had each one averaged as it was fitted.
-    done = bundle.form.kind == "cumulative"
     return bundle.replace(
         fields=schema.replace(inputs=averaged(schema.inputs), fields=averaged(schema.fields)),
-        form=bundle.form if done else averaged_form(bundle.form, commonest, reference),
+        form=with_averages(bundle.form, schema.fields, reference),
         boundary=bundle.boundary.replace(
-            plane=averaged_form(bundle.boundary.plane, commonest, reference)
+            plane=with_averages(bundle.boundary.plane, schema.fields, reference)
         ),
     )
+
+
+def with_averages(form: Form, fields: tuple[Field, ...], reference: Floats) -> Form:
+    commonest = {j: f.typical for j, f in enumerate(fields) if _has_no_rule(f)}
+    # A sum of hazards has had each one averaged as it was fitted.
+    done = not commonest or form.kind == "cumulative"
+    return form if done else averaged_form(form, commonest, reference)
 
 
 def _has_no_rule(field: Field) -> bool:

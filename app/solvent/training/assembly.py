@@ -14,9 +14,9 @@ from solvent.scoring.scorer import Scorer
 from solvent.scoring.tallies import tallies
 from solvent.scoring.unseen import with_average_for_new_categories
 from solvent.stats.drift import Bins
-from solvent.stats.odds import bounded, logit, sigmoid
+from solvent.stats.odds import logit
 from solvent.stats.strategy import Strategy
-from solvent.training.candidate import Candidate
+from solvent.training.candidate import Candidate, in_its_scale, population_of
 from solvent.training.checks import Checks, run_checks
 from solvent.training.crossfit import Progress, quiet
 from solvent.training.hyperplane import fit_hyperplane
@@ -24,12 +24,8 @@ from solvent.training.macro import macro_notes
 from solvent.training.monotone import monotone_cost
 from solvent.training.policy import with_policy
 from solvent.training.pools import LogOddsPool
-from solvent.training.reference import reference_rows
 from solvent.training.sample import Sample
-from solvent.training.whole_points import whole_bins
 from solvent.values import Floats
-
-_BASELINE_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -49,9 +45,8 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
     recipe, rows = dataset.recipe, dataset.train.columns(ensemble.selected)
     rows = replace(rows, fields=ensemble.fields)
     weight = rows.weights_at(recipe.data.population_default_rate)
-    random = np.random.default_rng(recipe.seed)
-    some = random.permutation(len(rows))[:_BASELINE_ROWS]
-    x, pd = rows.x[some], sigmoid(bounded(ensemble.form.value(rows.x[some])))
+    some = population_of(dataset, ensemble)
+    x = some.x
 
     notes = _notes(candidate, progress)
     progress("Fitting the stress SVM")
@@ -64,12 +59,12 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
         form=ensemble.form,
         threshold=candidate.threshold,
         scale=recipe.scale,
-        reference=reference_rows(ensemble.form, x, pd, weight[some]),
+        reference=some.reference(ensemble.form),
         boundary=_boundary(candidate, rows, weight),
         baseline=Baseline(
             # A model's PDs on its own training rows are more extreme than new rows will get.
             pd=Bins.of(candidate.evaluation.pd, weight=candidate.evaluation.weight),
-            fields=tuple(Bins.of(x[:, j], f, weight[some]) for j, f in enumerate(rows.fields)),
+            fields=tuple(Bins.of(x[:, j], f, some.weight) for j, f in enumerate(rows.fields)),
             tallies=tallies(ensemble.form, rows.fields, rows.x, rows.y, weight),
             strategy=Strategy.of(judged.sample.y, judged.pd, judged.weight),
             out_of_fold=Strategy.of(held.y, ensemble.out_of_fold, held.weights_at(rate)),
@@ -87,9 +82,7 @@ def assemble(candidate: Candidate, progress: Progress = quiet) -> Trained:
         ),
     )
     bundle = with_average_for_new_categories(bundle)
-    if recipe.scale.whole_points and ensemble.added:
-        # An average of whole points is not whole. The others are, and stay as they are.
-        bundle = bundle.replace(form=whole_bins(bundle.form, recipe.scale))
+    bundle = bundle.replace(form=in_its_scale(bundle.form, dataset, ensemble))
     bundle = with_policy(bundle, recipe.policy, dataset.schema.inputs)
     progress("Checking the compiled model")
     scorer = Scorer(bundle, recipe.name)

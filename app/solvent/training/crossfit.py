@@ -14,11 +14,18 @@ from solvent.scoring.forms.composite import combine
 from solvent.scoring.rating import RatingScale
 from solvent.stats.odds import bounded, sigmoid
 from solvent.training.balancing import balance, within_fences
+from solvent.training.data.next_periods import NextPeriods
 from solvent.training.data.splits import Fold
 from solvent.training.directions import with_directions
 from solvent.training.encoding import is_macro, learned
 from solvent.training.learners.contract import Fitted
-from solvent.training.macro import fit_macro, has_macro, hold_macro, in_a_typical_economy
+from solvent.training.macro import (
+    fit_lasting_macro,
+    fit_macro,
+    has_macro,
+    hold_macro,
+    in_a_typical_economy,
+)
 from solvent.training.members import members_of
 from solvent.training.parallel import each
 from solvent.training.pools import POOLS, LogOddsPool, Pool
@@ -83,8 +90,9 @@ def fit_ensemble(
     population_rate: float | None = None,
     progress: Progress = quiet,
     scale: RatingScale | None = None,
+    ahead: NextPeriods | None = None,
 ) -> Ensemble:
-    """`scale` matters only where it asks for whole points."""
+    """`scale` matters only where it asks for whole points, and `ahead` for macro fields."""
     # Threaded BLAS sums in an order that depends on the cores, and would fight with the folds.
     with threadpool_limits(1):
         if scale and scale.whole_points:
@@ -93,10 +101,10 @@ def fit_ensemble(
             return _rounded(exact, sample, scale)
         if not has_macro(sample):
             return _fit_pool(sample, folds, model, seed, population_rate, progress)
-        sample = hold_macro(sample)
+        sample = hold_macro(sample, ahead)
         typical = in_a_typical_economy(sample, seed)
         pooled = _fit_pool(typical, folds, model, seed, population_rate, progress)
-        return _with_macro(pooled, sample, population_rate)
+        return _with_macro(pooled, sample, population_rate, ahead)
 
 
 def _rounded(exact: Ensemble, sample: Sample, scale: RatingScale) -> Ensemble:
@@ -105,10 +113,17 @@ def _rounded(exact: Ensemble, sample: Sample, scale: RatingScale) -> Ensemble:
     return replace(exact, form=whole, added=additive(rounding))
 
 
-def _with_macro(pooled: Ensemble, sample: Sample, population_rate: float | None) -> Ensemble:
+def _with_macro(
+    pooled: Ensemble, sample: Sample, population_rate: float | None, ahead: NextPeriods | None
+) -> Ensemble:
     rows = sample.columns(pooled.selected).rows(pooled.scored)
     weight = sample.weights_at(population_rate)[pooled.scored]
-    lines = fit_macro(rows, bounded(pooled.pool.log_odds(pooled.scores)), weight)
+    log_odds = bounded(pooled.pool.log_odds(pooled.scores))
+    if ahead:
+        ahead = replace(ahead, sample=ahead.sample.columns(pooled.selected))
+        lines = fit_lasting_macro(rows, log_odds, weight, ahead, pooled.form)
+    else:
+        lines = fit_macro(rows, log_odds, weight)
     form = combine([pooled.form, lines], [1.0, 1.0])
     return replace(pooled, form=form, added=lines, shifts=lines.value(rows.x))
 

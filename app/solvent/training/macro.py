@@ -15,7 +15,10 @@ from solvent.fields.encoder import Encoder
 from solvent.fields.schema import Field
 from solvent.notes import Note
 from solvent.scoring.forms.additive import Additive
+from solvent.scoring.forms.base import Form
+from solvent.stats.odds import bounded, sigmoid
 from solvent.training import encoding
+from solvent.training.data.next_periods import NextPeriods
 from solvent.training.directions import direction_of
 from solvent.training.linear import fit_linear
 from solvent.training.sample import Sample
@@ -29,10 +32,11 @@ def has_macro(sample: Sample) -> bool:
     return any(map(encoding.is_macro, sample.fields))
 
 
-def hold_macro(sample: Sample) -> Sample:
+def hold_macro(sample: Sample, ahead: NextPeriods | None = None) -> Sample:
     """The same rows, with a direction for every macro field."""
+    evidence = ahead.sample if ahead else sample
     fields = tuple(
-        field.replace(direction=field.direction or direction_of(sample, j))
+        field.replace(direction=field.direction or direction_of(evidence, j))
         if encoding.is_macro(field)
         else field
         for j, field in enumerate(sample.fields)
@@ -67,6 +71,33 @@ def fit_macro(sample: Sample, log_odds: Floats, weight: Floats) -> Additive:
     z, signs = Encoder.of(lines)(sample.x), encoding.directions(sample, lines)
     weights, intercept = fit_linear(z, sample.y, weight, 1.0, signs, offset=log_odds)
     return Additive.of(lines, weights, intercept, len(sample.fields))
+
+
+def fit_lasting_macro(
+    sample: Sample, log_odds: Floats, weight: Floats, ahead: NextPeriods, own: Form
+) -> Additive:
+    """As `fit_macro`, for an economy that stays as it is. `own` scores the other fields.
+
+    A cycle turns within a long horizon, so today's value says little about the horizon's defaults,
+    and a slope fitted to them would understate a shock. One period's hazard shows all of it.
+    """
+    lines, rows = _lines(sample), ahead.sample
+    encode, signs = Encoder.of(lines), encoding.directions(sample, lines)
+    z = np.column_stack([encode(rows.x), bounded(own.value(rows.x))])
+    hazard, _ = fit_linear(z, rows.y, rows.weight, 1.0, [*signs, 1])
+    slopes = hazard[:-1] * _compounding(sigmoid(log_odds), weight, ahead.horizon)
+    z = encode(sample.x)
+    _, intercept = fit_linear(z[:, :0], sample.y, weight, 1.0, offset=log_odds + z @ slopes)
+    return Additive.of(lines, slopes, intercept, len(sample.fields))
+
+
+def _compounding(pd: Floats, weight: Floats, horizon: int) -> float:
+    """How far the horizon's log-odds move for each unit of a period's: 1 where PDs are small.
+
+    With `pd = 1 − (1 − h)^horizon`, a unit of `h`'s log-odds adds `horizon × h × (1 − pd)` to it.
+    """
+    hazard = -np.expm1(np.log1p(-pd) / horizon)
+    return float(weight @ (horizon * hazard * (1 - pd)) / (weight @ (pd * (1 - pd))))
 
 
 def macro_notes(fields: tuple[Field, ...], added: Additive) -> list[Note]:

@@ -1,15 +1,36 @@
 """The rows that SHAP values are measured against. They stand for borrowers, and are none."""
 
 import hashlib
+from dataclasses import dataclass
 
 import numpy as np
 
 from solvent.scoring.forms.base import EXACT, Form
+from solvent.stats.odds import bounded, sigmoid
 from solvent.values import Floats, Ints
 
 _ALIKE = 16
 """The borrowers of similar PD whose values are shuffled among each other."""
 _DRAWS = 200
+_MOST_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Population:
+    """Training rows in random order, enough to stand for all of them."""
+
+    x: Floats
+    pd: Floats
+    weight: Floats
+
+    @classmethod
+    def drawn(cls, form: Form, x: Floats, weight: Floats, seed: int) -> "Population":
+        some = np.random.default_rng(seed).permutation(len(x))[:_MOST_ROWS]
+        x = x[some]
+        return cls(x, sigmoid(bounded(form.value(x))), weight[some])
+
+    def reference(self, form: Form) -> Floats:
+        return reference_rows(form, self.x, self.pd, self.weight)
 
 
 def reference_rows(form: Form, x: Floats, pd: Floats, weight: Floats) -> Floats:

@@ -32,6 +32,15 @@ class Sample:
             self, x=self.x[at], y=self.y[at], weight=self.weight[at], groups=self.groups[at]
         )
 
+    def followed_by(self, other: "Sample") -> "Sample":
+        return replace(
+            self,
+            x=np.vstack([self.x, other.x]),
+            y=np.r_[self.y, other.y],
+            weight=np.r_[self.weight, other.weight],
+            groups=np.r_[self.groups, other.groups],
+        )
+
     def columns(self, at: Sequence[int]) -> "Sample":
         if list(at) == list(range(len(self.fields))):
             return self

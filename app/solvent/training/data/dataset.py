@@ -12,6 +12,7 @@ from solvent.tables.text import naming_the_encoding
 from solvent.training.data import counts, inference, labels, leaks, screening, source, splits
 from solvent.training.data.derived import DerivedFields
 from solvent.training.data.inputs import Inputs, read_inputs, require_fields
+from solvent.training.data.next_periods import NextPeriods
 from solvent.training.data.questions import asking_once
 from solvent.training.data.rows import LabelledRows, label_rows
 from solvent.training.data.rules import settle_fields
@@ -41,6 +42,8 @@ class Dataset:
     notes: tuple[Note, ...]
     """What was assumed or dropped."""
     warnings: tuple[Note, ...]
+    next_periods: NextPeriods | None = None
+    """In a status history, the rows that the slopes of macro fields come from."""
 
 
 def prepare(recipe: Recipe, table: source.TrainingTable | None = None) -> Dataset:
@@ -73,8 +76,12 @@ def _prepare(given: Recipe, table: source.TrainingTable) -> Dataset:
     parts = splits.partition(
         recipe, rows.y, rows.groups, used.entities, used.periods, used.frequency
     )
+    periods = used.periods
+    if used.next_periods and periods is not None:  # they need the same fields worked out
+        rows = rows.followed_by(used.next_periods.sample)
+        periods = np.r_[periods, used.next_periods.periods]
     rows, left_out = _as_trained(rows, parts.train, recipe.data, inputs.left_out)
-    derived, rows = derived.with_time(rows, recipe.data.time, used.periods, used.frequency)
+    derived, rows = derived.with_time(rows, recipe.data.time, periods, used.frequency)
     rows, sent = derived.added(rows, parts.train, left_out)
     recipe = derived.restored(recipe, given)
     data, train = recipe.data, rows.rows(parts.train)
@@ -108,7 +115,19 @@ def _prepare(given: Recipe, table: source.TrainingTable) -> Dataset:
         left_out=left_out,
         notes=(*notes, *parts.notes),
         warnings=tuple(warnings),
+        next_periods=_next_periods(used, rows, parts),
     )
+
+
+def _next_periods(used: LabelledRows, rows: Sample, parts: splits.Partition) -> NextPeriods | None:
+    """`rows` are the labelled ones, followed by those of `used.next_periods`."""
+    if used.next_periods is None or used.periods is None or used.entities is None:
+        return None
+    ahead = replace(used.next_periods, sample=rows.rows(np.arange(len(used.at), len(rows))))
+    last = int(used.periods[parts.train].max())
+    # A test set of later periods is out of the labels' reach already.
+    by_entity = (used.periods[parts.test] <= last).any()
+    return ahead.for_training(last, used.entities[parts.train] if by_entity else None)
 
 
 def _read_target(data: Data, frame: pl.DataFrame, wanted: Bools) -> tuple[Floats, Data]:

@@ -7,6 +7,7 @@ import polars as pl
 
 from solvent.errors import InputError, OpenQuestionsError, Question
 from solvent.fields.frames import find_column, require_columns
+from solvent.fields.history import Panel
 from solvent.fields.periods import Frequency, periods_per_year
 from solvent.fields.schema import fold
 from solvent.scoring.target import Target
@@ -82,6 +83,15 @@ def label_history(
     weight[followed] = _inverse_chances(periods[followed], steps, censored[followed])
     labels = np.where(followed & ~censored & (weight > 0), course.to_default == known_after, np.nan)
     return HistoryLabels(labels, weight, open_ended, followed & np.isnan(labels))
+
+
+def label_next_period(
+    frame: pl.DataFrame, target: Target, status: Floats, entities: Ints, periods: Ints
+) -> tuple[Bools, Floats]:
+    """The rows at risk, and whether the next period brings a default: NaN where it is not seen."""
+    course = follow(frame, target, status, entities, periods)
+    seen = ~np.isnan(Panel(entities, periods).shift(status, -1)) | (course.to_repayment == 1)
+    return course.at_risk, np.where(seen, course.to_default == 1, np.nan)
 
 
 def _inverse_chances(starts: Ints, steps: Ints, censored: Bools) -> Floats:

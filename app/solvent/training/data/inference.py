@@ -159,9 +159,8 @@ def describe(field: Field, column: Floats) -> Field:
 
 
 def recode(before: Field, after: Field, column: Floats) -> Floats:
-    """A column as scoring will see it, once `describe` has dropped some categories."""
+    """A column as scoring will see it: a category that `describe` has dropped is a new one."""
     if before.categories == after.categories:
         return column
     codes = np.array([*(after.code(category) for category in before.categories), np.nan])
-    codes[codes < 0] = after.typical
     return codes.take(np.nan_to_num(column, nan=-1).astype(np.int64))

@@ -13,6 +13,7 @@ from solvent.fields.periods import Frequency, period_label, period_numbers
 from solvent.notes import Note
 from solvent.training.data import counts, histories, inference, splits
 from solvent.training.data.inputs import Inputs
+from solvent.training.data.next_periods import NextPeriods
 from solvent.training.recipe import Data, Recipe
 from solvent.training.sample import Sample
 from solvent.values import Bools, Floats, Ints
@@ -31,6 +32,8 @@ class LabelledRows:
     periods: Ints | None
     frequency: Frequency | None
     notes: list[Note]
+    next_periods: NextPeriods | None
+    """Only for a status history with macro fields."""
 
     def span(self, rows: Ints) -> str | None:
         if self.periods is None or self.frequency is None or not len(rows):
@@ -65,9 +68,16 @@ def label_rows(
         x = derive(inputs.fields, fields, x, Panel(entities, periods))
     if entities is not None:
         data = _with_history_settled(data, frame, inputs, y, entities, periods, notes)
+    next_periods = None
     if (data.target_is_status or data.target_is_fixed) and not (
         entities is None or periods is None
     ):
+        # A lifetime model fits its hazards itself.
+        if data.target_is_status and not recipe.lifetime and any(f.macro for f in fields):
+            at_risk, soon = histories.label_next_period(frame, data.outcome, y, entities, periods)
+            at_risk = at_risk & ~np.any(list(drops.values()), axis=0)
+            ahead = Sample(tuple(fields), x, soon, weight, entities).rows(at_risk)
+            next_periods = NextPeriods(ahead, periods[at_risk], data.outcome.horizon)
         history = histories.label_history(frame, data.outcome, y, entities, periods)
         drops["whose horizon reaches past the end of the data"] = history.unfinished
         drops["that leave the data with no outcome; the rest are weighted to stand for them"] = (
@@ -102,7 +112,7 @@ def label_rows(
     else:
         entities = None
     sample = replace(sample, weight=sample.weights_at(None))
-    return LabelledRows(data, at, sample, entities, periods, frequency, notes)
+    return LabelledRows(data, at, sample, entities, periods, frequency, notes, next_periods)
 
 
 def repeated_rows(frame: pl.DataFrame, entities: Ints, periods: Ints) -> Bools:
@@ -129,6 +139,12 @@ def _with_history_settled(
         data = histories.settle_early_ends(data, frame, y, entities, periods)
         if data.repaid:
             notes.append(Note("repaid", f"'{data.repaid}' marks repayment.", data.repaid))
+        elif data.early_end == "repaid":
+            text = (
+                "A loan that leaves early counts as open in its last row, and as repaid in the "
+                "next period. If that row is the repayment itself, mark it in a `repaid` column."
+            )
+            notes.append(Note("early_end", text, data.target))
         return data
     if data.entity == "economy":
         return data
