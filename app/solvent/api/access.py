@@ -5,13 +5,14 @@ import time
 from base64 import b64decode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from ipaddress import ip_address
 from math import inf
 from typing import Any, Literal, TypeVar
 
 from starlette.types import Scope as Connection
 
+from solvent.api.sessions import Sessions, is_from_another_site
 from solvent.errors import InputError, SolventError, UnavailableError
 from solvent.limits import RECORD_BYTES
 from solvent.store import keys
@@ -19,6 +20,7 @@ from solvent.store.database import Database
 
 F = TypeVar("F", bound=Callable[..., Any])
 _PROXIED = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip")
+UNKNOWN_KEY = "The key is unknown, has expired, or has been revoked."
 _MAKE_ONE = "Make one with `solvent keys create NAME`, or set SOLVENT_API_KEY."
 
 
@@ -43,12 +45,16 @@ class Access:
         """Whoever runs the service does not thereby sign its models off."""
         return scope in self.scopes or ("admin" in self.scopes and scope != "approve")
 
+    @property
+    def sees_models(self) -> bool:
+        return self.has("score") or self.has("read")
+
     def reaches(self, model: str) -> bool:
         return self.models is None or model in self.models
 
 
 _LOCAL = Access(keys.LOCAL, frozenset(keys.SCOPES))
-_ANONYMOUS = Access("", frozenset(), frozenset())
+ANONYMOUS = Access("", frozenset(), frozenset())
 
 
 @dataclass(frozen=True)
@@ -112,20 +118,31 @@ class Keyring:
         if not self.locked and not is_loopback(host):
             raise InputError(f"Listening on {host or 'every address'} needs a key. {_MAKE_ONE}")
 
+    @cached_property
+    def sessions(self) -> Sessions:
+        return Sessions(self._database.secret)
+
+    def in_force(self, key_hash: str) -> Access | None:
+        access, until = self._valid.get(key_hash, (None, 0.0))
+        return access if time.time() < until else None
+
     def access(self, connection: Connection, headers: Mapping[bytes, bytes], rule: Rule) -> Access:
         """Of whoever makes this request, if they may."""
         if not self.locked:
             _require_local(connection, headers)
             return _LOCAL
-        secret = _secret(connection["method"], headers)
-        access, until = self._valid.get(keys.hashed(secret), (_ANONYMOUS, 0.0))
-        in_force = time.time() < until
+        method, key_hash = connection["method"], ""
+        if secret := _secret(method, headers):
+            key_hash = keys.hashed(secret)
+        elif b"cookie" in headers and (key_hash := self.sessions.key_hash(headers)):
+            require_own_site(method, headers)
+        access = self.in_force(key_hash)
         if rule.public:
-            return access if in_force else _ANONYMOUS
-        if not secret:
+            return access or ANONYMOUS
+        if not key_hash:
             raise UnknownCallerError("Send a key, as `Authorization: Bearer KEY`.")
-        if not in_force:
-            raise UnknownCallerError("The key is unknown, has expired, or has been revoked.")
+        if access is None:
+            raise UnknownCallerError(UNKNOWN_KEY)
         connection["caller"] = access.name  # the log names those who are refused, too
         if not any(map(access.has, rule.scopes)):
             needed = " or ".join(sorted(rule.scopes))
@@ -133,6 +150,14 @@ class Keyring:
         if access.models is not None:
             _require_model(access, connection.get("path_params", {}).get("name"))
         return access
+
+
+def require_own_site(method: str, headers: Mapping[bytes, bytes]) -> None:
+    if is_from_another_site(method, headers):
+        raise ForbiddenError(
+            "A sign-in serves only this service's own pages. From elsewhere, send a key as "
+            "`Authorization: Bearer KEY`. A proxy must pass on the Host header."
+        )
 
 
 def _require_model(access: Access, name: str | None) -> None:
@@ -146,8 +171,7 @@ def _secret(method: str, headers: Mapping[bytes, bytes]) -> bytes:
     scheme, _, value = headers.get(b"authorization", b"").partition(b" ")
     if scheme.lower() == b"bearer":
         return value.strip()
-    # A browser asks for a password, to show a report. It would also send that password with a
-    # form on another site, so it serves for reading only.
+    # A browser would send a password with a form on another site, so one serves for reading only.
     if scheme.lower() == b"basic" and method == "GET":
         try:
             return b64decode(value).partition(b":")[2]

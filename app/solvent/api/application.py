@@ -18,9 +18,11 @@ from solvent.api import (
     models,
     monitoring,
     pages,
+    probes,
     problems,
     scenarios,
     score,
+    sign_in,
     stress,
     swagger,
     systemic,
@@ -41,7 +43,9 @@ RESOURCES = (
     monitoring,
     decisions,
     systemic,
+    probes,
     pages,
+    sign_in,
 )
 
 

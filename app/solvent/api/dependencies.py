@@ -9,6 +9,7 @@ from fastapi import Depends, Query, Request
 from starlette.concurrency import run_in_threadpool
 
 from solvent.api.access import Access, ForbiddenError
+from solvent.api.browser import root_of
 from solvent.api.files import charset_of, file_of
 from solvent.api.services import Services
 from solvent.api.unpacking import unpacked_size
@@ -45,7 +46,7 @@ Permitted = Annotated[Access, Depends(_access)]
 
 def link(request: Request, path: str) -> str:
     """A path of this service as its callers reach it, which may be under a proxy's prefix."""
-    return f"{request.scope.get('root_path', '').rstrip('/')}{path}"
+    return root_of(request) + path
 
 
 def champions_for(services: Services, access: Access) -> list[Scorer]:

@@ -17,6 +17,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.routing import Route
 
 from solvent.api.access import Access, rule_of
+from solvent.api.browser import root_of
 from solvent.api.problems import RESPONSES, Problem
 from solvent.fields.periods import period_label
 from solvent.fields.schema import Field, Schema
@@ -33,9 +34,10 @@ IDEMPOTENCY = {
     "schema": {"type": "string"},
 }
 _KEY = {"type": "http", "scheme": "bearer", "description": "From `solvent keys create`."}
+_JSON, _FORM = "application/json", "multipart/form-data"
 BINARY = {"type": "string", "format": "binary"}
 FILE: Json = {
-    "multipart/form-data": {
+    _FORM: {
         "schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}
     },
     "application/octet-stream": {"schema": BINARY},
@@ -111,6 +113,25 @@ def _schemas(scorer: Scorer) -> Json:
     }
 
 
+def _show_plan(route: Json) -> None:
+    """Where a plan goes beside a file, the form has a field for it, with the JSON body's example."""
+    if any(parameter["name"] == "plan" for parameter in route["parameters"]):
+        content = route["requestBody"]["content"]
+        example = {k: v for k, v in content[_JSON]["example"].items() if k != "records"}
+        plan = {"type": "object", "description": "The JSON body's keys, but for `records`."}
+        form = content[_FORM] = deepcopy(content[_FORM])
+        form["schema"]["properties"]["plan"] = plan | {"example": example}
+
+
+def _lend_example(general: Json, own: Json, name: str) -> None:
+    """The route for any model works unedited, on this one."""
+    next(p for p in general["parameters"] if p["in"] == "path")["example"] = name
+    content, given = general["requestBody"]["content"], own["requestBody"]["content"]
+    general["requestBody"]["content"] = given | {
+        _JSON: content[_JSON] | {"example": given[_JSON]["example"]}
+    }
+
+
 def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) -> None:
     @lru_cache(4)
     def document(champions: tuple[Scorer, ...], locked: bool) -> Json:
@@ -136,16 +157,21 @@ def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) ->
                     route["security"] = [{"key": []}] if locked else [{"key": []}, {}]
                     route["description"] = f"{route.get('description', '')}\n\n{needs}".strip()
 
-        own, spec["tags"] = {}, []
+        own, spec["tags"], exemplified = {}, [], set()
         for name, scorer in sorted({scorer.name: scorer for scorer in champions}.items()):
             schemas |= _schemas(scorer)
             spec["tags"].append({"name": name, "description": scorer.bundle.card.description})
             for action, body in bodies.items():
                 if not (content := body(scorer)):  # the route is not for this kind of model
                     continue
-                route = deepcopy(spec["paths"][f"/v1/models/{{name}}/{action}"]["post"])
+                general = spec["paths"][f"/v1/models/{{name}}/{action}"]["post"]
+                route = deepcopy(general)
                 route["parameters"] = [p for p in route["parameters"] if p["in"] != "path"]
                 route["requestBody"]["content"] |= content
+                _show_plan(route)
+                if action not in exemplified:
+                    exemplified.add(action)
+                    _lend_example(general, route, name)
                 route |= {"tags": [name], "operationId": f"{action}_{name}"}
                 own[f"/v1/models/{name}/{action}"] = {"post": route}
         spec["paths"] = own | spec["paths"]
@@ -159,13 +185,12 @@ def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) ->
     async def as_permitted(request: Request) -> Response:
         """A model's fields are for those who may see its card. Anyone gets the general routes."""
         access: Access = request.scope["access"]
-        sees_cards = access.has("score") or access.has("read")
         spec = await run_in_threadpool(
-            with_models, lambda name: sees_cards and access.reaches(name)
+            with_models, lambda name: access.sees_models and access.reaches(name)
         )
-        if prefix := request.scope.get("root_path", "").rstrip("/"):
+        if prefix := root_of(request):
             spec = spec | {"servers": [{"url": prefix}]}
-        return JSONResponse(spec, headers={"vary": "Authorization"})
+        return JSONResponse(spec, headers={"vary": "Authorization, Cookie"})
 
     app.openapi = lambda: with_models(lambda _: True)  # type: ignore[method-assign]
     app.router.routes.insert(0, Route("/openapi.json", as_permitted, include_in_schema=False))

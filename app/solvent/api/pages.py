@@ -1,55 +1,121 @@
-"""The front page, the probes and the metrics."""
+"""The analyst's pages: the models, a page for each, and the look-up of decisions."""
 
-from fastapi import APIRouter, Response
-from fastapi.responses import HTMLResponse, PlainTextResponse
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
 
-from solvent.api.access import ForbiddenError, allow
-from solvent.api.dependencies import (
-    Permitted,
-    Service,
-    champions_for,
-)
-from solvent.errors import UnavailableError
-from solvent.reports.html import render
+from fastapi import APIRouter, Request, Response
+from pydantic_core import from_json
+from starlette.concurrency import run_in_threadpool
 
-router = APIRouter(tags=["service"])
+from solvent.api.access import Access, allow
+from solvent.api.browser import form_of, page
+from solvent.api.decisions import seen_by
+from solvent.api.dependencies import Permitted, Served, Service, champions_for
+from solvent.api.services import Services
+from solvent.errors import InputError, SolventError
+from solvent.reports.answer import Answer
+from solvent.reports.form import Form
+from solvent.reports.monitoring import HEADLINES
+from solvent.reports.what_if import what_if
+from solvent.scoring.scorer import Scorer
+from solvent.serving.health import health_of
+from solvent.store.decisions import DecisionRow, find
+from solvent.store.keys import SCOPES
+from solvent.tables.flags import FLAGS
+from solvent.tables.writing import MEDIA_TYPES
+
+router = APIRouter(include_in_schema=False)
+_MOST_DECISIONS = 200
 
 
-@router.get("/", include_in_schema=False)
+@router.get("/")
+@allow(*SCOPES)
+async def home(request: Request, services: Service, access: Permitted) -> Response:
+    models = champions_for(services, access) if access.sees_models else []
+    return page(request, "home.html", models=[(m, _verdict(services, m)) for m in models])
+
+
+@router.get("/models/{name}")
+@allow("score", "read")
+def model(request: Request, services: Service, scorer: Served) -> Response:
+    return _model_page(request, services, scorer, Form.typical(scorer.schema))
+
+
+@router.post("/models/{name}")
+@allow("score")
+async def try_borrower(request: Request, services: Service, scorer: Served) -> Response:
+    """A what-if is no decision: it reaches neither the trail nor the metrics."""
+    form, answer = Form(scorer.schema, await form_of(request)), None
+    try:
+        answer = await run_in_threadpool(what_if, scorer, form.record())
+    except InputError as error:
+        form = replace(form, error=error)
+    return await run_in_threadpool(_model_page, request, services, scorer, form, answer)
+
+
+def _model_page(
+    request: Request, services: Services, scorer: Scorer, form: Form, answer: Answer | None = None
+) -> Response:
+    return page(
+        request,
+        "model.html",
+        form.error.status if form.error else 200,
+        model=scorer,
+        is_champion=services.models.champions.get(scorer.name) is scorer,
+        verdict=_verdict(services, scorer),
+        form=form,
+        answer=answer,
+        media_types=MEDIA_TYPES,
+        read_options=FLAGS,
+    )
+
+
+def _verdict(services: Services, scorer: Scorer) -> str | None:
+    """The light of the version's validation report, where the registry has it."""
+    listed = services.models.catalogue.known.get(scorer.name)
+    version = listed.versions.get(scorer.version) if listed else None
+    return version.tags.get("verdict") if version else None
+
+
+@router.get("/models/{name}/health")
 @allow("read")
-async def index(services: Service, access: Permitted) -> HTMLResponse:
-    return HTMLResponse(render("index.html", models=champions_for(services, access)))
+def health(request: Request, services: Service, scorer: Served) -> Response:
+    """Monitoring can take minutes, so the other pages fetch this line once they are shown."""
+    found = health_of(services.models, services.workers, scorer)
+    return page(request, "health.html", health=found, headlines=HEADLINES)
 
 
-@router.get("/healthz", summary="Is the process alive?", operation_id="health")
-@allow("public")
-async def health() -> dict[str, str]:
-    return {"status": "ok"}
+@router.get("/decisions")
+@allow("score", "audit")
+def look_up(request: Request, services: Service, access: Permitted, id: str = "") -> Response:
+    """`id` is a decision's or a borrower's."""
+    found = _decisions(services, access, id) if id.strip() else []
+    context: dict[str, Any] = {
+        "wanted": id.strip(),
+        "found": [
+            (row, datetime.fromtimestamp(row.time, UTC), from_json(row.output))
+            for row in found[:_MOST_DECISIONS]
+        ],
+        "has_more": len(found) > _MOST_DECISIONS,
+        "answer": _answer(services, found[0]) if len(found) == 1 else None,
+    }
+    return page(request, "decisions.html", 404 if id.strip() and not found else 200, **context)
 
 
-@router.get("/readyz", summary="Can it score?", operation_id="readiness")
-@allow("public")
-async def readiness(services: Service) -> dict[str, str]:
-    if not services.models.champions:
-        raise UnavailableError("No model is served yet. Train one with `solvent train`.")
-    if not services.keyring.is_current:
-        raise UnavailableError("The database does not answer, so nothing can be decided.")
-    if not services.recorder.is_writing:
-        raise UnavailableError("The database is locked or full, so nothing can be decided.")
-    return {"status": "ready"}
+def _decisions(services: Services, access: Access, wanted: str) -> list[DecisionRow]:
+    seen, ids = seen_by(access), dict.fromkeys([wanted, wanted.strip()])
+    for selection in (replace(seen, ids=[wanted.strip()]), *(replace(seen, borrower=i) for i in ids)):
+        if found := list(find(services.database, selection, _MOST_DECISIONS + 1)):
+            return found
+    return []
 
 
-@router.get(
-    "/metrics",
-    summary="Counts and times, for Prometheus",
-    operation_id="metrics",
-    response_class=PlainTextResponse,
-)
-@allow("read")
-def metrics(services: Service, access: Permitted) -> Response:
-    from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-
-    if access.models is not None:
-        raise ForbiddenError("The metrics are of all models, and this key is held to some.")
-    text = generate_latest(services.metrics)
-    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+def _answer(services: Services, decision: DecisionRow) -> Answer:
+    """As it was given. The version, if the registry still has it, adds only its grade scale."""
+    try:
+        scorer = services.models.version(decision.model, decision.version)
+    except SolventError:
+        scorer = None
+    scale = scorer.bundle.scale if scorer and scorer.uid == decision.uid else None
+    return Answer(from_json(decision.input), from_json(decision.output), scale)

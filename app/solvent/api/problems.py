@@ -1,4 +1,4 @@
-"""Every error leaves the service as an RFC 9457 problem document."""
+"""Every error leaves the service as an RFC 9457 problem document, or for a browser as a page."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from solvent.api.browser import address_of, is_browser, page
 from solvent.errors import Fault, InputError, SolventError
 
 MEDIA_TYPE = "application/problem+json"
@@ -33,9 +34,21 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def problem(
-    status: int, detail: str, faults: Sequence[Fault] = (), headers: Mapping[str, str] | None = None
+def _problem(
+    request: Request,
+    status: int,
+    detail: str,
+    faults: Sequence[Fault] = (),
+    headers: Mapping[str, str] | None = None,
 ) -> Response:
+    if is_browser(request):
+        # A form that was sent after its sign-in ended cannot be sent again by a redirect.
+        then = address_of(request) if request.method == "GET" else "/"
+        if status == 401:
+            return page(request, "sign_in.html", status, headers, then=then, refusal="")
+        said = {"title": HTTPStatus(status).phrase, "detail": detail, "then": then}
+        said["request_id"] = request.scope["request_id"]
+        return page(request, "error.html", status, headers, problem=said, refused=status == 403)
     document = {
         "type": "about:blank",
         "title": HTTPStatus(status).phrase,
@@ -53,17 +66,16 @@ def problem_of(request: Request, error: Exception) -> Response:
         ]
         error = InputError.of(faults)
     if isinstance(error, HTTPException):
-        return problem(error.status_code, error.detail, headers=error.headers)
+        return _problem(request, error.status_code, error.detail, headers=error.headers)
     if not isinstance(error, SolventError):
-        return problem(500, "The service failed. Nothing was decided.")
+        return _problem(request, 500, "The service failed. Nothing was decided.")
     headers = {}
     if error.status == 401:
-        browser = "text/html" in request.headers.get("accept", "")
-        headers["WWW-Authenticate"] = f'{"Basic" if browser else "Bearer"} realm="Solvent"'
+        headers["WWW-Authenticate"] = 'Bearer realm="Solvent"'
     elif error.status == 503:
         headers["Retry-After"] = "1"
         request.scope["cause"] = str(error)
-    return problem(error.status, str(error), error.faults, headers)
+    return _problem(request, error.status, str(error), error.faults, headers)
 
 
 async def _handle(request: Request, error: Exception) -> Response:

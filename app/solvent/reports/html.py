@@ -5,6 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from solvent.wording import counted
+
 
 def _formatted(pattern: str) -> Any:
     def apply(value: float | None, digits: int = 3 if pattern[-1] != "%" else 1) -> str:
@@ -19,6 +21,11 @@ def _amount(value: float | None) -> str:
     """Four significant digits, but a sum of money in full."""
     large = value is not None and 1e3 <= abs(value) < 1e12
     return str(_formatted("z,.{}f")(value, 0) if large else _formatted(".{}g")(value, 4))
+
+
+def as_typed(value: object) -> str:
+    """In full, as a form takes it."""
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _p_value(p: float) -> str:
@@ -36,6 +43,8 @@ _TEMPLATES.filters |= {
     "fixed": _formatted("z,.{}f"),
     "figure": _formatted(",.{}g"),
     "amount": _amount,
+    "counted": counted,
+    "typed": as_typed,
     "p_value": _p_value,
     "percent": _formatted("z.{}%"),
 }
