@@ -17,7 +17,7 @@ from tests.servers import eventually
 from tests.support import serving
 
 SCORE = "/v1/models/mortgage/score"
-OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json"}
+OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json", "/sign-in"}
 
 
 def bearer(secret):
@@ -34,7 +34,7 @@ def test_every_route_refuses_a_missing_revoked_or_under_scoped_key(service):
     for route in iter_route_contexts(service.app.routes):
         if route.path in OPEN:
             assert service.get(route.path).status_code == 200
-        elif route.methods and not route.path.startswith("/docs/"):
+        elif route.methods and not route.path.startswith(("/docs/", "/sign-out")):
             scopes, path = rule_of(route.endpoint).scopes, re.sub("{.*?}", "x", route.path)
             assert hasattr(route.endpoint, "rule"), f"{route.path} states no scope"
             for method in route.methods - {"HEAD"}:

@@ -69,7 +69,7 @@ def test_each_version_keeps_its_report_for_the_command_and_the_service(
         assert "default-src 'none'" in served.headers["content-security-policy"]
         assert client.get("/v1/models/mortgage/report?version=2").text == "<p>Its own</p>"
         assert client.get("/v1/models/mortgage/report?version=3").status_code == 404
-        assert 'href="v1/models/mortgage/report"' in client.get("/").text
+        assert 'href="/v1/models/mortgage/report?version=1"' in client.get("/").text
 
 
 def test_the_figures_equal_outside_ones(report, mortgage):

@@ -37,9 +37,7 @@ _KEY = {"type": "http", "scheme": "bearer", "description": "From `solvent keys c
 _JSON, _FORM = "application/json", "multipart/form-data"
 BINARY = {"type": "string", "format": "binary"}
 FILE: Json = {
-    _FORM: {
-        "schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}
-    },
+    _FORM: {"schema": {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}},
     "application/octet-stream": {"schema": BINARY},
 }
 
@@ -114,7 +112,7 @@ def _schemas(scorer: Scorer) -> Json:
 
 
 def _show_plan(route: Json) -> None:
-    """Where a plan goes beside a file, the form has a field for it, with the JSON body's example."""
+    """Where a plan goes beside a file, the form has a field for it, with the body's example."""
     if any(parameter["name"] == "plan" for parameter in route["parameters"]):
         content = route["requestBody"]["content"]
         example = {k: v for k, v in content[_JSON]["example"].items() if k != "records"}

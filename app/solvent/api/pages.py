@@ -104,8 +104,9 @@ def look_up(request: Request, services: Service, access: Permitted, id: str = ""
 
 
 def _decisions(services: Services, access: Access, wanted: str) -> list[DecisionRow]:
-    seen, ids = seen_by(access), dict.fromkeys([wanted, wanted.strip()])
-    for selection in (replace(seen, ids=[wanted.strip()]), *(replace(seen, borrower=i) for i in ids)):
+    seen = seen_by(access)
+    borrowers = [replace(seen, borrower=id) for id in dict.fromkeys([wanted, wanted.strip()])]
+    for selection in (replace(seen, ids=[wanted]), *borrowers):
         if found := list(find(services.database, selection, _MOST_DECISIONS + 1)):
             return found
     return []

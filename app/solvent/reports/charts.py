@@ -49,7 +49,7 @@ def short(label: str, most: int) -> str:
 
 
 def svg(drawn: Figure) -> Markup:
-    """On a narrow screen it scrolls, since its text would shrink with it. Matplotlib escapes text."""
+    """Matplotlib escapes the text that it writes."""
     buffer = io.StringIO()
     metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
     with warnings.catch_warnings():
@@ -57,5 +57,8 @@ def svg(drawn: Figure) -> Markup:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         drawn.savefig(buffer, format="svg", metadata=metadata, dpi=130)
     text = buffer.getvalue()
+    # On a narrow screen it scrolls, since its text would shrink with it.
     least = drawn.get_figwidth() * 76  # pixels, at which 9 points of text take 9.5 of them
-    return Markup(f'<div class="wide chart" style="--least:{least:.0f}px">{text[text.index("<svg") :]}</div>')
+    return Markup(
+        f'<div class="wide chart" style="--least:{least:.0f}px">{text[text.index("<svg") :]}</div>'
+    )

@@ -27,7 +27,8 @@ _MOST_ALONE = 5
 
 
 def what_if(scorer: Scorer, record: Json) -> Answer:
-    result, cut_off = _result(scorer, record, explain=True), scorer.bundle.threshold
+    result, policy = _result(scorer, record, explain=True), scorer.bundle.policy
+    cut_off = policy.approve if policy else scorer.bundle.threshold
     changes = [*_changes(scorer, record, result, cut_off)]
     return Answer(record, result, scorer.bundle.scale, cut_off, changes, _curve(scorer, record))
 
@@ -41,7 +42,7 @@ def _result(scorer: Scorer, record: Json, explain: bool = False) -> Json:
 
 def _changes(scorer: Scorer, record: Json, result: Json, cut_off: float) -> Iterator[Change]:
     """Moves across the cut-off: of each weighty field alone, and then the shortest of several."""
-    judge = Scorer(scorer.bundle.replace(threshold=cut_off))
+    judge = Scorer(scorer.bundle.replace(threshold=cut_off, policy=None))
     entity, _ = Entities.read(judge, lambda schema: from_records(schema, [record]))
     if entity.extreme:
         return
