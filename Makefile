@@ -26,7 +26,7 @@ test: install
 # The service's tests again, with the shared models in a real MLflow server and PostgreSQL.
 test-servers: install
 	$(BIN)/pytest -q --servers tests/registry tests/api/test_score.py tests/api/test_audit.py \
-		tests/api/test_access.py tests/api/test_swagger.py
+		tests/api/test_access.py tests/api/test_pages.py
 
 test-slow: install
 	$(BIN)/pytest -q -n auto --dist loadfile -m slow

@@ -25,3 +25,11 @@ def test_bodies_are_of_the_types_that_every_generator_knows(document):
         "application/octet-stream",
         "multipart/form-data",
     }
+
+
+def test_each_model_has_typed_fields(client):
+    features = client.get("/openapi.json").json()["components"]["schemas"]["mortgage_features"]
+    assert features["properties"]["age"]["type"] == ["number", "null"]
+    assert features["properties"]["age"]["minimum"] == 18
+    assert "south" in features["properties"]["region"]["description"]
+    assert set(features["required"]) == set(features["properties"])
