@@ -55,12 +55,14 @@ def sign_in(site, name, scopes, models=None, then="/"):
 
 def test_a_sign_in_holds_on_another_worker_and_ends_with_its_key(site, catalogue, folder):
     cookie = sign_in(site, "ann", ["read"]).headers["set-cookie"]
-    assert "HttpOnly" in cookie and "SameSite=lax" in cookie
+    assert "HttpOnly" in cookie
+    assert "SameSite=lax" in cookie
     with worker(catalogue, folder, cookies=dict(site.cookies), root_path="/credit") as other:
         assert 'href="/credit/models/mortgage"' in other.get("/credit/").text
         other.cookies.clear()
         asked = other.get("/credit/models/bank?version=1", headers=BROWSER).text
-        assert 'action="/credit/sign-in"' in asked and 'value="/models/bank?version=1"' in asked
+        assert 'action="/credit/sign-in"' in asked
+        assert 'value="/models/bank?version=1"' in asked
         secret = keys.create(site.services.database, "under", ["read"])
         other.app.state.services.keyring.refresh()
         behind_tls = {"origin": "https://127.0.0.1"}
