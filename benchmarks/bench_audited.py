@@ -53,8 +53,8 @@ def run() -> Iterator[Figure]:
         ids = pl.Series("id", np.random.default_rng(0).permutation(ROWS) + 10**7)
         file = model.frame[at, list(schema.input_names)].with_columns(ids).write_csv()
         with peer_server(model, folder) as peer:
-            columns = pl.DataFrame(model.z[at]).with_columns(ids).write_csv()
-            bare = seconds(lambda: _batch(peer, columns), 2)
+            columns = pl.DataFrame(model.z[at]).with_columns(ids)[: ROWS // 20].write_csv()
+            bare = 20 * seconds(lambda: _batch(peer, columns), 2)  # all would take minutes
         for kind, url in (("SQLite", lambda: None), ("PostgreSQL", postgres.new_database)):
             database, started = ours(url(), False)
             with started as new, theirs(url(), False) as was:
@@ -93,7 +93,9 @@ def _files(
         before = seconds(lambda send=send: send(was, file), 1)
         work = f"{route}, seconds for {ROWS:,} rows with SHAP, {kind}"
         yield Figure.ratio(work, own, earlier.NAME, before, at_most=0.2)
-        yield Figure.ratio(work, own, f"{PEER}, storing nothing", bare, at_most=0.2)
+        yield Figure.ratio(
+            work, own, f"{PEER}, storing nothing (20× a twentieth)", bare, at_most=0.2
+        )
 
 
 def _client(server: Server) -> httpx2.Client:
