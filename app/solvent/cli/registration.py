@@ -14,15 +14,26 @@ FAILED = 3
 
 def announce(catalogue: "Catalogue", registered: "Registered", promote: bool) -> None:
     """Call it last: a promotion may be refused, which leaves the version registered."""
+    name, version = registered.trained.candidate.dataset.recipe.name, registered.version
+    announce_version(catalogue, name, version, promote, registered.failed, registered.champion)
+
+
+def announce_version(
+    catalogue: "Catalogue",
+    name: str,
+    version: int,
+    promote: bool,
+    failed: bool,
+    champion: bool = False,
+) -> None:
     from solvent.lifecycle import promotion
 
-    name, version = registered.trained.candidate.dataset.recipe.name, registered.version
     said = f"Registered '{name}' version {version}"
-    if registered.failed:
+    if failed:
         typer.echo(f"{said}. It failed its validation, so it is not served.")
         typer.echo(f"To serve it anyway, say why: {promotion.forcing(name, version)}")
         raise typer.Exit(FAILED)
-    if registered.champion:
+    if champion:
         typer.echo(f"{said} as champion.")
     elif promote:
         typer.echo(f"{said}.")

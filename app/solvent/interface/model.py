@@ -1,9 +1,10 @@
 """A registered version, in Python."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -26,7 +27,10 @@ from solvent.stress.plan import plan_of
 from solvent.stress.portfolio import Portfolio
 from solvent.stress.scenarios import StressTest
 from solvent.tables.memory import from_memory
-from solvent.values import Names, names_of
+from solvent.values import Names, names_of, read_toml
+
+if TYPE_CHECKING:
+    from solvent.monitoring.preview import Preview
 
 
 class Model:
@@ -145,9 +149,54 @@ class Model:
             carry=names_of(carry),
         )
 
+    def revise(
+        self,
+        changes: str | PathLike[str] | Mapping[str, Any] | None = None,
+        *,
+        recalibrate: bool = False,
+        data: "Frame | str | PathLike[str] | None" = None,
+        since: str | None = None,
+        promote: bool = False,
+        **sections: Any,
+    ) -> "Model":
+        """A new version with the same fitted model, as `solvent revise` makes.
+
+        `changes` is a TOML file or its content. Its sections can also be keywords, as `policy=`.
+        """
+        from solvent.lifecycle import promotion, revision  # scoring starts faster without
+
+        given = read_toml(Path(changes)) if isinstance(changes, str | PathLike) else changes or {}
+        catalogue, source = self._catalogue, revision.Source(_table(data), since=since)
+        made = revision.revise(catalogue, self._scorer, {**given, **sections}, source, recalibrate)
+        for note in made.notes:
+            logging.getLogger("solvent").warning("%s", note)
+        if promote:
+            promotion.promote(catalogue, self.name, made.version)
+        return Model(catalogue, catalogue.load(self.name, made.version))
+
+    def preview(
+        self,
+        data: "Frame | str | PathLike[str] | None" = None,
+        *,
+        against: int | None = None,
+        protected: Names = (),
+        since: str | None = None,
+    ) -> "Preview":
+        """What this version would change from the champion, on a table or on stored decisions."""
+        from solvent.lifecycle.revision import Source, preview_version
+
+        source = Source(_table(data), since=since)
+        return preview_version(self._catalogue, self._scorer, source, against, names_of(protected))
+
     def report(self) -> Page:
         """The validation report."""
         return Page(self._catalogue.read_file(self.name, self.version, REPORT).decode())
+
+
+def _table(data: Any) -> Path | pl.DataFrame | None:
+    if data is None:
+        return None
+    return Path(data) if isinstance(data, str | PathLike) else from_memory(data)
 
 
 def load(name: str, version: int | None = None) -> Model:

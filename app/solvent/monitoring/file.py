@@ -16,7 +16,7 @@ from solvent.fields.frames import (
     require_columns,
 )
 from solvent.fields.periods import Frequency, period_label, period_numbers, periods_per_year
-from solvent.fields.rows import NEW_CATEGORY
+from solvent.fields.rows import NEW_CATEGORY, Rows
 from solvent.fields.schema import UNSEEN
 from solvent.monitoring.calendar import period_at, start_of
 from solvent.monitoring.coding import outcome_column, read_outcomes
@@ -27,6 +27,7 @@ from solvent.monitoring.stored import Window
 from solvent.notes import Note, texts
 from solvent.registry.catalogue import Catalogue
 from solvent.registry.listing import CHALLENGER
+from solvent.scoring.fingerprints import fingerprints, shares_rows
 from solvent.scoring.scorer import Scorer
 from solvent.scoring.target import Target
 from solvent.stats.lights import gravest_first, light_of
@@ -36,8 +37,8 @@ from solvent.training.data.histories import label_history
 from solvent.values import Floats, Ints
 
 _WHOLE = "the file"
-_OWN_FILE = (
-    "This is the training file. A model fits its own rows better than new ones, which flatters "
+_FLATTERS = (
+    "A model fits its own rows better than new ones, which flatters "
     "the AUC and can raise false alarms on the score and the grades."
 )
 
@@ -54,11 +55,11 @@ def monitor_file(
     schema = scorer.schema
     table = Table(path, read, schema)
     frame, notes = table.read(), list(table.notes)
-    if path.is_file():
-        with path.open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() == scorer.bundle.card.data_sha256:
-                notes.append(Note("training_file", _OWN_FILE))
-    rows = from_frame(schema, frame)
+    rows, sha256 = from_frame(schema, frame), digest_of(path)
+    if trained := was_trained_on(scorer, rows, sha256):
+        whole = sha256 == scorer.bundle.card.data_sha256
+        what = "This is the training file." if whole else "The file holds training rows."
+        notes.append(Note("training_file", f"{what} {_FLATTERS}"))
     usable = np.ones(len(rows), bool)
     usable[list(rows.faults)] = False
     first = min(rows.faults, default=0)
@@ -76,8 +77,8 @@ def monitor_file(
     months = _regrouped(own, frequency, None)[0]
     named = ids_of(schema, frame)
     ids = pl.Series([None] * len(rows)) if named is None else named.str.strip_chars()
-    y = _outcomes(frame, scorer.bundle.target, ids, own if time else None, notes)
-    challenger, its_pd = _challenger(catalogue, scorer, frame, notes)
+    y = outcomes_in(frame, scorer.bundle.target, ids, own if time else None, notes)
+    challenger, its_pd = _challenger(catalogue, scorer, frame, sha256, trained, notes)
     pd, cells = scorer.pd(rows.values), np.where(rows.states == NEW_CATEGORY, UNSEEN, rows.values)
 
     def cohorts() -> Iterator[tuple[str, list[Cohort]]]:
@@ -110,6 +111,21 @@ def monitor_file(
     return found.replace(findings=findings, light=findings[0].light)
 
 
+def digest_of(path: Path) -> str:
+    """Empty for a pipe, which cannot be read twice."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def was_trained_on(scorer: Scorer, rows: Rows, sha256: str) -> bool:
+    """A bundle with no fingerprints still has a few training rows: its SHAP reference."""
+    bundle, known = scorer.bundle, scorer.bundle.baseline.fingerprints
+    known = fingerprints(bundle.reference) if known is None else known
+    return sha256 == bundle.card.data_sha256 or shares_rows(known, rows.values)
+
+
 def _regrouped(
     periods: Ints, frequency: Frequency | None, by: Frequency | None
 ) -> tuple[Ints, Frequency | None]:
@@ -126,7 +142,7 @@ def _regrouped(
     return np.array([period_at(start_of(p, frequency), by) for p in distinct.tolist()])[at], by
 
 
-def _outcomes(
+def outcomes_in(
     frame: pl.DataFrame, target: Target, ids: pl.Series, periods: Ints | None, notes: list[Note]
 ) -> Floats:
     if (found := outcome_column(frame, target)) is None:
@@ -163,7 +179,12 @@ def _thinned(y: Floats, weight: Floats, periods: Ints) -> Floats:
 
 
 def _challenger(
-    catalogue: Catalogue, scorer: Scorer, frame: pl.DataFrame, notes: list[Note]
+    catalogue: Catalogue,
+    scorer: Scorer,
+    frame: pl.DataFrame,
+    sha256: str,
+    trained: bool,
+    notes: list[Note],
 ) -> tuple[Floats, Floats]:
     """Its version and its PD for each row that it can score."""
     version = catalogue.listing()[scorer.name].aliases.get(CHALLENGER)
@@ -175,6 +196,13 @@ def _challenger(
         rows = from_frame(other.schema, frame)
     except InputError as error:
         text = f"The challenger, version {version}, was not compared. {error}"
+        notes.append(Note("no_challenger", text))
+        return nothing, nothing
+    if other.fitted != scorer.fitted and (trained or was_trained_on(other, rows, sha256)):
+        text = (
+            f"The challenger, version {version}, was not compared: version "
+            f"{scorer.version if trained else version} was trained on some of these rows."
+        )
         notes.append(Note("no_challenger", text))
         return nothing, nothing
     versions = np.full(frame.height, float(version))

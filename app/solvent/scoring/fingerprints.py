@@ -10,17 +10,26 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 def fingerprints(x: Floats) -> Ints:
     """The lowest hashes of the rows, which are a random sample of them."""
-    return np.unique(_hashes(x))[:_KEPT]
+    return np.sort(_hashes(x))[:_KEPT]
 
 
 def shares_rows(known: Ints, x: Floats) -> bool:
     """Whether more of the `known` are among these rows than chance would put there."""
-    hashes, counts = np.unique(_hashes(x), return_counts=True)
-    found = np.isin(known, hashes[counts == 1]).sum()
-    # With coarse fields, strangers look alike. A new row matches one that stands alone about as
-    # often as the table's own rows come in pairs (Good and Turing).
-    by_chance = len(known) * 2 * (counts == 2).sum() / max(len(x), 1)
+    given = _hashes(x)
+    given = given[given <= known.max()]
+    (ours, our_rate), (theirs, their_rate) = _alone(known), _alone(given)
+    found = len(np.intersect1d(ours, theirs))
+    by_chance = max(our_rate * len(given), their_rate * len(known))
     return bool(found >= _FEWEST + by_chance + 4 * np.sqrt(by_chance))
+
+
+def _alone(hashes: Ints) -> tuple[Ints, float]:
+    """Those that occur once, and the chance that a stranger's is among them.
+
+    With coarse fields strangers look alike, about as often as rows come in pairs (Good and Turing).
+    """
+    distinct, counts = np.unique(hashes, return_counts=True)
+    return distinct[counts == 1], 2 * int((counts == 2).sum()) / max(len(hashes), 1)
 
 
 def _hashes(x: Floats) -> Ints:

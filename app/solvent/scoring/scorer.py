@@ -65,6 +65,11 @@ class Scorer:
         scorer.verify()
         return scorer
 
+    @property
+    def fitted(self) -> int:
+        """The version that was trained or imported: this one, unless it is a revision."""
+        return self.bundle.revision.fitted if self.bundle.revision else self.version
+
     def score(self, rows: Rows, explain: bool = True) -> Scores:
         bundle, x = self.bundle, rows.values
         shap = self.explain(x) if explain else None

@@ -6,8 +6,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
 from solvent.fields.schema import Field
-from solvent.fields.wording import code_text
-from solvent.scoring.reasons import NEGLIGIBLE, middle
+from solvent.fields.wording import ReasonWording, code_text
+from solvent.scoring.reasons import NEGLIGIBLE, ReasonRules, middle
 from solvent.values import Floats
 
 Document = dict[str, Any]
@@ -23,6 +23,14 @@ def upgraded(
         document = _from_format_1(document, tomllib.loads(recipe or ""))
         document = _as_format_1_scored(document, arrays[document["reference"]])
     return document
+
+
+def own_wording(field: Field, rules: ReasonRules) -> ReasonWording:
+    """A field's `reasons`, but none if they are only the default texts of format 1."""
+    limits = rules.middles.get(field.name)
+    if limits and field.reasons == ReasonWording(**_format_1_wording(field, limits)["reasons"]):
+        return ReasonWording()
+    return field.reasons
 
 
 def _from_format_1(document: Document, recipe: Document) -> Document:

@@ -1,5 +1,6 @@
 """Figures for each segment, and adverse impact on each protected group."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -70,20 +71,28 @@ def breakdown(trained: Trained, column: str) -> Breakdown:
 
 
 def with_impact(found: Breakdown) -> Breakdown:
-    """Against the most approved group, of those that are named and not tiny."""
-    rows = sum(group.calibration.rows for group in found.groups)
-    named = [group for group in found.groups if group.name not in (_REST, _MISSING)]
-    large = [g for g in named if g.calibration.rows >= max(_FEWEST_AS_REFERENCE, 0.02 * rows)]
-    best = max(large or named, key=lambda group: group.approval.rate, default=None)
+    sizes = {group.name: group.calibration.rows for group in found.groups}
+    ratios = impacts(sizes, {group.name: group.approval for group in found.groups})
+    return replace(found, groups=[replace(g, impact=ratios[g.name]) for g in found.groups])
 
-    def impact(group: Group) -> ImpactRatio | str | None:
-        if best is None or len(found.groups) < 2:
+
+def impacts(
+    sizes: Mapping[str, int], approvals: Mapping[str, Proportion]
+) -> dict[str, ImpactRatio | str | None]:
+    """Against the most approved group, of those that are named and not tiny. That one has None."""
+    least = max(_FEWEST_AS_REFERENCE, 0.02 * sum(sizes.values()))
+    named = [name for name in sizes if name not in (_REST, _MISSING)]
+    large = [name for name in named if sizes[name] >= least]
+    best = max(large or named, key=lambda name: approvals[name].rate, default=None)
+
+    def impact(name: str) -> ImpactRatio | str | None:
+        if best is None or len(sizes) < 2:
             return f"it needs two groups of {FEWEST} rows or more"
-        if group is best:
+        if name == best:
             return None
-        return or_reason(lambda: adverse_impact(group.approval, best.approval))
+        return or_reason(lambda: adverse_impact(approvals[name], approvals[best]))
 
-    return replace(found, groups=[replace(group, impact=impact(group)) for group in found.groups])
+    return {name: impact(name) for name in sizes}
 
 
 def segment_rows(column: pl.Series) -> dict[str, Bools]:

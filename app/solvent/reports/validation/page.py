@@ -8,6 +8,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from solvent.reports.html import render
+from solvent.reports.policy import strategy_section
 from solvent.reports.validation.figures import draw
 from solvent.stats.lights import Finding, gravest_first, worst
 from solvent.training.assembly import Trained
@@ -28,7 +29,7 @@ class Report:
 
     def __init__(self, trained: Trained, extra: Sequence[Section] = ()) -> None:
         self.evidence = gather(trained)
-        self.extra = extra
+        self.extra = [Section("Policy and strategy", strategy_section(trained.bundle)), *extra]
         added = [finding for section in extra for finding in section.findings]
         self.findings = gravest_first([*findings(self.evidence), *added])
         self.light = worst(finding.light for finding in self.findings)
