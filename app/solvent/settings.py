@@ -24,6 +24,7 @@ class Settings(BaseSettings):
     )
     api_key: SecretStr | None = Field(None, min_length=24)
     seal_secret: SecretStr | None = Field(None, min_length=24)
+    require_approval: bool = False
     max_unpacked_mb: int = Field(1024, ge=1)
     poll_seconds: float = Field(2.0, gt=0)
     store_timeout: float = Field(10.0, gt=0)

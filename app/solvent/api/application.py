@@ -11,12 +11,14 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from solvent.api import (
+    approvals,
     batch,
     decisions,
     jobs,
     lifetime,
     models,
     monitoring,
+    overrides,
     pages,
     probes,
     problems,
@@ -42,6 +44,8 @@ RESOURCES = (
     models,
     monitoring,
     decisions,
+    overrides,
+    approvals,
     systemic,
     probes,
     pages,

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from solvent.api.access import Access, allow
 from solvent.api.dependencies import (
@@ -13,9 +13,8 @@ from solvent.api.dependencies import (
 )
 from solvent.api.documents import Purged, StoredDecision, StoredDecisions
 from solvent.api.files import JSON
-from solvent.audit.trail import document
-from solvent.errors import NotFoundError
-from solvent.store.decisions import Cursor, Selection, cursor_after, find
+from solvent.audit.trail import documents
+from solvent.store.decisions import Cursor, DecisionRow, Selection, cursor_after, fetch, find
 from solvent.store.purging import Purge, purge
 from solvent.store.times import moment
 
@@ -27,6 +26,16 @@ Moment = Annotated[str | None, Query(description="A date or a time, ISO 8601; by
 
 def seen_by(access: Access) -> Selection:
     return Selection(caller=None if access.has("audit") else access.name, among=access.models)
+
+
+def _decided(services: Service, access: Permitted, decision_id: str) -> DecisionRow:
+    """Whoever overrides decisions is given their ids, and need not be able to list them."""
+    seen = seen_by(access)
+    seen = replace(seen, caller=None) if access.has("override") else seen
+    return fetch(services.database, decision_id, seen)
+
+
+Decided = Annotated[DecisionRow, Depends(_decided)]
 
 
 def _as_stored(document: object) -> Response:
@@ -64,7 +73,8 @@ def decisions(
     page = found[:limit]
     cursor = str(page[-1].cursor if page else start)
     more = cursor if len(found) > limit else None
-    return _as_stored({"decisions": [*map(document, page)], "next": more, "cursor": cursor})
+    shown = [*documents(services.database, page)]
+    return _as_stored({"decisions": shown, "next": more, "cursor": cursor})
 
 
 @router.get(
@@ -73,11 +83,10 @@ def decisions(
     operation_id="get_decision",
     responses={200: {"model": StoredDecision}},
 )
-@allow("score", "audit")
-def decision(services: Service, access: Permitted, decision_id: str) -> Response:
-    if not (found := list(find(services.database, replace(seen_by(access), ids=[decision_id])))):
-        raise NotFoundError("This key can see no such decision. It may have been purged.")
-    return _as_stored(document(found[0]))
+@allow("score", "audit", "override")
+def decision(services: Service, decision: Decided) -> Response:
+    """As it was answered, with its overrides, the action that stands, and its outcome."""
+    return _as_stored(next(documents(services.database, [decision])))
 
 
 @router.delete("/v1/decisions", summary="Purge by borrower or by age", operation_id="purge")

@@ -60,7 +60,9 @@ async def model_named(services: Services, name: str, version: int | None, access
     return await _version(services, name, version, any_version=access.has("admin"))
 
 
-async def _version(services: Services, name: str, version: int | None, any_version: bool) -> Scorer:
+async def _version(
+    services: Services, name: str, version: int | None, any_version: bool, reviews: bool = False
+) -> Scorer:
     models = services.models
     if version is None:
         return models.champion(name)
@@ -71,7 +73,7 @@ async def _version(services: Services, name: str, version: int | None, any_versi
             f"Version {version} of '{name}' has never been the champion, "
             "so it takes the scope admin."
         )
-    return await run_in_threadpool(models.version, name, version)
+    return await run_in_threadpool(models.for_review if reviews else models.version, name, version)
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,13 @@ class RequestedModel:
     name: str
     version: int | None
     any_version: bool
+    reviews: bool
+    """It is only read about, so it need not have been approved."""
 
     async def scorer(self) -> Scorer:
-        return await _version(self.services, self.name, self.version, self.any_version)
+        return await _version(
+            self.services, self.name, self.version, self.any_version, self.reviews
+        )
 
 
 async def _requested(
@@ -92,7 +98,7 @@ async def _requested(
 ) -> RequestedModel:
     """Those who review a version must be able to read about it before it is promoted."""
     reviews = request.method in ("GET", "HEAD") and (access.has("read") or access.has("approve"))
-    return RequestedModel(services, name, version, reviews or access.has("admin"))
+    return RequestedModel(services, name, version, reviews or access.has("admin"), reviews)
 
 
 Requested = Annotated[RequestedModel, Depends(_requested)]

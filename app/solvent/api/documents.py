@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from solvent.errors import Fault
 from solvent.scoring.policy import Action
+from solvent.store.overrides import Override
 
 
 class Document(BaseModel):
@@ -71,6 +72,10 @@ class Batch(Document):
     results: list[Decision | Refusal]
 
 
+class KnownOutcome(Document):
+    default: bool
+
+
 class StoredDecision(Document):
     decision_id: str
     time: datetime
@@ -80,6 +85,9 @@ class StoredDecision(Document):
     request_id: str
     input: dict[str, Any]
     output: Decision
+    action: Action = Field(description="After any override. With no policy, by the label.")
+    overrides: list[Override] = Field(description="The oldest first. The last counts.")
+    outcome: KnownOutcome | None
 
 
 class StoredDecisions(Document):

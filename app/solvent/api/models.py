@@ -90,7 +90,7 @@ async def inventory(services: Service, access: Permitted) -> Inventory:
     summary="Describe a model",
     operation_id="get_model",
 )
-@allow("score", "read")
+@allow("score", "read", "approve")
 async def model(scorer: Served) -> ModelCard:
     return card_of(scorer)
 
@@ -101,7 +101,7 @@ async def model(scorer: Served) -> ModelCard:
     operation_id="get_report",
     response_class=HTMLResponse,
 )
-@allow("read")
+@allow("read", "approve")
 async def report(services: Service, scorer: Served) -> HTMLResponse:
     catalogue = services.models.catalogue
     page = await run_in_threadpool(catalogue.read_file, scorer.name, scorer.version, REPORT)

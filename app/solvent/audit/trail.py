@@ -1,6 +1,6 @@
 """Reading the audit trail: decisions as documents, and replayed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -16,10 +16,12 @@ from solvent.errors import InputError, SolventError
 from solvent.fields.records import from_records
 from solvent.outputs import replacing
 from solvent.registry.catalogue import Catalogue
-from solvent.scoring.results import documents
+from solvent.scoring.results import documents as results_of
 from solvent.scoring.scorer import Scorer
+from solvent.store import outcomes, overrides
 from solvent.store.database import Database
 from solvent.store.decisions import DecisionRow, Selection, find
+from solvent.store.search import in_chunks
 
 _TOLERANCE, _SHAP_TOLERANCE = 1e-9, 1e-6
 """Another processor may round a logarithm the other way, and another release a table of SHAP."""
@@ -47,9 +49,22 @@ def document(decision: DecisionRow) -> dict[str, Any]:
     }
 
 
+def documents(database: Database, decisions: Iterable[DecisionRow]) -> Iterator[dict[str, Any]]:
+    """Each as it was stored, with what has become of it since."""
+    for some in in_chunks(decisions):
+        overridden = overrides.of_decisions(database, [decision.id for decision in some])
+        for decision, defaulted in zip(some, outcomes.of_decisions(database, some), strict=True):
+            own = overridden.get(decision.id, [])
+            yield document(decision) | {
+                "action": own[-1].action if own else overrides.original_action(decision),
+                "overrides": [*map(dict, own)],
+                "outcome": None if defaulted is None else {"default": defaulted},
+            }
+
+
 def lines(database: Database, selection: Selection) -> Iterator[bytes]:
-    for decision in find(database, selection):
-        yield orjson.dumps(document(decision), option=orjson.OPT_APPEND_NEWLINE)
+    for found in documents(database, find(database, selection)):
+        yield orjson.dumps(found, option=orjson.OPT_APPEND_NEWLINE)
 
 
 def export_to(path: Path, found: Iterator[bytes]) -> int:
@@ -84,7 +99,7 @@ def replay(catalogue: Catalogue, selection: Selection) -> Iterator[Replayed]:
                 yield from (Replayed(decision, (scorer,)) for decision, _ in group)
                 continue
             rows = from_records(scorer.schema, [from_json(d.input) for d, _ in group])
-            results = documents(scorer, scorer.score(rows, explain), [None] * len(group))
+            results = results_of(scorer, scorer.score(rows, explain), [None] * len(group))
             for (decision, output), result in zip(group, results, strict=True):
                 yield Replayed(decision, tuple(_compare(output, result)))
 

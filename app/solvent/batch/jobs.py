@@ -8,7 +8,7 @@ from solvent.batch.parts import ScoreOptions, parts_of
 from solvent.errors import SolventError, UnavailableError
 from solvent.notes import texts
 from solvent.scoring.scorer import Scorer
-from solvent.store import jobs, purging
+from solvent.store import approvals, jobs, purging
 from solvent.store.database import Database
 from solvent.store.jobs import Job
 from solvent.tables.reading import Table
@@ -44,6 +44,10 @@ def work(database: Database, job: Job) -> None:
 
 
 def _score(database: Database, job: Job) -> None:
+    # It may have been queued before sign-off was turned on.
+    required = database.settings.require_approval
+    if required and not approvals.is_approved(database, job.model, job.uid):
+        raise approvals.NotApprovedError.of(job.model, job.version)
     scorer, options = (
         job_files.scorer_of(database, job),
         ScoreOptions.model_validate_json(job.options),

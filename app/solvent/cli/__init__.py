@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from solvent.cli import (
+    approvals,
     audit,
     backup,
     compare,
@@ -76,6 +77,8 @@ for command in (
     preview.preview,
     promote.promote,
     promotions.promotions,
+    approvals.approve,
+    approvals.approvals,
     score.score,
     stress.stress,
     lifetime.lifetime,

@@ -8,7 +8,9 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from solvent.store.decisions import Selection
 
-decisions = typer.Typer(help="Export or purge the audit trail.", no_args_is_help=True)
+decisions = typer.Typer(
+    help="Export, override or purge stored decisions, or write a notice.", no_args_is_help=True
+)
 
 Ids = Annotated[list[str] | None, Argument(help="Decision ids; by default, all that match.")]
 Model = Annotated[str | None, Option(help="Only this model's.")]
@@ -39,7 +41,7 @@ def export(
         Path | None, Option("--output", "-o", help="A .jsonl file; by default, standard output.")
     ] = None,
 ) -> None:
-    """Write decisions as JSON Lines, each with its input and output."""
+    """Write decisions as JSON Lines, each with its input, output, overrides and outcome."""
     from solvent.audit.trail import export_to, lines
     from solvent.settings import Settings
     from solvent.store.database import Database
@@ -49,6 +51,59 @@ def export(
         sys.stdout.buffer.writelines(found)
     else:
         typer.echo(f"Wrote {export_to(output, found):,} decisions to {output}.")
+
+
+@decisions.command()
+def override(
+    decision_id: str,
+    action: Annotated[str, Argument(help="approve, refer or decline.")],
+    reason: Annotated[str, Option(help="Why, for the record. It is not in the notice.")],
+    applicant_reason: Annotated[str | None, Option(help="Why, for the notice.")] = None,
+) -> None:
+    """Put a person's action in place of a decision's, with a key of the scope override."""
+    from solvent.cli.proof import typed_key
+    from solvent.settings import Settings
+    from solvent.store import overrides
+    from solvent.store.database import Database
+    from solvent.store.decisions import Selection, fetch
+    from solvent.store.holders import holder
+    from solvent.values import parse
+
+    said = {"action": action, "reason": reason, "applicant_reason": applicant_reason}
+    ruling, database = parse(overrides.Ruling, said), Database(Settings.existing())
+    key = holder(database, typed_key("override"), "override", "admin")
+    decision = fetch(database, decision_id, Selection(among=key.models))
+    made = overrides.record(database, decision, ruling, key.name)
+    typer.echo(f"The action is now {made.action}, by {made.by}. The service gave {made.original}.")
+
+
+@decisions.command()
+def notice(
+    decision_id: str,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="An .html file; by default, standard output.")
+    ] = None,
+) -> None:
+    """Write a page for the applicant: the action, its reasons, and what would have changed it."""
+    from solvent.audit.notices import notice_of
+    from solvent.errors import InputError
+    from solvent.outputs import replacing
+    from solvent.registry.catalogue import Catalogue
+    from solvent.reports.html import render
+    from solvent.settings import Settings
+    from solvent.store.decisions import fetch
+
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise InputError("A notice is a page. Give an --output that ends .html.")
+    catalogue = Catalogue(Settings.existing())
+    found = notice_of(catalogue.database, fetch(catalogue.database, decision_id), catalogue.load)
+    page = render("notice.html", notice=found).encode()
+    if output is None:
+        sys.stdout.buffer.write(page)
+        return
+    with replacing(output, private=True) as file:
+        file.write(page)
+    typer.echo(f"Wrote {output}.")
 
 
 @decisions.command()

@@ -14,7 +14,9 @@ keys = typer.Typer(help="Make, list, change, rotate and revoke API keys.", no_ar
 Name = Annotated[str, Argument(help="The caller, as the audit trail names it.")]
 Scopes = Annotated[
     list[str] | None,
-    Option("--scope", help="score, read, audit, outcomes, approve or admin; may be repeated."),
+    Option(
+        "--scope", help="score, read, audit, outcomes, override, approve or admin; may be repeated."
+    ),
 ]
 Models = Annotated[
     list[str] | None, Option("--model", help="Hold the key to this model; may be repeated.")

@@ -86,3 +86,16 @@ def _summarise(found: "Monitoring") -> None:
             for p in found.periods
         ]
         print_table((*headings, "Defaults", "AUC"), rows)
+    actions = [
+        (
+            *(p.period, p.version, " to ".join(filter(None, (one.action, one.overridden_to)))),
+            *(f"{one.decisions:,}", f"{one.rate:.1%}", f"{one.outcomes:,}"),
+            *("–" if r is None else f"{r:.2%}" for r in (one.expected_rate, one.default_rate)),
+        )
+        for p in found.periods
+        for one in (*p.actions, *p.overrides)
+    ]
+    if actions:
+        typer.echo()
+        counts = "Period", "Version", "Action", "Decisions", "Rate", "Outcomes"
+        print_table((*counts, "Expected", "Defaulted"), actions)

@@ -28,5 +28,7 @@ def promote(
         typer.echo(f"Version {version} of '{name}' is no longer the challenger.")
     else:
         alias = CHALLENGER if challenger else CHAMPION
-        promotion.promote(Catalogue(), name, version, force, alias, reason)
+        promotion.promote(catalogue := Catalogue(), name, version, force, alias, reason)
         typer.echo(f"Version {version} of '{name}' is the {alias}.")
+        if alias == CHAMPION and promotion.awaits_approval(catalogue, name, version):
+            typer.echo(f"It is not served until `solvent approve {name} {version}`.")

@@ -6,7 +6,7 @@ from solvent.errors import BundleError, ConflictError, NotFoundError
 from solvent.registry.catalogue import Catalogue
 from solvent.registry.listing import CHALLENGER, CHAMPION, Listed, Version
 from solvent.scoring.scorer import Scorer
-from solvent.store import actors, promotions
+from solvent.store import actors, approvals, promotions
 
 
 def promote(
@@ -39,6 +39,12 @@ def promote(
                     f"`solvent promote {name} {version} {flags}`."
                 )
     _move(catalogue, name, alias, version, reason)
+
+
+def awaits_approval(catalogue: Catalogue, name: str, version: int) -> bool:
+    return catalogue.settings.require_approval and not approvals.is_approved(
+        catalogue.database, name, catalogue.uid(name, version)
+    )
 
 
 def has_failed(version: Version) -> bool:

@@ -1,5 +1,6 @@
 """What monitoring finds. A statistic that is not evaluable is null, and a grey finding says why."""
 
+from solvent.scoring.policy import Action
 from solvent.stats.grades import GradeTest
 from solvent.stats.lights import Finding, Light
 from solvent.stats.migration import Migration
@@ -46,6 +47,21 @@ class Challenge(Frozen):
     """DeLong's, two-sided."""
 
 
+class Actioned(Frozen):
+    """The decisions that the service gave one action, or those of them that a person changed."""
+
+    action: Action
+    overridden_to: Action | None = None
+    decisions: int
+    rate: float
+    """Of all the period's decisions or, for overrides, of those with this `action`."""
+    outcomes: int
+    defaults: int
+    default_rate: float | None
+    expected_rate: float | None
+    """The mean PD of those with an outcome."""
+
+
 class Period(Frozen):
     """One version in one period."""
 
@@ -69,6 +85,10 @@ class Period(Frozen):
     """All the grades together, as grade 0."""
     grades: list[GradeTest]
     challengers: list[Challenge]
+    actions: tuple[Actioned, ...] = ()
+    """Before any override. These three count stored decisions, and a file has none."""
+    overrides: tuple[Actioned, ...] = ()
+    override_rate: float | None = None
 
 
 class Current(Finding):

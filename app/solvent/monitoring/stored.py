@@ -1,6 +1,6 @@
 """Monitoring of the audit trail, a period at a time."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 from math import inf
@@ -9,6 +9,7 @@ from pydantic import Field
 
 from solvent.errors import BundleError, NotFoundError
 from solvent.fields.periods import Frequency, period_label
+from solvent.monitoring.actions import ActionTally, overturned_decisions
 from solvent.monitoring.calendar import months_at, period_at, start_of
 from solvent.monitoring.cohorts import Cohort, CohortBuilder
 from solvent.monitoring.results import Monitoring
@@ -37,6 +38,7 @@ def monitor_store(
     """Every version's decisions, each against its own baseline. The light is `scorer`'s."""
     name, by, notes = scorer.name, window.by or "month", list[str]()
     strays: Counter[int] = Counter()
+    actions = defaultdict[tuple[str, int], ActionTally](ActionTally)
 
     @cache
     def scorer_of(version: int, uid: str) -> Scorer | None:
@@ -49,7 +51,7 @@ def monitor_store(
     def cohorts(period: int) -> list[Cohort]:
         tallies: dict[int, CohortBuilder] = {}
         span = Selection(model=name, since=start_of(period, by), before=start_of(period + 1, by))
-        for part in outcomes.newest_first(database, span):
+        for part in outcomes.newest_first(database, span, ("pd", "action")):
             if (maker := scorer_of(part.version, part.uid)) is None:
                 strays[part.version] += len(part.times)
                 continue
@@ -57,10 +59,16 @@ def monitor_store(
                 tallies[part.version] = CohortBuilder(maker)
             known = part.results["pd"], part.defaulted, part.challenger, part.challenger_pd
             tallies[part.version].add(part.borrowers, *known, part.cells, months_at(part.times))
+            actions[period_label(period, by), part.version].add(part, maker.bundle.threshold)
         return [tally.cohort() for tally in tallies.values()]
 
     periods = list(_periods(database, name, by, window.last))[::-1]
     found = review(scorer, ((period_label(p, by), cohorts(p)) for p in periods), [])
+    for time, overturned, defaulted in overturned_decisions(database, name):
+        key = period_label(period_at(time, by), by), overturned.version
+        if key in actions and scorer_of(overturned.version, overturned.uid):
+            actions[key].add_override(overturned, defaulted)
+    results = [actions[period.period, period.version].onto(period) for period in found.periods]
     notes += [
         f"Left out {count:,} decisions of a version {version} that the registry no longer holds."
         for version, count in sorted(strays.items())
@@ -70,7 +78,7 @@ def monitor_store(
             f"Version {scorer.version} has no stored decisions in these periods. "
             "Only decisions made over HTTP are stored."
         )
-    return found.replace(notes=notes)
+    return found.replace(notes=notes, periods=results)
 
 
 def _periods(database: Database, name: str, by: Frequency, most: int) -> Iterator[int]:

@@ -3,13 +3,16 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from solvent.errors import NotFoundError, SolventError, UnavailableError, suggestion
 from solvent.registry.catalogue import Catalogue
 from solvent.registry.listing import CHALLENGER, CHAMPION, Listed, Listing
 from solvent.scoring.scorer import Scorer
+from solvent.serving.approvals import Approved
 from solvent.store import promotions
+from solvent.store.approvals import NotApprovedError
 
 log = logging.getLogger(__name__)
 Held = dict[str, Scorer]
@@ -35,6 +38,9 @@ class LiveModels:
         self.refused: dict[str, Backoff] = {}
         """By uid, the versions that an alias points at and that could not be loaded."""
         self.registry_up = True
+        self.awaiting: dict[str, int] = {}
+        """By model, the champion that is not served because nobody has approved it."""
+        self._approved = Approved(catalogue.database)
         self._others: Held = {}
         self._loading, self._waiting = threading.Lock(), threading.BoundedSemaphore(_WAITING)
         self._promoted: set[str] = set()
@@ -43,14 +49,25 @@ class LiveModels:
     def champion(self, name: str) -> Scorer:
         if (scorer := self.champions.get(name)) is not None:
             return scorer
+        if version := self.awaiting.get(name):
+            raise NotApprovedError.of(name, version)
         listed = self.catalogue.known.get(name)
         if (listed and CHAMPION in listed.aliases) or not (self.registry_up or self.champions):
             raise UnavailableError(f"The model '{name}' is not loaded yet. The log says why.")
         raise NotFoundError(f"No model '{name}' is served. {suggestion(name, self.champions)}")
 
     def version(self, name: str, version: int) -> Scorer:
-        """Any version of a model. It may block, so call it off the event loop."""
+        """A version to decide with. It may block, so call it off the event loop."""
         uid = self.catalogue.uid(name, version)
+        self._approved.require(name, version, uid)
+        return self.by_uid(name, version, uid)
+
+    def for_review(self, name: str, version: int) -> Scorer:
+        """Any version, approved or not, and so never to decide with. It may block too."""
+        return self.by_uid(name, version, self.catalogue.uid(name, version))
+
+    def by_uid(self, name: str, version: int, uid: str) -> Scorer:
+        """The same, for the version that a stored decision names."""
         if scorer := self._held(name, uid) or self._others.get(uid):
             return scorer
         if not self._waiting.acquire(blocking=False):
@@ -95,9 +112,11 @@ class LiveModels:
         }
         self.refused = {uid: r for uid, r in self.refused.items() if uid in wanted}
         self.champions = {n: s for n, s in self.champions.items() if _has(listing, n, CHAMPION)}
+        self._note_unapproved(listing)
         for name, listed in listing.items():
-            scorer, held = self._follow(name, listed, CHAMPION), self.champions.get(name)
-            scorer = scorer or held or self._last_served(name, listed)
+            scorer = None if name in self.awaiting else self._follow(name, listed, CHAMPION)
+            held = self.champions.get(name)
+            scorer = scorer or self._in_its_place(name, listed, held)
             if scorer and scorer is not held:
                 self.champions = self.champions | {name: scorer}
                 self.catalogue.cache.keep_served(name, scorer.uid)
@@ -115,6 +134,30 @@ class LiveModels:
     def _follow(self, name: str, listed: Listed, alias: str) -> Scorer | None:
         version = listed.aliases.get(alias)
         return None if version is None else self._try(name, version, listed.versions[version].uid)
+
+    def _note_unapproved(self, listing: Listing) -> None:
+        with suppress(UnavailableError):
+            self._approved.refresh()
+        awaiting = {
+            name: version
+            for name, listed in listing.items()
+            if (version := listed.aliases.get(CHAMPION))
+            and not self._approved.allows(listed.versions[version].uid)
+        }
+        for name, version in awaiting.items() - self.awaiting.items():
+            log.warning("Version %s of %s is not served until it is approved.", version, name)
+        self.awaiting = awaiting
+
+    def _in_its_place(self, name: str, listed: Listed, held: Scorer | None) -> Scorer | None:
+        """What serves while the champion cannot."""
+        if not self._approved.required:
+            return held or self._last_served(name, listed)
+        if CHAMPION in listed.aliases:
+            with suppress(UnavailableError):
+                for version in self._approved.champions(name, listed):
+                    if scorer := self._try(name, version, listed.versions[version].uid):
+                        return scorer
+        return held
 
     def _last_served(self, name: str, listed: Listed) -> Scorer | None:
         """After a restart, what was serving when the champion was refused."""

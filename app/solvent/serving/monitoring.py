@@ -29,7 +29,7 @@ def monitor_live(
     try:
         with _RUNNING:
             if count(database, Selection(model=scorer.name), MOST_IN_WORKER) < MOST_IN_WORKER:
-                return monitor_store(database, scorer, models.version, window)
+                return monitor_store(database, scorer, models.for_review, window)
             model = scorer.name, scorer.version, scorer.uid
             return workers.call(_monitor, model, window, seconds=_SECONDS)
     except TimeoutError:

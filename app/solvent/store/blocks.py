@@ -155,6 +155,10 @@ class Block:
         leaf = _opened(self._document["output"].get(key, {"value": None}), self._data)
         if type(leaf) is np.ndarray:
             return leaf  # type: ignore[return-value]
+        if type(leaf) is Picked and leaf.positions.ndim == 1:
+            return np.array(leaf.choices, object)[leaf.positions]  # type: ignore[return-value]
+        if leaf is None:
+            return [None] * self.entry.block_rows
         return [row[key] for row in unfolded({key: leaf}, self.entry.block_rows)]
 
     def decided(self) -> Decided:

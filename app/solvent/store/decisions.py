@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from math import inf
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from solvent.errors import Fault, InputError
+from solvent.errors import Fault, InputError, NotFoundError
 from solvent.store import search
 from solvent.store.blocks import Block, Decided, decision_id
 from solvent.store.borrowers import borrower_key
@@ -132,6 +132,17 @@ def find(
 ) -> Iterator[DecisionRow]:
     """Decisions in the order of the trail, in constant memory."""
     return islice(_decisions(database, holders(database, selection), selection, limit), limit)
+
+
+def fetch(database: Database, wanted: str, seen: Selection | None = None) -> DecisionRow:
+    """By its id, among those that may be `seen`."""
+    for decision in find(database, replace(seen or Selection(), ids=[wanted])):
+        return decision
+    raise no_such_decision()
+
+
+def no_such_decision() -> NotFoundError:
+    return NotFoundError("There is no such decision. It may be another caller's, or purged.")
 
 
 def count(database: Database, selection: Selection, enough: float = inf) -> int:

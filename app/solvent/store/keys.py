@@ -16,7 +16,7 @@ from solvent.store import trail
 from solvent.store.actors import actor
 from solvent.store.database import Database, metadata
 
-Scope = Literal["score", "read", "audit", "outcomes", "approve", "admin"]
+Scope = Literal["score", "read", "audit", "outcomes", "override", "approve", "admin"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 FROM_ENVIRONMENT, LOCAL = "environment", "local"
 REFRESH_SECONDS = 0.5

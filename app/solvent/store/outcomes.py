@@ -12,7 +12,7 @@ import polars as pl
 from solvent.store import borrowers, marks, search
 from solvent.store.blocks import Block, decision_id
 from solvent.store.database import Database
-from solvent.store.decisions import Selection, holders
+from solvent.store.decisions import DecisionRow, Selection, holders
 from solvent.store.entries import DECISION, Stored
 from solvent.store.marks import OUTCOME, SHADOW, Marks
 from solvent.store.search import Header
@@ -70,6 +70,20 @@ def made(
             for one, borrower, value in zip(made_ids, named, values, strict=True):
                 if one in ids or borrower in keys:
                     yield Made(one, borrower, stored.time, None if isnan(value) else int(value))
+
+
+def of_decisions(database: Database, decisions: Sequence[DecisionRow]) -> Iterator[bool | None]:
+    """Whether each defaulted, if that is known."""
+    positions = sorted({decision.cursor.position for decision in decisions})
+    subjects = {h.position: h.subject for h in search.headers_at(database, positions)}
+    known = Marks(database, [*subjects.values()])
+    for position, run in groupby(decisions, lambda decision: decision.cursor.position):
+        rows = np.array([decision.cursor.row for decision in run])
+        if rows[0]:
+            values = known.on_block(OUTCOME, subjects.get(position), rows)[0].tolist()
+        else:
+            values = [known.on_single(OUTCOME, subjects.get(position))[0]]
+        yield from (None if isnan(value) else bool(value) for value in values)
 
 
 def save(database: Database, changes: Mapping[str, int | None], caller: str) -> None:
