@@ -156,7 +156,7 @@ class Block:
         if type(leaf) is np.ndarray:
             return leaf  # type: ignore[return-value]
         if type(leaf) is Picked and leaf.positions.ndim == 1:
-            return np.array(leaf.choices, object)[leaf.positions]  # type: ignore[return-value]
+            return list(map(leaf.choices.__getitem__, leaf.positions.tolist()))
         if leaf is None:
             return [None] * self.entry.block_rows
         return [row[key] for row in unfolded({key: leaf}, self.entry.block_rows)]
