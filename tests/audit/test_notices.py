@@ -50,6 +50,7 @@ def test_each_change_as_printed_gives_the_action_that_it_promises(database, mort
         elif notice.steps:
             change = {names[step.name]: float(step.to.replace(",", "")) for step in notice.steps}
             assert change.keys() <= {"dsti", "ltv", "income", "rate", "maturity"}
+            assert all(abs(to / features[name] - 1) < 0.334 for name, to in change.items())
             assert scored(scorer, features | change)["action"] == notice.would_give != notice.action
             offered.append((len(change), tuple(result.get("rules", ()))))
         text = render("notice.html", notice=notice).partition("<body>")[2]

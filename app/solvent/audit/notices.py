@@ -101,8 +101,12 @@ def _reasons(scorer: Scorer, record: Any) -> list[dict[str, str]]:
     return list(result.get("reasons", ()))
 
 
+def _written(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.6g}"
+
+
 def _step(change: Change) -> Step:
     field = change.field
     scale, unit = (100, "%") if field.percent else (1, "")
-    now, to = (f"{value * scale:,.12g}{unit}" for value in (change.now, change.to))
+    now, to = (f"{_written(value * scale)}{unit}" for value in (change.now, change.to))
     return Step(field.description or field.name, now, to)

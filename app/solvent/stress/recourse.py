@@ -19,6 +19,8 @@ from solvent.values import Floats, Ints
 _MOST_INPUTS, _CANDIDATES = 3, 2000
 _MARGIN = 3
 """How many further steps must do as well, so that nobody is sent into a tree's narrow pocket."""
+_REACH = 1 / 3
+"""The share of its own value by which an input may move, unless the recipe gives it bounds."""
 Values = dict[str, float]
 
 
@@ -129,12 +131,13 @@ def _paths(scorer: Scorer, field: Field, now: Any, steps: int) -> list[_Path]:
         return []
     paths = []
     for end, sign in ((low, -1), (high, 1)):
-        exact = (now + (end - now) * np.geomspace(0.002, 1, steps)).tolist()
+        reach = abs(end - now) if field.bounds else min(abs(end - now), _REACH * abs(now))
+        exact = (now + sign * reach * np.geomspace(0.005, 1, steps)).tolist()
         rounded = (float(f"{round(v) if field.whole else v:.3g}") + 0.0 for v in exact)
         values = [
             value
             for value in dict.fromkeys(rounded)
-            if sign * (value - now) > 0
+            if 0 < sign * (value - now) <= reach
             and low <= value <= high
             and value not in field.special_codes
         ]
