@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from solvent.errors import BundleError, InputError
 from solvent.outputs import write_file
 from solvent.registry.listing import Listing
-from solvent.scoring.scorer import Scorer
 from solvent.settings import Settings
 from solvent.values import Frozen
+
+if TYPE_CHECKING:
+    from solvent.scoring.scorer import Scorer
 
 RECIPE = "recipe.toml"
 
@@ -34,8 +37,10 @@ class Cache:
     def folder(self, uid: str) -> Path:
         return self._settings.home / "cache" / uid
 
-    def scorer(self, name: str, version: int, uid: str) -> Scorer:
+    def scorer(self, name: str, version: int, uid: str) -> "Scorer":
         """Checked, and ready to score."""
+        from solvent.scoring.scorer import Scorer  # a listing needs no Numba
+
         folder = self.folder(uid)
         if self.is_foreign(uid):
             raise BundleError(f"Version {version} of '{name}' is not a Solvent model.")

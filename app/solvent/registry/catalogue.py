@@ -8,11 +8,11 @@ from solvent.errors import BundleError, NotFoundError, UnavailableError, suggest
 from solvent.registry import local
 from solvent.registry.cache import Cache, Snapshot
 from solvent.registry.listing import CHAMPION, Listed, Listing
-from solvent.scoring.scorer import Scorer
 from solvent.settings import Settings
 
 if TYPE_CHECKING:
     from solvent.registry.client import Registry
+    from solvent.scoring.scorer import Scorer
     from solvent.store.database import Database
 
 
@@ -68,7 +68,7 @@ class Catalogue:
             raise NotFoundError(f"'{name}' has no version {version}.")
         return versions[version].uid
 
-    def load(self, name: str, version: int | None = None, uid: str | None = None) -> Scorer:
+    def load(self, name: str, version: int | None = None, uid: str | None = None) -> "Scorer":
         """A version, by default the champion: checked, and ready to score."""
         if version is None:
             listed = self.listed(name)
