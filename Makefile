@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 .PHONY: demo install test test-servers test-slow test-faults lint benchmark
 
 demo: $(VENV)/installed
-	$(BIN)/solvent demo --port $(PORT)
+	@$(BIN)/solvent demo --port $(PORT)
 
 install: $(VENV)/installed-for-tests
 

@@ -7,6 +7,7 @@ depend on the rows beside it.
 import hashlib
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
@@ -14,19 +15,26 @@ from typing import Any, TypeVar, cast
 import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
+# A wrapper for callers in C would only take time to compile.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
     # Numba names its cache after the function, and watches no file but the function's own.
     function.__qualname__ += f"_{_digest_of_imports(sys.modules[function.__module__])}"
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
     """A piece of a kernel, compiled into each caller. It cannot allocate an array, and so need
     not count references to its arguments, which would cost more than a short loop does.
     """
-    return cast(F, numba.njit(forceinline=True, _nrt=False, error_model="numpy")(function))
+    return cast(F, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+
+
+def is_cached(compiled: Any) -> bool:
+    """Whether a kernel has been compiled before, by any process."""
+    return any(Path(compiled.stats.cache_path).glob(f"*.{compiled.__qualname__}-*.nbi"))
 
 
 def _digest_of_imports(module: ModuleType) -> str:
@@ -53,5 +61,6 @@ def _home_of(value: object) -> ModuleType | None:
     return None
 
 
+@cache
 def _source(file: str | None) -> bytes:
     return Path(file).read_bytes() if file else b""

@@ -1,6 +1,9 @@
 import json
 import socket
+import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 from threading import Thread
 from typing import Annotated
 
@@ -13,25 +16,36 @@ from solvent.cli.serve import serve
 def demo(port: Annotated[int, Option(min=1, max=65535)] = 8000) -> None:
     """Train the simulated sample models, and serve them."""
     from solvent.api.openapi import example_record
-    from solvent.cli import app
     from solvent.lifecycle.demo import command_for, untrained_recipes, write_samples
     from solvent.registry.catalogue import Catalogue
 
     catalogue = Catalogue()
     for recipe in untrained_recipes(catalogue):
-        app(command_for(recipe), standalone_mode=False)
-        typer.echo()
+        typer.echo(f"Training the sample model '{recipe.stem}', on simulated data…")
+        _run_quietly(command_for(recipe))
     samples = catalogue.settings.folder("samples")
     write_samples(samples)
     address = f"http://127.0.0.1:{port}"
     record = json.dumps(example_record(catalogue.load("mortgage").schema))
     invitation = (
         f"Simulated files to upload, and the models' recipes, are in {samples}\n"
-        f"Swagger UI: {address}/docs\n"
         f"curl {address}/v1/models/mortgage/score -H 'Content-Type: application/json' -d '{record}'"
+        f"\nSwagger UI: {address}/docs\n"
+        f"Open {address}/"
     )
     Thread(target=_print_when_listening, args=(invitation, port), daemon=True).start()
     serve(port=port)
+
+
+def _run_quietly(arguments: list[str]) -> None:
+    """A terminal still shows the progress bar. The rest is printed only if the command fails."""
+    from solvent.cli import app
+
+    said = StringIO()
+    with redirect_stdout(said), redirect_stderr(sys.stderr if sys.stderr.isatty() else said):
+        status = app(arguments, standalone_mode=False)
+    if status:
+        typer.echo(said.getvalue())
 
 
 def _print_when_listening(text: str, port: int) -> None:

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from solvent.registry.catalogue import Catalogue
     from solvent.tables.options import ReadOptions
 
+_STEPS = 7
+"""Start, read, fit, fit the stress SVM, check, report and register."""
+
 
 @reads_files
 def train(
@@ -50,34 +53,36 @@ def train(
     read: "ReadOptions",
 ) -> None:
     """Train a model and register it in MLflow."""
-    from solvent.lifecycle.training import train_and_register
-    from solvent.registry.catalogue import Catalogue
-    from solvent.training.comparison import Variations
-    from solvent.training.options import RecipeOptions, recipe_from
+    from solvent.scoring.compiling import compiling_ahead
 
-    options = RecipeOptions(
-        name=name,
-        target=target,
-        positive=positive,
-        negative=negative,
-        query=query,
-        count=count,
-        horizon=horizon,
-        repaid=repaid,
-        early_end=early_end,
-        id=id,
-        time=time,
-        ignore=ignore,
-        keep=keep,
-        protected=protected,
-        benchmark=benchmark,
-        monotone=monotone,
-        test_from=test_from,
-        holdout=holdout,
-    )
-    recipe, catalogue = recipe_from(file, options, read), Catalogue()
-    variations = Variations(learner or (), selector or (), balancing or ())
-    with ending_with_the_command(), progress() as step:
+    with progress(_STEPS) as step, compiling_ahead(), ending_with_the_command():
+        from solvent.lifecycle.training import train_and_register
+        from solvent.registry.catalogue import Catalogue
+        from solvent.training.comparison import Variations
+        from solvent.training.options import RecipeOptions, recipe_from
+
+        options = RecipeOptions(
+            name=name,
+            target=target,
+            positive=positive,
+            negative=negative,
+            query=query,
+            count=count,
+            horizon=horizon,
+            repaid=repaid,
+            early_end=early_end,
+            id=id,
+            time=time,
+            ignore=ignore,
+            keep=keep,
+            protected=protected,
+            benchmark=benchmark,
+            monotone=monotone,
+            test_from=test_from,
+            holdout=holdout,
+        )
+        recipe, catalogue = recipe_from(file, options, read), Catalogue()
+        variations = Variations(learner or (), selector or (), balancing or ())
         leaderboard, registered = train_and_register(catalogue, recipe, variations, step)
     if leaderboard:
         print_ranking(leaderboard)

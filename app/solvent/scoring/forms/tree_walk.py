@@ -127,7 +127,8 @@ def predict(
     turns = np.empty((_TOGETHER, size), np.uint8)
     at, count = turns[0], len(starts) - 1
     for b in range(len(blocks)):
-        block, totals, tree = blocks[b], out[b * size : (b + 1) * size], 0
+        block, totals = blocks[b], out[b * size : (b + 1) * size]
+        tree = np.int64(0)  # for a plain 0, every piece below would be compiled twice
         while tree < count:
             root, end = starts[tree], starts[tree + 1]
             if size > _FEW and _symmetric_run(levels, tree):
@@ -150,7 +151,7 @@ def predict(
 
 
 @inlined
-def _symmetric_run(levels: Ints, first: int) -> bool:
+def _symmetric_run(levels: Ints, first: Any) -> Any:
     tree = first
     while tree < min(first + _TOGETHER, len(levels)) and levels[tree, 0] >= 0:
         tree += 1
@@ -163,7 +164,7 @@ def _add_symmetric(
     nodes: Nodes,
     levels: Ints,
     leaves: Floats,
-    first: int,
+    first: Any,
     turns: Any,
     totals: Floats,
 ) -> None:
@@ -178,7 +179,7 @@ def _add_symmetric(
 
 
 @inlined
-def _turns(block: Singles, nodes: Nodes, levels: Ints, tree: int, at: Any) -> None:
+def _turns(block: Singles, nodes: Nodes, levels: Ints, tree: Any, at: Any) -> None:
     """Each row's pattern of turns in a symmetric tree."""
     for r in range(len(at)):
         at[r] = 0
