@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
 
 from solvent.values import Floats, Ints
 
@@ -31,6 +30,8 @@ class Proportion(NamedTuple):
     @property
     def interval(self) -> tuple[float, float]:
         """Jeffreys', at 95%."""
+        from scipy.special import betaincinv  # scoring starts faster without
+
         count = self.rate * self.size
         low, high = betaincinv(count + 0.5, self.size - count + 0.5, [0.025, 0.975]).tolist()
         return min(low, self.rate), max(high, self.rate)
