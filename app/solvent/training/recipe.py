@@ -216,6 +216,8 @@ class Recipe(Frozen):
         """A recipe's data file is found from the recipe's own folder."""
         if is_systemic(document := read_toml(path)):
             raise InputError(f"{path} is a systemic recipe. Run it with `solvent systemic run`.")
+        if _has_an_unchosen_horizon(document.get("data")):
+            del document["data"]["horizon"]
         recipe = parse(cls, document, str(path))
         if recipe.data.file is None:
             return recipe
@@ -236,6 +238,13 @@ class Recipe(Frozen):
             document["data"]["file"] = str(self.data.file)
         rules = {name: rule.model_dump(exclude_defaults=True) for name, rule in self.fields.items()}
         return tomli_w.dumps(document | {"fields": rules})
+
+
+def _has_an_unchosen_horizon(data: object) -> bool:
+    """Recipes of format 1 spell out every default, so their horizon of 1 settles nothing."""
+    if not isinstance(data, dict) or "target_is_fixed" in data:
+        return False
+    return data.get("horizon") == 1 and {"target_is_status", "segments", "protected"} <= data.keys()
 
 
 def is_systemic(document: dict[str, Any]) -> bool:

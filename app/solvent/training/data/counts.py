@@ -56,7 +56,7 @@ def require_a_row_a_loan(data: Data, rows: Sample) -> None:
     ]
     for name, values, others in candidates:
         countable = values.min() >= 0 and values.max() > 1 and are_whole(values)
-        if name in data.keep or not countable:
+        if name in data.keep or not (countable or name == data.weight):
             continue
         # In a table of loans, defaults that have a twin would go with many repeated rows.
         bad, good = others[rows.y == 1], others[rows.y == 0]
@@ -70,4 +70,11 @@ def require_a_row_a_loan(data: Data, rows: Sample) -> None:
                 f"that the {len(rows):,} rows stand for {values.sum():,.0f} loans. If it is no "
                 "count, confirm it with --keep."
             )
-            raise OpenQuestionsError([Question("count", name, text, {"count": name})])
+            if not countable:
+                text = (
+                    f"The rows look like cells of many loans: {pairs:,} combinations come once "
+                    f"with each outcome. The weight '{name}' does not say how many. Add a column "
+                    f"that does, and give it as `count`, or confirm the weight with --keep {name}."
+                )
+            answer = {"count": name} if countable else {}
+            raise OpenQuestionsError([Question("count", name, text, answer)])

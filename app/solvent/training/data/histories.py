@@ -144,7 +144,8 @@ def label_is_fixed(y: Floats, entities: Ints, periods: Ints) -> bool:
     rows = pl.DataFrame({"entity": entities, "period": periods, "y": y}).drop_nans()
     spans = rows.group_by("entity").agg(pl.mean("y"), pl.n_unique("period"))
     share, lengths = spans["y"].to_numpy(), spans["period"].to_numpy()
-    fixed = np.isin(share, (0, 1)).all() and share.any()
+    # A few slips among many entities do not make it a label of each period.
+    fixed = share.any() and np.mean(share[share > 0] == 1) >= 0.95
     return bool(fixed and np.median(lengths[share == 1]) > 1)
 
 

@@ -17,7 +17,8 @@ from solvent.values import Floats
 from solvent.wording import counted
 
 _DIRECTIONS = {"increasing": 1, "decreasing": -1, None: 0}
-_MARKED_NUMBER = r"^[_*~'`\"\s]*-?\d+([.,]\d+)?[_*~'`\"\s]*$"
+_MARKS = r"[_*~'`\"?!#^|@\s]*"
+_MARKED_NUMBER = rf"^{_MARKS}-?\d+([.,]\d+)?{_MARKS}$"
 _RARE = 10
 _IN_WORDS = {"lag": "{} earlier", "change": "change over {}", "mean": "mean of {}"}
 

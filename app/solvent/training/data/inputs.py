@@ -63,7 +63,8 @@ def read_inputs(recipe: Recipe, frame: pl.DataFrame, wanted: Bools) -> Inputs:
         for j, field in enumerate(fields)
         if field.name not in (*data.keep, *recipe.clocks)
     ]
-    entity = data.id or _likely_id(data, used, screened)
+    dated = _dated(data, used, screened)
+    entity = data.id or _likely_id(data, used, screened, dated)
     entities = used[entity].n_unique() if entity else used.height
     for field, values in screened:
         padded = screening.is_padded_id(used[field.name])
@@ -75,9 +76,10 @@ def read_inputs(recipe: Recipe, frame: pl.DataFrame, wanted: Bools) -> Inputs:
     fields, x = [fields[j] for j in kept], x.take(kept, axis=1)
     _require_valid(fields, x, faults, frame, wanted)
     others = [name for name, why in left_out.items() if why == screening.ID]
-    dated = (n for n in used.columns if names.is_period(n) or left_out.get(n) == screening.DATES)
-    periods = [n for n in dated if n != data.target and not used[n].has_nulls()]
-    periods = [data.time] if data.time else periods
+    periods = [data.time] if data.time else dated
+    if entity and not periods and 2 * entities <= used.height:
+        runs = (field.name for field, column in screened if screening.counts_up(field, column))
+        periods = [name for name in runs if screening.panel_key([used[entity]], [used[name]])]
     return Inputs(fields, x, entity, others, left_out, tuple(held_out), periods)
 
 
@@ -97,8 +99,15 @@ def require_fields(kept: Sequence[int], left_out: dict[str, str]) -> None:
         raise InputError(f"The file has no column to predict from.{listed}")
 
 
+def _dated(data: Data, frame: pl.DataFrame, screened: Sequence[tuple[Field, Floats]]) -> list[str]:
+    """The columns that are named like periods, or hold dates."""
+    dates = {field.name for field, column in screened if screening.holds_dates(field, column)}
+    dated = (name for name in frame.columns if names.is_period(name) or name in dates)
+    return [name for name in dated if name != data.target and not frame[name].has_nulls()]
+
+
 def _likely_id(
-    data: Data, frame: pl.DataFrame, screened: Sequence[tuple[Field, Floats]]
+    data: Data, frame: pl.DataFrame, screened: Sequence[tuple[Field, Floats]], dated: list[str]
 ) -> str | None:
     """The column that names a panel's entities, or else the id with the most values."""
     ids = [
@@ -109,8 +118,11 @@ def _likely_id(
     ]
     ids.sort(key=lambda name: -frame[name].n_unique())
     whole = [field.name for field, column in screened if inference.are_whole(column)]
-    periods = [data.time] if data.time else filter(names.is_period, frame.columns)
-    candidates = (frame[name] for name in dict.fromkeys([*ids, *whole]))
+    years = (f.name for f, x in screened if 1900 < x.min() < 2100 and screening.counts_up(f, x))
+    # What only looks like periods is too little to overrule a column that is named as an id.
+    likely = filter(names.is_period, frame.columns) if ids else dict.fromkeys([*dated, *years])
+    periods = [data.time] if data.time else likely
+    candidates = (frame[name] for name in dict.fromkeys([*ids, *whole]) if name not in dated)
     found = screening.panel_key(candidates, [frame[name] for name in periods])
     return found or next(iter(ids), None)
 

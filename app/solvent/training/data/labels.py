@@ -90,10 +90,10 @@ def _completed(
 def _the_default(name: str, sizes: dict[str, float]) -> str:
     """Of two values: the one that says so, or a `yes` that the heading or its rarity bears out."""
     meanings = {means_default(value): value for value in sizes}
-    if meanings.keys() == {True, False}:
+    likely, why = min(sizes, key=sizes.__getitem__), "They do not say what they mean."
+    if meanings.keys() == {True, False} or (len(meanings) == 2 and meanings.get(True) == likely):
         return meanings[True]
     answers = {YES_OR_NO.get(fold(value)): value for value in sizes}
-    likely, why = min(sizes, key=sizes.__getitem__), "They do not say what they mean."
     if answers.keys() == {True, False}:
         yes, no, heading = answers[True], answers[False], means_default(name)
         if heading or (heading is None and sizes[yes] < sizes[no]):

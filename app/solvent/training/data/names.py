@@ -11,6 +11,7 @@ _OWNED = re.compile(
 _IDS = {"id", "pk", "uuid", "guid"}
 _CODES = {"code", "zip", "zipcode", "postcode", "naics", "nace", "sic"}
 _PERIODS = {"year", "yr", "fyear", "quarter", "month", "period", "date", "time"}
+_SERIAL = re.compile(r"^(id\w+|appid|acct|account|contract)$|(nr|numm?er|identifier|\bnum(ero)?)\b")
 
 
 def words(name: str) -> list[str]:
@@ -32,6 +33,11 @@ def is_key(name: str) -> bool:
     """Weaker than `is_id`: a name for an id only if no value repeats, unlike `days_id_issued`."""
     parts = words(name)
     return parts[-1] in (*_KEYS, "code", "index") or parts[0] == "unnamed" or mentions_id(name)
+
+
+def hints_at_serial(name: str) -> bool:
+    """Weaker still: `Kundennummer` or `num_dossier`, which count only with values like an id's."""
+    return bool(_SERIAL.search(" ".join(words(name))))
 
 
 def mentions_id(name: str) -> bool:

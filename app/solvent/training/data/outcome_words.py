@@ -16,7 +16,9 @@ _BAD = re.compile(
 )
 _GOOD = re.compile(
     r"\b(good|(re|pre)?paid|repay|approv\w*|accept\w*|granted|solvent|performing|surviv\w*|alive"
-    r"|healthy|creditworth\w*|creditability|gut|getilgt|bon|rembourse|bueno|pagado|pago)\b"
+    r"|healthy|creditworth\w*|creditability|gut|getilgt|bon|rembourse|bueno|pagado|pago"
+    r"|eligib\w*|settled|success\w*|on ?time|funded|disbursed|genehmigt|bewilligt|\w*gezahlt"
+    r"|bezahlt|accorde|approuve|apro[bv]ad[oa]|concedido|pagato|rimborsato|goedgekeurd)\b"
 )
 _NOT = re.compile(r"\b(no|not|non|never|without|kein|nicht|pas|sans|sin|nao|sem)\b")
 

@@ -1,5 +1,6 @@
 """Columns that show a protected attribute, by their names or by their values."""
 
+import re
 from collections import Counter
 
 import polars as pl
@@ -12,12 +13,14 @@ from solvent.training.data.protected_words import (
     FILLERS,
     NO_GROUP,
     PERSONS,
+    SEX_INITIALS,
     VOCABULARIES,
     Vocabulary,
 )
 from solvent.training.field_rule import FieldRule
 
 _MOST_GROUPS, _ROWS_READ = 250, 20_000
+_SCHEDULE = re.compile("freq|period|interval|cycle|schedule|instal")
 
 
 def find_protected(frame: pl.DataFrame, entity: Entity = "borrower") -> dict[str, str]:
@@ -47,7 +50,9 @@ def attribute_of(column: pl.Series) -> str | None:
         if _is_named(name, vocabulary):
             return attribute
     groups = _groups(column)
-    if groups.keys() == {("m",), ("f",)}:
+    initials = "".join(sorted(" ".join(value) for value in groups))
+    # M and W are monthly and weekly too.
+    if len(groups) == 2 and initials in SEX_INITIALS and not _SCHEDULE.search("".join(name)):
         return "sex"
     return next((a for a, known in VOCABULARIES.items() if _holds(groups, known)), None)
 

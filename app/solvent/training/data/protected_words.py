@@ -21,25 +21,26 @@ def _vocabulary(stems: str, headings: str, groups: str, doubtful: str) -> Vocabu
 VOCABULARIES = {
     "sex": _vocabulary(
         "gender geschlecht geslacht pohlavi sukupuoli cinsiyet salutation",
-        "sex sexe sexo sesso genero plec płec kjønn køn anrede civilite φυλο",
+        "sex sexe sexo sesso genero plec płec kjønn køn gndr anrede civilite φυλο",
+        "monsieur madame mevrouw senora signora "
         "male female males females woman women mrs mme mannlich maennlich weiblich frau homme "
         "femme hombre mujer homem mulher masculino femenino feminino masculin feminin maschio "
         "femmina maschile femminile uomo vrouw kobieta mezczyzna kvinna kvinde мужскои женскии",
-        "man men mann mr ms miss herr donna genre genere kon spol пол",
+        "sig ra sr sra man men mann mr ms miss herr donna genre genere kon spol пол",
     ),
     "race or ethnic origin": _vocabulary(
         "ethni etnic hautfarbe skincolo",
-        "race racial raza raca rasse razza rasa etnia раса",
-        "asian hispanic latino latina latinx caucasian african afam nonwhite aboriginal "
+        "caste race racial raza raca rasse razza rasa etnia раса",
+        "hisp asian hispanic latino latina latinx caucasian african afam nonwhite aboriginal "
         "indigenous indigena maori islander parda pardo mestizo",
         "black white minority roma blanco negro branca preta branco preto noir blanc",
     ),
     "religion": _vocabulary(
-        "religi konfession wyznanie религия вероисповедание",
-        "faith creed geloof",
+        "religi kirchensteuer churchtax konfession wyznanie религия вероисповедание",
+        "creed geloof",
         "christian catholic protestant muslim islam jewish hindu buddhist sikh atheist katholisch "
         "evangelisch catholique musulman catolico catolica cattolico evangelico",
-        "orthodox confession",
+        "orthodox confession faith",
     ),
     "nationality": _vocabulary(
         "nationalit nacionalidad nazionalit staatsang staatsburger citizenship citoyennete "
@@ -50,19 +51,23 @@ VOCABULARIES = {
         "",
         "foreigner noncitizen migrant auslander auslaender extranjero estrangeiro straniero",
         "citizen foreign etranger british german french italian spanish polish portuguese dutch "
-        "turkish romanian american chinese indian irish greek russian ukrainian mexican",
+        "turkish romanian american chinese indian irish greek russian ukrainian mexican "
+        "moroccan algerian syrian nigerian pakistani bulgarian swiss belgian austrian swedish "
+        "deutsch turkisch polnisch italienisch francais francaise espanol espanola italiano "
+        "italiana",
     ),
     "marital status": _vocabulary(
         "marital marriage civilstatus familystatus familienstand zivilstand estadocivil etatcivil "
         "statocivile situationfamiliale matrimonial burgerlijkestaat stancywilny civilstand "
-        "семеиноеположение",
+        "семеиноеположение relationshipstatus personalstatus marstat marstatus estcivil",
         "",
         "married unmarried divorced widow widowed widower husband wife verheiratet ledig "
         "geschieden verwitwet celibataire mariee veuf veuve casado casada soltero soltera "
         "solteiro solteira divorciado divorciada viudo viuda viuvo viuva coniugato coniugata "
         "sposato sposata celibe nubile divorziato vedovo vedova gehuwd ongehuwd gescheiden "
+        "kawaler mezatka rozwiedziony wdowa wdowiec ogift skild "
         "zonaty zamezna женат замужем холост",
-        "single separated cohabiting marie divorce",
+        "single separated cohabiting marie divorce partnered",
     ),
     "pregnancy": _vocabulary(
         "pregnan maternity schwanger grossesse embaraz gravidez gravidanza zwanger беремен",
@@ -84,6 +89,9 @@ VOCABULARIES = {
     ),
 }
 
+SEX_INITIALS = ("fm", "fh", "mw", "mv", "km", "жм")
+"""In order: those of English, French, German, Dutch, Polish and Russian."""
+
 PERSONS = str.split(
     "applicant borrower customer cust client person holder cardholder owner member user debtor "
     "guarantor director ceo spouse head kunde kunden antragsteller lebens cliente solicitante "
@@ -95,5 +103,5 @@ FILLERS = str.split(
 )
 """Words that leave the meaning of a name as it is."""
 NO_GROUP = str.split(
-    "other others unknown none na xna u x o unspecified undisclosed mixed diverse divers"
+    "other others unknown none na xna u x o unspecified undisclosed mixed diverse divers dr prof"
 )

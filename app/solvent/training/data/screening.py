@@ -41,7 +41,8 @@ def why_useless(field: Field, column: Floats, entities: int) -> str | None:
         return _ROW_NUMBER
     # Amounts spread over lengths, or else are short, and are seldom in order.
     shortest, longest = (len(f"{value:.0f}") for value in values[[0, -1]])
-    serial = shortest == longest >= (6 if (np.diff(known) > 0).all() else 9) and values[0] > 0
+    hinted = (np.diff(known) > 0).all() or names.hints_at_serial(field.name)
+    serial = shortest == longest >= (6 if hinted else 9) and values[0] > 0
     return ID if serial or names.is_key(field.name) else None
 
 
@@ -59,6 +60,11 @@ def is_padded_id(column: pl.Series) -> bool:
     return text.str.len_chars().n_unique() == 1 and text.n_unique() > max(_FEW, 0.9 * len(text))
 
 
+def holds_dates(field: Field, column: Floats) -> bool:
+    known = column[~np.isnan(column)]
+    return are_whole(known) and len(values := np.unique(known)) > 1 and _are_dates(field, values)
+
+
 def _are_dates(field: Field, values: Floats) -> bool:
     """Whether nine in ten values are days, months or quarters. A year alone may be a magnitude."""
     some = values[:: len(values) // 200 + 1]
@@ -70,6 +76,13 @@ def _are_dates(field: Field, values: Floats) -> bool:
             return False
     faults = period_faults(texts, "", "month").keys() & period_faults(texts, "", "quarter")
     return len(faults) <= len(texts) / 10
+
+
+def counts_up(field: Field, column: Floats) -> bool:
+    """Whether a column is a full run of whole numbers, as years or numbered periods are."""
+    if field.kind != "number" or not are_whole(column) or not np.isfinite(column).all():
+        return False
+    return bool(2 < len(np.unique(column)) == np.ptp(column) + 1)
 
 
 def panel_key(columns: Iterable[pl.Series], periods: Sequence[pl.Series]) -> str | None:

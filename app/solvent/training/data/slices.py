@@ -11,6 +11,8 @@ from solvent.values import Bools, Floats, Ints
 
 _CHANCE, _EXCEPTIONS = 1e-9, 0.02
 _FEWEST, _MOST_TRIED = 5, 20
+_DENSE = 100
+"""With this many values, a column is a measure, and no count or grade."""
 
 
 class _Slice(NamedTuple):
@@ -79,7 +81,11 @@ def _slices(field: Field, column: Floats, y: Floats) -> Iterator[_Slice]:
         return
     below, bad_below = np.r_[0, sizes.cumsum()], np.r_[0, defaults.cumsum()]
     ranges = dict.fromkeys(_clusters(values, below), True)
-    ranges |= {(k, k + 1): True for k in pure.tolist() if _stands_alone(values, k)}
+    if len(values) >= _DENSE:  # a slice in other units, or of the other sign, is near 0
+        sized = np.sign(values) * np.log1p(np.abs(values) / np.abs(values[values != 0]).min())
+        ranges |= {(a, b): True for a, b in _clusters(sized, below) if b - a >= _FEWEST}
+    alone = (k for k in pure.tolist() if _stands_alone(values, k) or _is_spike(values, sizes, k))
+    ranges |= {(k, k + 1): True for k in alone}
     ranges |= {(k, k + 1): False for k in pure.tolist() if (k, k + 1) not in ranges}
     for (first, end), apart in ranges.items():
         reach = np.clip(below[end] - below[first], 50, 1000)
@@ -96,10 +102,16 @@ def _stands_alone(values: Floats, k: int) -> bool:
     """Whether a value is one side of a flag, or ends a dense range after a void, as a 0 may."""
     if len(values) == 2:
         return True
-    if len(values) < 100 or 0 < k < len(values) - 1:
+    if len(values) < _DENSE or 0 < k < len(values) - 1:
         return False
     steps = np.abs(np.diff(values if k == 0 else values[::-1]))
     return bool(steps[0] > 3 * np.median(steps[1:11]))
+
+
+def _is_spike(values: Floats, sizes: Ints, k: int) -> bool:
+    """Whether a value is far commoner than those around it, as a filled-in mean is. A 0 may be."""
+    around = np.r_[sizes[max(k - 10, 0) : k], sizes[k + 1 : k + 11]]
+    return bool(len(values) >= _DENSE and values[k] != 0 and sizes[k] > 10 * around.max())
 
 
 def _clusters(values: Floats, below: Ints) -> Iterator[tuple[int, int]]:

@@ -37,14 +37,16 @@ def _at_the_start(values: Floats, counts: Ints, frequent: float) -> list[float]:
             for value in outer.tolist()
         ]
         coded = [
-            (count >= frequent and value.is_integer()) or (usual and count > 2)
-            for value, count, usual in zip(outer.tolist(), counts[:size], customary, strict=True)
+            count >= frequent or (usual and count > 2)
+            for count, usual in zip(counts[:size], customary, strict=True)
         ]
         gap = abs(rest[0] - outer[-1])
-        if not coded[-1] or np.ptp(outer) > gap:
+        if not (coded[-1] or customary[-1]) or np.ptp(outer) > gap:
             continue
         steps = np.abs(np.diff(rest))
-        far = len(rest) >= 8 and gap > max(np.ptp(rest) / 2, 3 * steps.max())
+        # A few levels, such as terms, may be spread unevenly, so it takes more to leave them.
+        far = gap > max(np.ptp(rest) * (0.5 if len(rest) >= 8 else 10), 3 * steps.max())
+        far = far and (len(rest) >= 8 or counts[:size].sum() < counts[size:].sum())
         # A value that is written like a code only has to break the run of its neighbours.
         breaks = gap > 3 * np.median(steps[:10])
         spike = signed and len(rest) > 20 and counts[size - 1] > 2 * counts[size]
