@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from fastapi.testclient import TestClient
+from lightgbm import LGBMClassifier
 from sklearn.linear_model import LogisticRegression
 
 from solvent import InputError, Model
@@ -28,6 +29,7 @@ from solvent.training.recalibration import Recalibration
 from solvent.training.recipe import Recipe
 from solvent.training.revising import revised
 from solvent.values import parse
+from tests.exchange import owners
 from tests.support import ROOT, train_on
 
 RULE = {"code": "R1", "when": "arrears >= 2", "action": "decline", "reason": "<b>Arrears</b>"}
@@ -282,3 +284,16 @@ def test_a_version_of_format_1_is_revised_and_needs_data_for_an_approval_rate(sh
     for before, after in zip(Scorer(bundle).wordings, new.wordings, strict=False):
         assert after["text"] == ("Size" if after["field"] == "employees" else before["text"])
     assert shop.listed("old").versions[2].tags["verdict"] == "red"
+
+
+def test_an_imported_model_is_recalibrated_on_the_rows_that_it_came_with(shop):
+    x, y = owners.loans()
+    theirs = LGBMClassifier(n_estimators=10, class_weight="balanced", verbose=-1, n_jobs=1)
+    register(shop, owners.imported(theirs.fit(x, y), x, y), files={"report.html": ""})
+    rules = [RULE | {"when": '"debt ratio" > 1'}]
+    new = version(shop, 1, "own").revise(
+        policy={"rules": rules}, recalibrate=True, data=x.assign(default=y)
+    )
+    scored = new.score(x)
+    assert scored["pd"].mean() == pytest.approx(y.mean(), abs=1e-9)
+    assert ((scored["reason_code_1"] == "R1").fillna(False) == (x["debt ratio"] > 1)).all()

@@ -1,12 +1,16 @@
 """Actions, against the policy's rules written out in plain Python."""
 
+from contextlib import closing
+
 import numpy as np
 import polars as pl
 import pytest
+import sqlalchemy as sa
 
+from solvent import Model
 from solvent.errors import InputError
 from solvent.exchange.exports import engines, export, sql
-from solvent.exchange.exports.dialects import DUCKDB, SQLITE
+from solvent.exchange.exports.dialects import DUCKDB, SQLITE, dialect_named
 from solvent.fields.records import from_records
 from solvent.samples import SAMPLES
 from solvent.scoring.bundle import Bundle
@@ -192,3 +196,23 @@ def test_an_input_with_the_name_of_a_result_must_be_told_from_it(applicants):
 def test_every_grade_needs_a_name_of_its_own():
     with pytest.raises(InputError, match="3 grades"):
         parse(RatingScale, SCALE | {"names": ["A", "B", "b"]})
+
+
+def test_postgresql_gives_the_same_action_and_rules(plain, applicants, postgres):
+    scorer, engine = scorer_with(plain.bundle, **TERMS), sa.create_engine(postgres.new_database())
+    applicants.to_pandas().to_sql(engines.TABLE, engine)
+    with closing(engine.raw_connection()) as connection, connection.cursor() as cursor:
+        cursor.execute("SET jit = off")
+        cursor.execute(sql.statement(scorer, dialect_named("postgres"), engines.TABLE))
+        found = engines.fetched(cursor).sort("loan_id")
+    engine.dispose()
+    expected = score_frame(scorer, applicants).sort("loan_id")
+    assert found["action", "rules", "reason_1"].equals(expected["action", "rules", "reason_1"])
+
+
+def test_inputs_that_only_rules_read_change_no_stress_result(plain, applicants):
+    scorers = plain.scorer, scorer_with(plain.bundle, **TERMS)
+    before, after = (
+        Model(None, scorer).stress(applicants.head(200), shift={"ltv": 0.1}) for scorer in scorers
+    )
+    assert after[before.columns].equals(before)

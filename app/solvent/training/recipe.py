@@ -229,7 +229,7 @@ class Recipe(Frozen):
         document = self.model_dump()
         document["data"]["database"] = self.data.database
         for key, change in changes.items():
-            document[key] = document[key] | change if isinstance(change, dict) else change
+            document[key] = (document[key] or {}) | change if isinstance(change, dict) else change
         return parse(Recipe, document)
 
     def to_toml(self) -> str:

@@ -31,7 +31,7 @@ class Group:
     calibration: GradeTest
     auc: Auc | str
     approved: int
-    """Rows that are labelled non-default."""
+    """Rows that are labelled non-default, or that a policy's cut-off approves."""
     approval: Proportion
     impact: ImpactRatio | str | None = None
     """None for the reference group."""
@@ -50,7 +50,8 @@ def entities_of(candidate: Candidate) -> Ints | None:
 
 
 def breakdown(trained: Trained, column: str) -> Breakdown:
-    judged, threshold = trained.candidate.evaluation, trained.bundle.threshold
+    judged, policy = trained.candidate.evaluation, trained.bundle.policy
+    threshold = policy.approve if policy else trained.bundle.threshold
     entities = entities_of(trained.candidate)
 
     def group(name: str, at: Bools) -> Group:

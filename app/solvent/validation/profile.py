@@ -74,6 +74,9 @@ def _shifts(train: Sample, test: Sample | None) -> dict[str, Stability]:
         return {}
     shifts = {}
     for field, before, after in zip(train.fields, train.x.T, test.x.T, strict=True):
+        if field.derived and not (np.isnan(before).all() or np.isnan(after).all()):
+            # The first periods have no history, and the field's source is tested for gaps.
+            before, after = before[~np.isnan(before)], after[~np.isnan(after)]
         # Of many rare categories, those commonest on one side would be rarer on the other.
         bins = Bins.of(np.r_[before, after] if field.categories else before, field)
         shifts[field.name] = stability(bins.count(before), bins.count(after))
