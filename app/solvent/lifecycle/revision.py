@@ -11,7 +11,6 @@ import polars as pl
 import tomli_w
 
 from solvent.errors import InputError
-from solvent.fields.names import name_key
 from solvent.lifecycle.promotion import has_failed
 from solvent.monitoring.applicants import Applicants
 from solvent.monitoring.preview import Preview, preview
@@ -130,8 +129,7 @@ def preview_version(
     applicants = source.applicants(catalogue, scorer, recipe)
     named = recipe.get("data", {}).get("protected", ())
     absent = [name for name in named if applicants.column(name) is None]
-    columns = {name_key(name): name for name in (*named, *protected) if name not in absent}
-    found = preview(old, scorer, applicants, protected or [*columns.values()])
+    found = preview(old, scorer, applicants, protected or [n for n in named if n not in absent])
     if found.impacts and (protected or not absent):
         return found
     why = f"these applicants have no '{absent[0]}'" if absent else "name a column with --protected"
