@@ -11,6 +11,7 @@ from solvent.lifetime.training import train_lifetime
 from solvent.registry.catalogue import Catalogue
 from solvent.resources import resource
 from solvent.samples import SAMPLES
+from solvent.scoring.policy import PolicyTerms
 from solvent.settings import Settings
 from solvent.store import keys
 from solvent.training.pipeline import train
@@ -27,8 +28,9 @@ def site(tmp_path_factory, bank):
     """Its address, a key, and a client with that key. `mortgage` has a policy, `bank` lags."""
     home = tmp_path_factory.mktemp("site")
     catalogue = Catalogue(Settings(home=home, database_url=None, MLFLOW_TRACKING_URI=None))
-    changes = {"model": QUICK, "policy": {"approve": 0.04, "refer": 0.1, "rules": [RULE]}}
-    register(catalogue, train(Recipe.load(resource("models") / "mortgage.toml").updated(changes)))
+    recipe = Recipe.load(resource("models") / "mortgage.toml").updated({"model": QUICK})
+    policy = PolicyTerms(approve=0.04, refer=0.1, rules=[RULE])
+    register(catalogue, train(recipe.replace(policy=policy)))
     register(catalogue, bank, files=NO_REPORT)
     register_lifetime(catalogue, train_lifetime(Recipe.load(resource("models") / "loans.toml")))
     key = keys.create(catalogue.database, "analyst", ["score", "read", "audit"])
@@ -44,7 +46,7 @@ def site(tmp_path_factory, bank):
 @pytest.fixture(scope="package")
 def _browser():
     with browser_page() as (page, outside):
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(45_000)
         errors = []
         page.on("pageerror", errors.append)
         page.on("console", lambda said: "Content Security" in said.text and errors.append(said))
