@@ -17,6 +17,7 @@ from solvent.reports.form import Form
 from solvent.reports.what_if import what_if
 from solvent.settings import Settings
 from solvent.store import keys
+from tests.stress.models import history_model, with_history
 
 BROWSER = {"accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
 OWN = {"origin": "http://127.0.0.1"}
@@ -160,11 +161,15 @@ def test_a_box_that_holds_no_number_is_named_and_kept(client, mortgage, typed):
     assert (answer.status_code, unescape(kept[1])) == (422, typed)
 
 
-def test_a_history_is_typed_as_it_is_sent(bank):
-    schema = bank.scorer.schema
-    record = Form.typical(schema).record()
-    assert len(record["history"]) == schema.look_back
-    assert what_if(bank.scorer, record).result["warnings"] == []
+def test_earlier_periods_are_typed_as_they_are_sent():
+    scorer = history_model()
+    sent = with_history(scorer, back=[1])
+    typed = {
+        Form.box(name, lag): str(value)
+        for lag, row in enumerate([sent["features"], *sent["history"]])
+        for name, value in row.items()
+    }
+    assert what_if(scorer, Form(scorer.schema, typed).record()).result == what_if(scorer, sent).result
 
 
 def test_each_change_crosses_the_cut_off_and_the_waterfall_ends_at_the_pd(mortgage):

@@ -24,14 +24,15 @@ RULE = {"code": "R01", "when": "arrears >= 3", "action": "decline", "reason": "<
 
 
 @pytest.fixture(scope="package")
-def site(tmp_path_factory, bank):
+def site(tmp_path_factory):
     """Its address, a key, and a client with that key. `mortgage` has a policy, `bank` lags."""
     home = tmp_path_factory.mktemp("site")
     catalogue = Catalogue(Settings(home=home, database_url=None, MLFLOW_TRACKING_URI=None))
     recipe = Recipe.load(resource("models") / "mortgage.toml").updated({"model": QUICK})
     policy = PolicyTerms(approve=0.04, refer=0.1, rules=[RULE])
     register(catalogue, train(recipe.replace(policy=policy)))
-    register(catalogue, bank, files=NO_REPORT)
+    lagged = Recipe.load(resource("models") / "bank.toml").updated({"history": {"lags": 1}})
+    register(catalogue, train(lagged), files=NO_REPORT)
     register_lifetime(catalogue, train_lifetime(Recipe.load(resource("models") / "loans.toml")))
     key = keys.create(catalogue.database, "analyst", ["score", "read", "audit"])
     catalogue.database.close()

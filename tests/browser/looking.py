@@ -2,6 +2,7 @@
 
 import gzip
 
+import fastexcel
 import pandas as pd
 
 DESKTOP, PHONE = {"width": 1200, "height": 1000}, {"width": 390, "height": 800}
@@ -55,5 +56,6 @@ def opened(download, folder):
     if path.suffix == ".gz":
         with gzip.open(path) as file:
             return pd.read_csv(file)
-    readers = {".csv": pd.read_csv, ".xlsx": pd.read_excel, ".parquet": pd.read_parquet}
-    return readers[path.suffix](path)
+    if path.suffix == ".xlsx":
+        return fastexcel.read_excel(path).load_sheet(0).to_pandas()
+    return {".csv": pd.read_csv, ".parquet": pd.read_parquet}[path.suffix](path)

@@ -102,7 +102,7 @@ def test_a_loan_gets_its_lifetime_curve(page, site, tmp_path):
 def test_a_model_with_lags_takes_earlier_periods(page, site, tmp_path):
     record = example(site, "bank")
     page.goto(f"{site.address}/models/bank")
-    page.get_by_text("1 quarter earlier").click()
+    page.get_by_text("1 year earlier").click()
     for name, value in record["history"][-1].items():
         if isinstance(value, float):
             record["history"][-1][name] = value * 0.7
