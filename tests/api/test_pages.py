@@ -131,6 +131,9 @@ def test_pages_keep_to_a_keys_scopes_and_models(site, mortgage):
         for wanted in (decision["decision_id"], "e"):
             assert site.get("/decisions", params={"id": wanted}).status_code == status
     assert "mortgage" not in site.get("/").text
+    sign_in(site, "hub", ["override"])
+    found = [site.get(f"/decisions?id={id}").status_code for id in (decision["decision_id"], "e")]
+    assert found == [200, 404]
     sign_in(site, "ida", ["read"], ["bank"])
     assert site.get("/models/mortgage").status_code == 403
     assert "Score a file" not in site.get("/models/bank").text
@@ -169,7 +172,9 @@ def test_earlier_periods_are_typed_as_they_are_sent():
         for lag, row in enumerate([sent["features"], *sent["history"]])
         for name, value in row.items()
     }
-    assert what_if(scorer, Form(scorer.schema, typed).record()).result == what_if(scorer, sent).result
+    assert (
+        what_if(scorer, Form(scorer.schema, typed).record()).result == what_if(scorer, sent).result
+    )
 
 
 def test_each_change_crosses_the_cut_off_and_the_waterfall_ends_at_the_pd(mortgage):

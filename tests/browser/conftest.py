@@ -34,7 +34,9 @@ def site(tmp_path_factory):
     lagged = Recipe.load(resource("models") / "bank.toml").updated({"history": {"lags": 1}})
     register(catalogue, train(lagged), files=NO_REPORT)
     register_lifetime(catalogue, train_lifetime(Recipe.load(resource("models") / "loans.toml")))
-    key = keys.create(catalogue.database, "analyst", ["score", "read", "audit"])
+    key = keys.create(
+        catalogue.database, "analyst", ["score", "read", "audit", "approve", "override"]
+    )
     catalogue.database.close()
     headers = {"authorization": f"Bearer {key}"}
     with (

@@ -1,6 +1,7 @@
 """The analyst's pages."""
 
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -68,8 +69,12 @@ def test_a_what_if_draws_the_services_answer_and_records_nothing(page, site, tmp
     record, typed = example(site, "mortgage"), {"dsti": 0.62, "ltv": 0.95}
     record["features"] |= typed | {"income": None}
     expected = site.client.post("/v1/models/mortgage/score", json=record).json()
+    signed = {"version": 1, "comment": "Read <b>all</b> of the report."}
+    site.client.post("/v1/models/mortgage/approvals", json=signed).raise_for_status()
     before = last_decision(site)
     page.goto(f"{site.address}/models/mortgage")
+    said = page.locator(".approval").inner_text()
+    assert re.fullmatch(rf"Approved by analyst on [\d-]+: {signed['comment']}", said)
     score(page, **typed, income="")
     assert page.locator("#pd").inner_text() == f"{expected['pd']:.2%}"
     assert page.locator("#outcome").inner_text().lower() == expected["action"] != "approve"
@@ -149,7 +154,13 @@ def test_a_decision_is_looked_up_by_its_id_or_its_borrowers(page, site, tmp_path
         with page.expect_navigation():
             page.keyboard.press("Enter")
         assert page.locator(found).count() == (1 if found == "#pd" else 2)
+    ruling = {"action": "decline", "reason": "<i>Fraud</i>"}
+    site.client.post(f"/v1/decisions/{made[1]['decision_id']}/overrides", json=ruling)
     page.locator("td a").last.click()
+    assert re.match("Overridden to decline .*<i>Fraud", page.locator(".override").inner_text())
     assert page.locator("#pd").inner_text() == f"{made[1]['pd']:.2%}"
     assert page.locator("dd").all_inner_texts()[:2] == [made[1]["decision_id"], "<b>7</b>"]
     assert faults_at_each_width(page, tmp_path) == []
+    page.get_by_role("link", name="The applicant's notice").click()
+    page.get_by_role("heading", name="Decision on your application").wait_for()
+    assert faults_at_each_width(page, tmp_path / "notice") == []

@@ -45,9 +45,8 @@ class Access:
         """Whoever runs the service does not thereby sign its models off."""
         return scope in self.scopes or ("admin" in self.scopes and scope != "approve")
 
-    @property
-    def sees_models(self) -> bool:
-        return self.has("score") or self.has("read")
+    def has_any(self, *scopes: str) -> bool:
+        return any(map(self.has, scopes))
 
     def reaches(self, model: str) -> bool:
         return self.models is None or model in self.models

@@ -28,11 +28,14 @@ def seen_by(access: Access) -> Selection:
     return Selection(caller=None if access.has("audit") else access.name, among=access.models)
 
 
-def _decided(services: Service, access: Permitted, decision_id: str) -> DecisionRow:
+def fetched_by(access: Access) -> Selection:
     """Whoever overrides decisions is given their ids, and need not be able to list them."""
     seen = seen_by(access)
-    seen = replace(seen, caller=None) if access.has("override") else seen
-    return fetch(services.database, decision_id, seen)
+    return replace(seen, caller=None) if access.has("override") else seen
+
+
+def _decided(services: Service, access: Permitted, decision_id: str) -> DecisionRow:
+    return fetch(services.database, decision_id, fetched_by(access))
 
 
 Decided = Annotated[DecisionRow, Depends(_decided)]

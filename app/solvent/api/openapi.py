@@ -183,8 +183,9 @@ def describe(app: FastAPI, routes: Sequence[Any], bodies: Mapping[str, Body]) ->
     async def as_permitted(request: Request) -> Response:
         """A model's fields are for those who may see its card. Anyone gets the general routes."""
         access: Access = request.scope["access"]
+        sees_cards = access.has_any("score", "read")
         spec = await run_in_threadpool(
-            with_models, lambda name: access.sees_models and access.reaches(name)
+            with_models, lambda name: sees_cards and access.reaches(name)
         )
         if prefix := root_of(request):
             spec = spec | {"servers": [{"url": prefix}]}

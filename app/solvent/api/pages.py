@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from solvent.api.access import Access, allow
 from solvent.api.browser import form_of, page
-from solvent.api.decisions import seen_by
+from solvent.api.decisions import fetched_by, seen_by
 from solvent.api.dependencies import Permitted, Served, Service, champions_for
 from solvent.api.services import Services
 from solvent.errors import InputError, SolventError
@@ -20,24 +20,26 @@ from solvent.reports.monitoring import HEADLINES
 from solvent.reports.what_if import what_if
 from solvent.scoring.scorer import Scorer
 from solvent.serving.health import health_of
+from solvent.store import approvals, overrides
 from solvent.store.decisions import DecisionRow, find
-from solvent.store.keys import SCOPES
+from solvent.store.keys import SCOPES, Scope
 from solvent.tables.flags import FLAGS
 from solvent.tables.writing import MEDIA_TYPES
 
 router = APIRouter(include_in_schema=False)
 _MOST_DECISIONS = 200
+_SEES_MODELS: tuple[Scope, ...] = ("score", "read", "approve")
 
 
 @router.get("/")
 @allow(*SCOPES)
 async def home(request: Request, services: Service, access: Permitted) -> Response:
-    models = champions_for(services, access) if access.sees_models else []
+    models = champions_for(services, access) if access.has_any(*_SEES_MODELS) else []
     return page(request, "home.html", models=[(m, _verdict(services, m)) for m in models])
 
 
 @router.get("/models/{name}")
-@allow("score", "read")
+@allow(*_SEES_MODELS)
 def model(request: Request, services: Service, scorer: Served) -> Response:
     return _model_page(request, services, scorer, Form.typical(scorer.schema))
 
@@ -57,6 +59,9 @@ async def try_borrower(request: Request, services: Service, scorer: Served) -> R
 def _model_page(
     request: Request, services: Services, scorer: Scorer, form: Form, answer: Answer | None = None
 ) -> Response:
+    signed = []
+    if request.scope["access"].has_any("read", "audit", "approve"):
+        signed = approvals.history(services.database, scorer.name)
     return page(
         request,
         "model.html",
@@ -64,6 +69,7 @@ def _model_page(
         model=scorer,
         is_champion=services.models.champions.get(scorer.name) is scorer,
         verdict=_verdict(services, scorer),
+        approvals=[approval for approval in signed if approval.uid == scorer.uid],
         form=form,
         answer=answer,
         media_types=MEDIA_TYPES,
@@ -87,7 +93,7 @@ def health(request: Request, services: Service, scorer: Served) -> Response:
 
 
 @router.get("/decisions")
-@allow("score", "audit")
+@allow("score", "audit", "override")
 def look_up(request: Request, services: Service, access: Permitted, id: str = "") -> Response:
     """`id` is a decision's or a borrower's."""
     found = _decisions(services, access, id) if id.strip() else []
@@ -97,6 +103,7 @@ def look_up(request: Request, services: Service, access: Permitted, id: str = ""
             (row, datetime.fromtimestamp(row.time, UTC), from_json(row.output))
             for row in found[:_MOST_DECISIONS]
         ],
+        "overrides": overrides.of_decisions(services.database, [row.id for row in found]),
         "has_more": len(found) > _MOST_DECISIONS,
         "answer": _answer(services, found[0]) if len(found) == 1 else None,
     }
@@ -104,19 +111,19 @@ def look_up(request: Request, services: Service, access: Permitted, id: str = ""
 
 
 def _decisions(services: Services, access: Access, wanted: str) -> list[DecisionRow]:
-    seen = seen_by(access)
-    borrowers = [replace(seen, borrower=id) for id in dict.fromkeys([wanted, wanted.strip()])]
-    for selection in (replace(seen, ids=[wanted]), *borrowers):
+    selections = [replace(fetched_by(access), ids=[wanted])]
+    if access.has_any("score", "audit"):
+        selections += [replace(seen_by(access), borrower=id) for id in (wanted, wanted.strip())]
+    for selection in selections:
         if found := list(find(services.database, selection, _MOST_DECISIONS + 1)):
             return found
     return []
 
 
 def _answer(services: Services, decision: DecisionRow) -> Answer:
-    """As it was given. The version, if the registry still has it, adds only its grade scale."""
+    """As it was given. The version, if the registry still has it, adds its scale and cut-off."""
     try:
-        scorer = services.models.version(decision.model, decision.version)
+        bundle = services.models.by_uid(decision.model, decision.version, decision.uid).bundle
     except SolventError:
-        scorer = None
-    scale = scorer.bundle.scale if scorer and scorer.uid == decision.uid else None
-    return Answer(from_json(decision.input), from_json(decision.output), scale)
+        bundle = None
+    return Answer(from_json(decision.input), from_json(decision.output), bundle)

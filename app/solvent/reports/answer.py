@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvent.scoring.rating import RatingScale
+from solvent.scoring.bundle import Bundle
 from solvent.stats.odds import sigmoid
 from solvent.wording import counted
 
@@ -53,11 +53,17 @@ class Curve(NamedTuple):
 class Answer:
     record: dict[str, Any]
     result: dict[str, Any]
-    scale: RatingScale | None
-    cut_off: float | None = None
-    """The PD that `changes` cross. A stored decision has none."""
-    changes: Sequence[Change] = ()
+    bundle: Bundle | None
+    """None for a stored decision whose version is gone."""
+    changes: Sequence[Change] | None = None
+    """They are not looked for in a stored decision."""
     curve: Curve | None = None
+
+    @property
+    def cut_off(self) -> float:
+        """The highest PD that is approved, or with no policy that is labelled non-default."""
+        policy = self.bundle.policy if self.bundle else None
+        return policy.approve if policy else float(self.result["threshold"])
 
     @property
     def base_pd(self) -> float:
@@ -81,7 +87,7 @@ class Answer:
 
     def place(self, pd: float) -> float:
         """Where a PD lies along the scale, from 0 to 1. Every grade is as wide as the others."""
-        edges = (0, *(self.scale.grades if self.scale else ()), 1)
+        edges = (0, *(self.bundle.scale.grades if self.bundle else ()), 1)
         return float(np.interp(pd, edges, np.linspace(0, 1, len(edges))))
 
 

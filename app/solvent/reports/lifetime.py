@@ -82,7 +82,9 @@ def _macro_path(projector: Projector, k: int) -> Markup:
         for scenario, paths in given:
             values = form.macro_means[k] + paths.gaps[:periods, k]
             colour = PALETTE[projector.plan.scenarios.index(scenario) % len(PALETTE)]
-            axes.plot(np.arange(1, len(values) + 1) / form.periods_per_year, values, color=colour)
+            years = np.arange(1, len(values) + 1) / form.periods_per_year
+            axes.plot(years, values, color=colour, label=short(scenario.name, 24))
+        axes.legend()
         axes.set(
             title=short(projector.scorer.schema.names[form.macro[k]], 40), xlabel="Years ahead"
         )

@@ -1,6 +1,7 @@
 """A borrower who is only tried: the result, what would change it, and the PD over time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
@@ -27,10 +28,9 @@ _MOST_ALONE = 5
 
 
 def what_if(scorer: Scorer, record: Json) -> Answer:
-    result, policy = _result(scorer, record, explain=True), scorer.bundle.policy
-    cut_off = policy.approve if policy else scorer.bundle.threshold
-    changes = [*_changes(scorer, record, result, cut_off)]
-    return Answer(record, result, scorer.bundle.scale, cut_off, changes, _curve(scorer, record))
+    answer = Answer(record, _result(scorer, record, explain=True), scorer.bundle)
+    changes = [*_changes(scorer, record, answer.result, answer.cut_off)]
+    return replace(answer, changes=changes, curve=_curve(scorer, record))
 
 
 def _result(scorer: Scorer, record: Json, explain: bool = False) -> Json:
