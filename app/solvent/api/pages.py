@@ -34,8 +34,11 @@ _SEES_MODELS: tuple[Scope, ...] = ("score", "read", "approve")
 @router.get("/")
 @allow(*SCOPES)
 async def home(request: Request, services: Service, access: Permitted) -> Response:
-    models = champions_for(services, access) if access.has_any(*_SEES_MODELS) else []
-    return page(request, "home.html", models=[(m, _verdict(services, m)) for m in models])
+    if not access.has_any(*_SEES_MODELS):
+        return page(request, "home.html", models=[], awaiting={})
+    models = [(scorer, _verdict(services, scorer)) for scorer in champions_for(services, access)]
+    awaiting = {n: v for n, v in services.models.awaiting.items() if access.reaches(n)}
+    return page(request, "home.html", models=models, awaiting=awaiting)
 
 
 @router.get("/models/{name}")

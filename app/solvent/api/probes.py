@@ -8,6 +8,7 @@ from solvent.api.dependencies import Permitted, Service
 from solvent.errors import UnavailableError
 
 router = APIRouter(tags=["service"])
+_TRAIN = "Train one with `solvent train`"
 
 
 @router.get("/healthz", summary="Is the process alive?", operation_id="health")
@@ -20,7 +21,8 @@ async def health() -> dict[str, str]:
 @allow("public")
 async def readiness(services: Service) -> dict[str, str]:
     if not services.models.champions:
-        raise UnavailableError("No model is served yet. Train one with `solvent train`.")
+        step = "Approve one with `solvent approve`" if services.models.awaiting else _TRAIN
+        raise UnavailableError(f"No model is served yet. {step}.")
     if not services.keyring.is_current:
         raise UnavailableError("The database does not answer, so nothing can be decided.")
     if not services.recorder.is_writing:
