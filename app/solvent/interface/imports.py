@@ -1,6 +1,5 @@
 """Importing a model, from Python."""
 
-import logging
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,8 +9,7 @@ import polars as pl
 
 from solvent.exchange.imports.pipeline import ImportOptions, recipe_for
 from solvent.exchange.imports.sources import ModelFile
-from solvent.interface.model import Model
-from solvent.lifecycle import promotion
+from solvent.interface.model import Model, just_registered
 from solvent.lifecycle.imports import import_and_register
 from solvent.registry.catalogue import Catalogue
 from solvent.tables.flags import FLAGS
@@ -52,9 +50,4 @@ def import_model(
     how = ImportOptions(check, reverse, base_points, base_odds, pdo, tuple(special_codes))
     catalogue = Catalogue()
     registered = import_and_register(catalogue, file, recipe, how, table=table)
-    if promote and not registered.champion:
-        promotion.promote(catalogue, recipe.name, registered.version)
-    elif registered.failed:
-        text = "Version %d of '%s' failed its validation, so it is not served. See its report()."
-        logging.getLogger("solvent").warning(text, registered.version, recipe.name)
-    return Model(catalogue, catalogue.load(recipe.name, registered.version))
+    return just_registered(catalogue, recipe.name, registered, promote)

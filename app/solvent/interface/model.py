@@ -16,6 +16,7 @@ from solvent.batch.scored import score_part
 from solvent.exchange import exports
 from solvent.interface.frames import Frame, like
 from solvent.interface.page import Page
+from solvent.lifecycle import promotion
 from solvent.lifetime.plan import LifetimePlan
 from solvent.lifetime.results import Projector
 from solvent.notes import Note
@@ -30,6 +31,7 @@ from solvent.tables.memory import from_memory
 from solvent.values import Names, names_of, read_toml
 
 if TYPE_CHECKING:
+    from solvent.lifecycle.registration import Registered
     from solvent.monitoring.preview import Preview
 
 
@@ -163,7 +165,7 @@ class Model:
 
         `changes` is a TOML file or its content. Its sections can also be keywords, as `policy=`.
         """
-        from solvent.lifecycle import promotion, revision  # scoring starts faster without
+        from solvent.lifecycle import revision  # scoring starts faster without
 
         given = read_toml(Path(changes)) if isinstance(changes, str | PathLike) else changes or {}
         catalogue, source = self._catalogue, revision.Source(_table(data), since=since)
@@ -197,6 +199,17 @@ def _table(data: Any) -> Path | pl.DataFrame | None:
     if data is None:
         return None
     return Path(data) if isinstance(data, str | PathLike) else from_memory(data)
+
+
+def just_registered(
+    catalogue: Catalogue, name: str, registered: "Registered", promote: bool
+) -> Model:
+    if promote and not registered.champion:
+        promotion.promote(catalogue, name, registered.version)
+    elif registered.failed:
+        text = "Version %d of '%s' failed its validation, so it is not served. See its report()."
+        logging.getLogger("solvent").warning(text, registered.version, name)
+    return Model(catalogue, catalogue.load(name, registered.version))
 
 
 def load(name: str, version: int | None = None) -> Model:

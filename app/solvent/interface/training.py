@@ -1,6 +1,5 @@
 """Training, from Python."""
 
-import logging
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -8,8 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import polars as pl
 
 from solvent.errors import InputError
-from solvent.interface.model import Model
-from solvent.lifecycle import promotion
+from solvent.interface.model import Model, just_registered
 from solvent.lifecycle.training import train_and_register
 from solvent.registry.catalogue import Catalogue
 from solvent.tables.flags import FLAGS
@@ -64,12 +62,4 @@ def train(
     variations = Variations(names_of(learner), names_of(selector), names_of(balancing))
     catalogue = Catalogue()
     _, registered = train_and_register(catalogue, rules, variations, table=table)
-    if promote and not registered.champion:
-        promotion.promote(catalogue, rules.name, registered.version)
-    elif registered.failed:
-        logging.getLogger("solvent").warning(
-            "Version %d of '%s' failed its validation, so it is not served. See its report().",
-            registered.version,
-            rules.name,
-        )
-    return Model(catalogue, catalogue.load(rules.name, registered.version))
+    return just_registered(catalogue, rules.name, registered, promote)
