@@ -19,6 +19,7 @@ from solvent.settings import Settings
 from solvent.store import keys, promotions
 from solvent.store.database import Database
 from solvent.training.recipe import Recipe
+from solvent.values import names_of
 from tests.formats.make import HEADERS, KEY, fetch
 from tests.monitoring.trail import breaches, marked
 
@@ -68,9 +69,10 @@ def test_the_database_opens_whole(folder, home, monkeypatch):
     monkeypatch.setenv("SOLVENT_SEAL_SECRET", KEY)
     shutil.copy(folder / "solvent.db", home)
     database = Database(Settings())
-    assert [(key.name, key.scopes) for key in keys.every(database)] == [("environment", {"admin"})]
+    stored = {"environment": {"admin"}} | ({} if folder.name == "1" else {"approver": {"approve"}})
+    assert {key.name: key.scopes for key in keys.every(database)} == stored
     assert [*marked(database, "outcome").values()] == [1]
-    assert len(promotions.history(database)) == 7
+    assert len(promotions.history(database)) == len([*folder.glob("bundles/*")])
     assert breaches(database) == []
     with TestClient(create_app(), headers=HEADERS) as client:
         for path, answer in json.loads((folder / "answers.json").read_text()).items():
@@ -81,6 +83,8 @@ def test_the_database_opens_whole(folder, home, monkeypatch):
 def test_the_recipe_opens_whole(folder):
     then = tomllib.loads((folder / "recipe.toml").read_text())
     del then["data"]["file"]
+    for key in ("positive", "negative"):  # one value is written back as a list of one
+        then["data"][key] = names_of(then["data"][key])
     assert not lost(tomllib.loads(Recipe.load(folder / "recipe.toml").to_toml()), then)
 
 
