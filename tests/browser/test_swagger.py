@@ -101,6 +101,15 @@ def test_a_file_is_shocked_by_the_edited_example_and_gives_a_report(page, site, 
     assert "mine (ltv +0.125)" in page.locator(".box").inner_text()
 
 
+def test_a_shock_that_is_edited_before_the_file_is_chosen_is_kept(page, site, book):
+    route = tried(page, site, "mortgage-scenarios_mortgage")
+    box = route.locator("textarea")
+    box.fill(box.input_value().replace("up a fifth", "edited"))
+    with_file(route, book)
+    page.wait_for_timeout(1000)
+    assert executed(page, route).json()["scenarios"][0]["name"] == "edited"
+
+
 def test_a_decisions_id_may_be_pasted_with_a_space(page, site):
     decision = executed(page, tried(page, site, "mortgage-score_mortgage")).json()["decision_id"]
     route = tried(page, site, "audit_trail-get_decision")

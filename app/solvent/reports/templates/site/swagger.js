@@ -45,6 +45,23 @@ addEventListener("change", ({target}) => {
   accept.dispatchEvent(new Event("change", {bubbles: true}));
 });
 
+// On the way from JSON to a file, Swagger would put the example back over a plan that was edited.
+addEventListener("change", ({target}) => {
+  const route = target.value === FORM && target.closest(".opblock");
+  const typed = route && route.querySelector("textarea")?.value;
+  if (!typed) return;
+  let plan = typed;  // if it is no JSON, the service says what is wrong with it
+  try {
+    plan = JSON.stringify({...JSON.parse(typed), records: undefined}, null, 2);
+  } catch {}
+  setTimeout(() => {
+    const box = route.querySelector("[data-property-name=plan] textarea");
+    if (!box) return;
+    Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(box, plan);  // React hides this setter
+    box.dispatchEvent(new Event("input", {bubbles: true}));
+  });
+}, {capture: true});
+
 SwaggerUIBundle({
   url: place.dataset.url,
   domNode: place,
