@@ -242,7 +242,7 @@ def test_a_year_is_back_tested_on_its_first_decisions(mortgage, database):
 def test_the_service_and_the_command_agree(service, solvent, tmp_path, monkeypatch):
     state = service.app.state.services
     assert (service.get(URL).json()["light"], solvent("monitor", "mortgage").status) == ("grey", 0)
-    scorer, frame = state.models.champion("mortgage"), loans(500, 3)
+    scorer, frame = state.models.champion("mortgage"), loans(500, 4)
     tell(state.database, store(state.database, scorer, frame, "2025-01-03"), frame["default"])
     assert (service.get(URL).json()["light"], solvent("monitor", "mortgage").status) == ("green", 0)
 
