@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,12 +7,13 @@ import pytest
 from solvent.errors import InputError
 from solvent.fields.frames import entity_numbers
 from solvent.fields.periods import period_numbers
-from solvent.monitoring.file import _outcomes
+from solvent.monitoring.file import outcomes_in
 from solvent.scoring.target import Target
 from solvent.stats.odds import logit, sigmoid
 from solvent.training.candidate import fit_candidate
 from solvent.training.data.histories import label_history
 from tests.support import dataset_of, train_on
+from tests.training.fitting import fit
 from tests.training.simulated import LOGISTIC, field_of, loan_histories, stop_for
 
 HISTORY = {"id": "loan", "time": "month", "target_is_status": True, "horizon": 6}
@@ -42,7 +45,7 @@ def test_lost_loans_are_weighted_for_in_training_and_in_monitoring():
     assert dataset.train.y.mean() > true_rate(0.04) + 0.04
     assert dataset.train.rate == pytest.approx(true_rate(0.04), abs=0.015)
     periods, _ = period_numbers(frame["month"])
-    seen = _outcomes(frame, dataset.recipe.data.outcome, frame["loan"], periods, [])
+    seen = outcomes_in(frame, dataset.recipe.data.outcome, frame["loan"], periods, [])
     assert np.nanmean(seen) == pytest.approx(true_rate(0.04), abs=0.015)
 
 
@@ -95,7 +98,7 @@ def test_a_label_that_is_fixed_for_each_bank_needs_a_horizon():
     assert dataset.train.y.sum() + dataset.test.y.sum() == 2 * 67
     assert "entities" in dataset.split
     assert trained.bundle.form.value(np.zeros((1, 1)))[0] > logit(np.array(0.95))
-    seen = _outcomes(frame, trained.bundle.target, frame["bank"], frame["year"].to_numpy(), [])
+    seen = outcomes_in(frame, trained.bundle.target, frame["bank"], frame["year"].to_numpy(), [])
     np.testing.assert_array_equal(seen, fails & last_two)
 
 
@@ -150,3 +153,15 @@ def test_no_outcome_of_the_test_set_reaches_the_macro_slope(split):
         assert len(np.unique(ahead.sample.groups)) < 0.81 * CYCLE["loan"].n_unique()
     else:  # a test row's outcome starts in the period after its own
         assert ahead.periods.max() + 1 == period_numbers(tested["quarter"])[0].min()
+
+
+def test_the_rows_that_one_default_labels_are_one_piece_of_evidence():
+    dataset = dataset_of(CYCLE.drop("jobless"), data=QUARTERS, split=ALL)
+    rows = dataset.train
+    truth = logit(true_rate(quarterly_hazard(rows.x[:, 0], 6), 0.1))
+    as_if_independent = replace(rows, groups=np.arange(len(rows)))
+    grouped, loose = (
+        np.std(fit("smooth", sample).form.value(rows.x) - truth)
+        for sample in (rows, as_if_independent)
+    )
+    assert grouped < 0.8 * loose

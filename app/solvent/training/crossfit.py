@@ -156,7 +156,8 @@ def _fit_pool(
     pool = POOLS[model.pool if len(members) > 1 else "log_odds"].fit(scores, y, weight)
     if model.learners == ("auto",) and isinstance(pool, LogOddsPool):
         smooth = np.array([member.learner == "smooth" for member in members])
-        pool = pool.or_only(smooth, scores, y, weight)
+        repeats = sample.rows(scored).design_effect(sigmoid(pool.log_odds(scores)))
+        pool = pool.or_only(smooth, scores, y, weight / repeats)
     form, order = pool.form([member.form for member in members]), np.argsort(scored)
     return Ensemble(
         selected, tuple(members), pool, form, scored[order], scores[order], whole.fields, folds

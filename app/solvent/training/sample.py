@@ -62,6 +62,19 @@ class Sample:
         """Even between the classes. They sum to twice the rarer one, which is the real evidence."""
         return np.asarray(self.weights_at(0.5) * 2 * min(self.y.mean(), 1 - self.y.mean()))
 
+    def design_effect(self, pd: Floats) -> float:
+        """How many rows make one piece of evidence: in a history, one default labels several.
+
+        Counted as independent, they would let a model follow single loans.
+        """
+        defaults = self.groups[self.y == 1]
+        if len(defaults) == (distinct := len(np.unique(defaults))):
+            return 1.0
+        residuals = self.weight * (pd - self.y)
+        totals = np.bincount(np.unique(self.groups, return_inverse=True)[1], residuals)
+        most = len(defaults) / distinct
+        return float(np.clip(totals @ totals / (residuals @ residuals), 1, most))
+
     def thinned(self, most: int, seed: int) -> "Sample":
         """At most this many rows of each class, weighted to stand for all of them."""
         chance = np.minimum(most / np.bincount(self.y.astype(int)), 1.0)[self.y.astype(int)]

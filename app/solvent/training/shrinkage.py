@@ -39,7 +39,7 @@ class ShrunkLogistic:
     def __init__(
         self, z: Floats, sample: Sample, fields: Ints, kinds: Ints, priors: Sequence[Prior]
     ) -> None:
-        self._y, self._weight = sample.y, sample.weight
+        self._sample, self._y, self._weight = sample, sample.y, sample.weight
         self._first, self._doubt = np.array(priors).T
         self._centre = sample.weight @ z / sample.weight.sum()
         self._z = np.subtract(z, self._centre, out=np.empty(z.shape, np.float32))
@@ -50,6 +50,7 @@ class ShrunkLogistic:
 
     def estimate_penalties(self, signs: Sequence[int]) -> None:
         self._step(*self._quadratic(), signs)
+        self._weight = self._weight / self._sample.design_effect(sigmoid(self._log_odds(self._w)))
         for _ in range(_ROUNDS):
             hessian, gradient = self._quadratic()
             for _ in range(_UPDATES):
