@@ -40,7 +40,7 @@ def test_the_public_names():
     assert all(issubclass(getattr(package, name), package.SolventError) for name in errors)
     assert {name for name in vars(package.Model) if name[0] != "_"} == {
         *("name", "version", "fields", "threshold", "notes"),
-        *("score", "stress", "lifetime", "export", "report"),
+        *("score", "stress", "lifetime", "export", "revise", "preview", "report"),
     }
 
 
