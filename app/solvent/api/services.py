@@ -71,6 +71,7 @@ def running(settings: Settings, host: str | None) -> Iterator[Services]:
         workers = enter(closing(Workers(settings)))
         jobs = enter(closing(JobRunner(database, workers)))
         gc.freeze()  # or each full collection would walk every library, while requests wait
+        gc.set_threshold(700)  # short pauses again: the command line raised it for the imports
         stack.callback(gc.unfreeze)
         yield Services(
             settings=settings,

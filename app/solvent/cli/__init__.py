@@ -99,6 +99,7 @@ app.add_typer(audit.audit, name="audit")
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports make many objects, and few cycles
     atexit.register(gc.freeze)  # or Python spends a third of a second collecting as it ends
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an ASCII terminal has no dash or minus sign
