@@ -116,6 +116,7 @@ def _pyfunc(catalogue: Catalogue, scorer: Scorer, frame: pl.DataFrame) -> Works:
 
     mlflow.set_tracking_uri(catalogue.settings.tracking_uri)
     model = mlflow.pyfunc.load_model(f"models:/{scorer.name}@champion")
+    mlflow.set_tracking_uri(None)  # it is kept in the environment, where later homes would find it
     many = frame.select(
         pl.col(field.name).cast(pl.String if field.categories else pl.Float64)
         for field in scorer.schema.inputs

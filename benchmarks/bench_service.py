@@ -16,7 +16,8 @@ SETS = ("HMEQ", "Credit card", "Polish")
 SHAPES = tuple(simulated.SHAPES)
 PEER, MLFLOW = "FastAPI + `pred_contribs`", "`mlflow models serve`"
 UVICORN = (BIN / "uvicorn", "--no-access-log")
-ROUNDS, SECONDS, CALLS = 5, 2, 1_000_000
+ROUNDS, SECONDS = int(os.environ.get("ROUNDS", "5")), 2
+CALLS = 200_000 * ROUNDS
 
 
 def run() -> Iterator[Figure]:
