@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,7 @@ def _compare(name: str, model: Subject) -> Iterator[Figure]:
     few = xgb.DMatrix(z[:SLOW_ROWS], nthread=1)
     theirs = rate(lambda: booster.predict(few, pred_contribs=True), SLOW_ROWS, 1)
     yield Figure.ratio(f"{name}: explained", ours, "XGBoost `pred_contribs`", theirs, at_least=20)
-    if name in SETS:
+    if name in SETS and find_spec("woodelf"):
         theirs = rate(lambda: _woodelf(model, z), repeats=1)
         yield Figure.ratio(f"{name}: explained", ours, "Woodelf", theirs, at_least=3)
 

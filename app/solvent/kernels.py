@@ -13,6 +13,8 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 # A wrapper for callers in C would only take time to compile.
@@ -30,6 +32,21 @@ def inlined(function: F) -> F:
     not count references to its arguments, which would cost more than a short loop does.
     """
     return cast(F, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Ask for the memory at `offset` bytes into an array. It cannot fault, even past the end."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.gep(builder.bitcast(data, byte), [arguments[1]])
+        kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
+        builder.call(function, [address, number(0), number(2), number(1)])  # read, into L2, data
+
+    return numba.void(array, numba.int64), build
 
 
 def is_cached(compiled: Any) -> bool:

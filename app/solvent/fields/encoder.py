@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from solvent.fields.curves import Curve, floats
-from solvent.kernels import inlined, kernel
+from solvent.kernels import inlined, kernel, prefetch
 from solvent.values import Floats, Frozen, Ints, Singles
 
 _COLUMN = np.dtype(
@@ -17,6 +17,7 @@ _COLUMN = np.dtype(
 )
 _ROWS = 128
 """Rows that go through a curve together."""
+_CACHE_LINE = 64
 
 
 class Encoder(Frozen):
@@ -100,25 +101,56 @@ def _with_codes(segments: Floats, codes: Floats) -> Floats:
 @kernel
 def _scratch(rows: int) -> tuple[Floats, Floats, NDArray[np.uint32]]:
     size = min(rows, _ROWS)
-    return np.empty(size), np.empty(size), np.empty(size, np.uint32)
+    return np.empty((4, size)), np.empty(size), np.empty(size, np.uint32)
+
+
+@inlined
+def _gather(rows: Floats, plan: NDArray[Any], first: int, values: Floats) -> None:
+    """The fields of four curves, in one pass over the rows."""
+    last = len(plan) - 1
+    a, b = plan[first].field, plan[min(first + 1, last)].field
+    c, d = plan[min(first + 2, last)].field, plan[min(first + 3, last)].field
+    for r in range(len(rows)):
+        values[0, r], values[1, r] = rows[r, a], rows[r, b]
+        values[2, r], values[3, r] = rows[r, c], rows[r, d]
 
 
 @inlined
 def _evaluate(
-    rows: Floats, column: Any, segments: Floats, values: Floats, results: Floats, at: Any
+    rows: Floats,
+    plan: NDArray[Any],
+    c: int,
+    segments: Floats,
+    gathered: Floats,
+    results: Floats,
+    at: Any,
 ) -> None:
-    """One curve at these rows, into `results`. Each loop over the rows vectorises."""
-    count, field, first, gap = len(rows), column.field, column.first, column.missing
-    for r in range(count):
-        values[r] = rows[r, field]
+    """Curve `c` at these rows, into `results`. Call it for each curve in turn.
+
+    Each loop over the rows vectorises.
+    """
+    if c % 4 == 0:
+        _gather(rows, plan, c, gathered)
+    column, values, count = plan[c], gathered[c % 4], len(rows)
+    first, gap = column.first, column.missing
+    if count == _ROWS:
+        # The processor cannot foresee reads down a column, so each curve asks for its share of the
+        # next rows. Waiting for them would take half the time of a wide model.
+        share = rows.nbytes // len(plan)
+        for offset in range(c * share, (c + 1) * share, _CACHE_LINE):
+            prefetch(rows, rows.nbytes + offset)
     if count > 8 and column.count <= 24:  # try every segment
         level, slope = segments[first, 1], segments[first, 2]
         for r in range(count):
             results[r] = gap if np.isnan(values[r]) else level + slope * values[r]
-        for s in range(first + 1, first + column.count):
+        for s in range(first + 1, first + column.count, 2):  # two to a pass
+            t = min(s + 1, first + column.count - 1)
             edge, level, slope = segments[s - 1, 0], segments[s, 1], segments[s, 2]
+            next_edge, next_level, next_slope = segments[t - 1, 0], segments[t, 1], segments[t, 2]
             for r in range(count):
-                results[r] = level + slope * values[r] if values[r] >= edge else results[r]
+                value = values[r]
+                result = level + slope * value if value >= edge else results[r]
+                results[r] = next_level + next_slope * value if value >= next_edge else result
         return
     for r in range(count):
         at[r] = first
@@ -141,7 +173,7 @@ def _columns(x: Floats, plan: NDArray[Any], segments: Floats) -> Floats:
     for start in range(0, len(x), _ROWS):
         rows, target = x[start : start + _ROWS], out[start : start + _ROWS]
         for c in range(len(plan)):
-            _evaluate(rows, plan[c], segments, values, results, at)
+            _evaluate(rows, plan, c, segments, values, results, at)
             for r in range(len(rows)):
                 target[r, c] = results[r]
     return out
@@ -154,7 +186,7 @@ def _total(x: Floats, plan: NDArray[Any], segments: Floats, first: float) -> Flo
     for start in range(0, len(x), _ROWS):
         rows, target = x[start : start + _ROWS], out[start : start + _ROWS]
         for c in range(len(plan)):
-            _evaluate(rows, plan[c], segments, values, results, at)
+            _evaluate(rows, plan, c, segments, values, results, at)
             for r in range(len(rows)):
                 target[r] += results[r]
     return out
@@ -162,13 +194,15 @@ def _total(x: Floats, plan: NDArray[Any], segments: Floats, first: float) -> Flo
 
 @kernel
 def _blocks(x: Floats, plan: NDArray[Any], segments: Floats, size: int) -> Singles:
-    out = np.zeros((-(-len(x) // size), len(plan), size), np.float32)
+    out = np.empty((-(-len(x) // size), len(plan), size), np.float32)
     values, results, at = _scratch(len(x))
     for b in range(len(out)):
         for start in range(0, size, _ROWS):
             rows, offset = x[b * size : (b + 1) * size][start : start + _ROWS], np.uint64(start)
             for c in range(len(plan)):
-                _evaluate(rows, plan[c], segments, values, results, at)
+                _evaluate(rows, plan, c, segments, values, results, at)
                 for r in range(len(rows)):
                     out[b, c, offset + np.uint64(r)] = results[r]
+                for r in range(len(rows), min(_ROWS, size - start)):
+                    out[b, c, offset + np.uint64(r)] = 0.0
     return out
