@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from solvent.fields.curves import Curve, weighted_sum
 from solvent.fields.encoder import Encoder
@@ -45,3 +46,21 @@ def test_a_weighted_sum_is_one_curve():
     weights = [0.5, -2, 3, 7, 11]
     merged = Encoder.of([weighted_sum(0, CURVES, weights)])
     np.testing.assert_allclose(merged(X)[:, 0], Encoder.of(CURVES)(X) @ weights)
+
+
+@pytest.mark.parametrize("width", [1, 4, 11])
+@pytest.mark.parametrize(("rows", "size"), [(5, 32), (128, 128), (300, 448), (515, 448)])
+def test_any_count_of_rows_and_curves_gives_the_definition(width, rows, size):
+    random = np.random.default_rng(0)
+    x = np.where(random.random((rows, width)) < 0.1, np.nan, random.normal(size=(rows, width)))
+    curves = [
+        Curve.steps(int(j), np.sort(random.normal(size=k)), random.normal(size=k + 1))
+        for k, j in enumerate(random.permutation(width))
+    ]
+    expected = np.array([[curve.at(row[curve.field]) for curve in curves] for row in x])
+    encoder = Encoder.of(curves)
+    np.testing.assert_array_equal(encoder(x), expected)
+    np.testing.assert_array_equal(encoder.total(x, 0.0), expected.cumsum(axis=1)[:, -1])
+    blocks = encoder.blocks(x, size).transpose(0, 2, 1).reshape(-1, width)
+    np.testing.assert_array_equal(blocks[:rows], expected.astype(np.float32))
+    assert not blocks[rows:].any()
