@@ -34,7 +34,7 @@ def inlined(function: F) -> F:
     return cast(F, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Ask for the memory at `offset` bytes into an array. It cannot fault, even past the end."""
 
