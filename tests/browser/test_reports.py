@@ -74,7 +74,7 @@ def test_the_report_on_expected_loss(stranger, site, tmp_path):
     assert faults_at_each_width(stranger, tmp_path) == []
 
 
-@pytest.mark.parametrize("columns", [8, 10, 12, 13, 16, 26])
+@pytest.mark.parametrize("columns", [7, 8, 10, 12, 13, 16, 26])
 def test_a_table_of_any_width_is_printed_whole(stranger, columns, tmp_path):
     stranger.set_content(render("page.html"))
     row = f"<tr><td>{'a_long_name' * 8}</td>{'<td>−12,345.67</td>' * (columns - 1)}</tr>"
