@@ -85,7 +85,9 @@ def test_the_recipe_opens_whole(folder):
     del then["data"]["file"]
     for key in ("positive", "negative"):  # one value is written back as a list of one
         then["data"][key] = names_of(then["data"][key])
-    assert not lost(tomllib.loads(Recipe.load(folder / "recipe.toml").to_toml()), then)
+    recipe = Recipe.load(folder / "recipe.toml")
+    assert recipe.data.outcome.horizon == then["data"].pop("horizon", 1)
+    assert not lost(tomllib.loads(recipe.to_toml()), then)
 
 
 def test_a_bundle_of_format_1_learns_what_it_predicts_from_its_recipe():
