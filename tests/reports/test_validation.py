@@ -246,7 +246,7 @@ def test_no_borrower_is_named_and_markup_stays_text(tmp_path):
         browser.goto((tmp_path / "report.html").as_uri())
         assert (browser.title(), outside) == ("test: validation report", [])
         assert HOSTILE in browser.inner_text("body")
-        assert browser.locator("body svg").count() == 5
+        assert browser.locator("body svg").count() == 6
         assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
