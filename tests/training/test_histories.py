@@ -93,6 +93,8 @@ def test_a_label_that_is_fixed_for_each_bank_needs_a_horizon():
     data = {"id": "bank", "time": "year"}
     assert [q.code for q in stop_for(frame, data=data).questions] == ["horizon"]
     assert stop_for(frame).answers == {"horizon": 1, "time": "year"}
+    as_given = dataset_of(frame, data={"id": "bank", "ignore": ["year"]})
+    assert as_given.train.y.sum() + as_given.test.y.sum() == fails.sum()
     trained = train_on(frame, data=data | {"horizon": 2}, model=LOGISTIC)
     dataset = trained.candidate.dataset
     assert dataset.train.y.sum() + dataset.test.y.sum() == 2 * 67

@@ -158,6 +158,8 @@ def _with_history_settled(
             )
             notes.append(Note("fixed_label", text, data.target))
             return data.replace(target_is_fixed=True)
+        if time in data.ignore:  # the rows of an id are then a group, such as one crisis's years
+            continue
         frequency = None
         with suppress(InputError):  # a column that is only named like periods
             _, frequency = period_numbers(frame[time])
