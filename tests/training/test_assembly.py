@@ -93,3 +93,5 @@ def test_a_category_that_only_the_test_set_has_is_evaluated_as_it_is_served(lear
     trained = train_on(frame, model={"learners": [learner]}, **sections)
     served = trained.scorer.pd(from_frame(trained.bundle.fields, frame[800:]).values)
     np.testing.assert_allclose(trained.candidate.evaluation.pd, served, atol=1e-12)
+    (shifted,) = (f for f in Report(trained).findings if f.topic == "Population")
+    assert "channel" in shifted.text

@@ -31,7 +31,8 @@ class Bins(Frozen):
         """Deciles of a field or of a score, or a field's commonest categories."""
         known = column[field.ordinary(column)] if field else column
         if field and field.kind == "category":
-            commonest = np.argsort(-np.bincount(known.astype(int)), kind="stable")
+            counts = np.bincount(known[known != UNSEEN].astype(int))
+            commonest = np.argsort(-counts, kind="stable")
             codes = tuple(sorted(commonest[:_MOST_CATEGORIES].tolist()))
             bins = cls(edges=(), codes=codes, categorical=True)
         else:
