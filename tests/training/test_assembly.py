@@ -95,3 +95,11 @@ def test_a_category_that_only_the_test_set_has_is_evaluated_as_it_is_served(lear
     np.testing.assert_allclose(trained.candidate.evaluation.pd, served, atol=1e-12)
     (shifted,) = (f for f in Report(trained).findings if f.topic == "Population")
     assert "channel" in shifted.text
+
+
+def test_rare_categories_that_fall_in_the_test_set_by_chance_are_no_shift():
+    towns = np.random.default_rng(0).integers(900, size=2000)
+    frame = book(2000).with_columns(town=np.array([f"town {k}" for k in towns]))
+    trained = train_on(frame, data={"keep": ["town"]}, model={"learners": ["xgboost"]})
+    (found,) = (f for f in Report(trained).findings if f.topic == "Population")
+    assert found.light == "green"

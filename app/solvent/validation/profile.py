@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from solvent.fields.schema import Field
+from solvent.fields.schema import UNSEEN, Field
 from solvent.stats.auc import auc, or_reason
 from solvent.stats.drift import Bins, Stability, stability
 from solvent.training.assembly import Trained
@@ -79,6 +79,8 @@ def _shifts(train: Sample, test: Sample | None) -> dict[str, Stability]:
             before, after = before[~np.isnan(before)], after[~np.isnan(after)]
         # Of many rare categories, those commonest on one side would be rarer on the other.
         bins = Bins.of(np.r_[before, after] if field.categories else before, field)
+        if field.categories:  # and some would fall in the test rows alone: they are rarer ones too
+            after = np.where(after == UNSEEN, len(field.categories), after)
         shifts[field.name] = stability(bins.count(before), bins.count(after))
     return shifts
 
