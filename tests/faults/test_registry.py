@@ -56,6 +56,7 @@ def test_a_real_mlflow_server_corrupt_hanging_and_down(
 ):
     """Models are trained in one home and served from another, as on two machines."""
     monkeypatch.setenv("SOLVENT_DATABASE_URL", postgres.new_database())
+    monkeypatch.setenv("SOLVENT_SEAL_SECRET", "one-secret-for-both-machines")
     served, state = tmp_path / "served", tmp_path / "mlflow"
     with mlflow_server(state) as (uri, group):
         monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
