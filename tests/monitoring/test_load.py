@@ -4,6 +4,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx2
@@ -17,6 +18,7 @@ from tests.monitoring.trail import decided, loans
 from tests.support import serving
 
 COPIES, ROWS = 100, 10_000
+LONG_AGO = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
 
 
 def fill(database, scorer):
@@ -24,7 +26,8 @@ def fill(database, scorer):
     frame = loans(ROWS, 1)
     for copy in range(COPIES):
         new = decided(scorer, frame.with_columns(loan_id=f"{copy:03}" + pl.col("loan_id")))
-        trail.add(database, *new)
+        with database.transaction() as connection:
+            trail.append(database, connection, new, [LONG_AGO] * len(new))
         ids = [one for b in map(Block, new) for one in decision_ids(b.batch, b.rows)]
         outcomes.save(database, dict(zip(ids, frame["default"], strict=True)), "test")
 
