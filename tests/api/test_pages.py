@@ -15,7 +15,6 @@ from solvent.api.application import create_app
 from solvent.reports.answer import Answer
 from solvent.reports.form import Form
 from solvent.reports.what_if import what_if
-from solvent.settings import Settings
 from solvent.store import keys
 from tests.stress.models import history_model, with_history
 
@@ -24,9 +23,7 @@ OWN = {"origin": "http://127.0.0.1"}
 
 
 def worker(catalogue, folder, **options):
-    settings = Settings(
-        home=catalogue.settings.home, database_url=f"sqlite:///{folder}/db", access_log=False
-    )
+    settings = catalogue.settings.model_copy(update={"database_url": f"sqlite:///{folder}/db"})
     return TestClient(create_app(settings), base_url="http://127.0.0.1", **options)
 
 
