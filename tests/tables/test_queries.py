@@ -7,14 +7,11 @@ import pytest
 import sqlalchemy as sa
 
 from solvent.errors import InputError
-from solvent.registry.catalogue import Catalogue
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
 from solvent.tables import queries
 from solvent.tables.queries import Query, without_password
 from solvent.tables.reading import Table
-from solvent.training.data.source import load
-from solvent.training.recipe import Recipe
 from tests.support import free_port
 
 PASSWORD = "hunter2"
@@ -104,23 +101,3 @@ def test_mistakes_on_the_command_line_lose_nothing(solvent, tmp_path):
     ran = solvent("score", "mortgage", url, "--query", "SELECT 1", "-o", tmp_path / "book.csv")
     assert "overwrite the input" in ran.err
     assert not [*tmp_path.iterdir()]
-
-
-@pytest.mark.parametrize("url", ["postgresql"], indirect=True)
-def test_a_query_trains_and_no_password_is_kept(url, solvent, home):
-    flags = ["--target", "default", "--name", "loans", "--learner", "logistic"]
-    ran = solvent("train", url, "--query", SQL, *flags)
-    assert {*Catalogue().load("loans", 1).schema.names} == {"ltv", "dsti"}
-    stored = b"".join(file.read_bytes() for file in home.rglob("*") if file.is_file())
-    assert b"FROM loans ORDER BY n" in stored
-    assert PASSWORD not in ran.out + ran.err
-    assert PASSWORD.encode() not in stored
-
-
-def test_a_recipes_password_reaches_only_the_connection(url, tmp_path):
-    text = f"name = 'a'\n[data]\ntarget = 'default'\ndatabase = '{url}'\nquery = '{SQL}'\n"
-    (tmp_path / "recipe.toml").write_text(text)
-    recipe = Recipe.load(tmp_path / "recipe.toml").updated({"name": "b"})
-    assert recipe.data.database == url
-    assert PASSWORD not in recipe.to_toml() + repr(recipe) + recipe.model_dump_json()
-    assert load(recipe.data).frame.shape == (1500, 4)

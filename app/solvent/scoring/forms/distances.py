@@ -10,7 +10,6 @@ from solvent.scoring.forms.sampled import Sampled, Walker, Walks, inner
 from solvent.scoring.forms.vectors import STRIDE, aligned, multiply_and_weigh
 from solvent.values import Bools, Floats, Ints
 
-TIE = neighbours.TIE
 _FACTORS = 1 << 20
 """The factors that are held at once: the more rows, the more share each reference row's."""
 

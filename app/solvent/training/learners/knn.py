@@ -7,7 +7,8 @@ import pydantic
 from scipy.spatial.distance import cdist
 
 from solvent.fields.encoder import Encoder
-from solvent.scoring.forms.distances import TIE, Neighbours
+from solvent.scoring.forms.distances import Neighbours
+from solvent.scoring.forms.neighbours import TIE
 from solvent.scoring.forms.sampled import draw_orders
 from solvent.training import encoding
 from solvent.training.learners.contract import Fitted, Learner
