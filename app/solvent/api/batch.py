@@ -35,16 +35,7 @@ from solvent.tables.reading import is_plain
 router = APIRouter(tags=["any model"])
 _FEW_JSON_BYTES, _FEW_TEXT_BYTES = 64_000, 16_000
 """A few hundred rows, which take milliseconds. Anything more goes to a worker process."""
-
-
-def _body(scorer: Scorer | None = None) -> openapi.Json:
-    records = {"type": "array", "items": openapi.record_reference(scorer)}
-    schema = {"type": "object", "properties": {"records": records}, "required": ["records"]}
-    example = {"example": {"records": [openapi.example_record(scorer.schema)]}} if scorer else {}
-    return {JSON: {"schema": schema, **example}}
-
-
-BODIES = {"batch": _body}
+BODIES = {"batch": openapi.records_body}
 
 
 @router.post(
@@ -53,8 +44,7 @@ BODIES = {"batch": _body}
     operation_id="batch",
     responses={200: {"model": Batch, "content": TABLES}},
     openapi_extra=openapi.operation(
-        openapi.IDEMPOTENCY,
-        content=_body() | openapi.FILE,
+        openapi.IDEMPOTENCY, content=openapi.records_body(None) | openapi.FILE
     ),
 )
 @allow("score", body=limits.BODY_BYTES)

@@ -52,6 +52,18 @@ def record_reference(scorer: Scorer | None = None) -> Json:
     return {"$ref": f"#/components/schemas/{f'{scorer.name}_record' if scorer else 'Record'}"}
 
 
+def records_body(
+    scorer: Scorer | None, properties: Json | None = None, example: Json | None = None
+) -> Json:
+    """A JSON body of `records` and these other keys. A model's own route gets an example."""
+    records = {"records": {"type": "array", "items": record_reference(scorer)}}
+    schema = {"type": "object", "properties": (properties or {}) | records, "required": ["records"]}
+    content: Json = {"schema": schema}
+    if scorer:
+        content["example"] = {"records": [example_record(scorer.schema)], **(example or {})}
+    return {_JSON: content}
+
+
 def example_record(schema: Schema) -> Json:
     """Medians and modes, so that no real borrower is shown."""
     record: Json = {"id": "00123", "features": schema.example}
