@@ -79,7 +79,7 @@ def queued(database, mortgage, loans, monkeypatch):
     """A job of three parts, whose file is stored in several chunks."""
     monkeypatch.setattr(runner, "AUDITED_ROWS", 100)
     monkeypatch.setattr(job_files, "CHUNK", 5_000)
-    upload = job_files.Upload(database, mortgage.scorer, ScoreOptions(), Origin("local", "r"))
+    upload = job_files.JobUpload(database, mortgage.scorer, ScoreOptions(), Origin("local", "r"))
     upload.write(loans.write_csv().encode())
     upload.finish()
     upload.queue()

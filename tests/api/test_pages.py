@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 from solvent.api import sessions
 from solvent.api.application import create_app
 from solvent.reports.answer import Answer
-from solvent.reports.form import Form
+from solvent.reports.form import WhatIfForm
 from solvent.reports.what_if import what_if
 from solvent.store import keys
 from tests.stress.models import history_model, with_history
@@ -155,7 +155,7 @@ def test_a_browser_gets_a_page_for_every_error_and_a_program_json(site):
 
 @pytest.mark.parametrize("typed", ["0,62", "nan", "1e999", '"><i>'])
 def test_a_box_that_holds_no_number_is_named_and_kept(client, mortgage, typed):
-    form = dict(Form.typical(mortgage.scorer.schema).typed) | {"0.dsti": typed}
+    form = dict(WhatIfForm.typical(mortgage.scorer.schema).typed) | {"0.dsti": typed}
     answer = client.post("/models/mortgage", data=form)
     kept = re.search(r'name="0.dsti" value="([^"]*)"[^>]* aria-invalid', answer.text)
     assert (answer.status_code, unescape(kept[1])) == (422, typed)
@@ -165,12 +165,13 @@ def test_earlier_periods_are_typed_as_they_are_sent():
     scorer = history_model()
     sent = with_history(scorer, back=[1])
     typed = {
-        Form.box(name, lag): str(value)
+        WhatIfForm.box(name, lag): str(value)
         for lag, row in enumerate([sent["features"], *sent["history"]])
         for name, value in row.items()
     }
     assert (
-        what_if(scorer, Form(scorer.schema, typed).record()).result == what_if(scorer, sent).result
+        what_if(scorer, WhatIfForm(scorer.schema, typed).record()).result
+        == what_if(scorer, sent).result
     )
 
 

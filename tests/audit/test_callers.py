@@ -57,7 +57,7 @@ def test_a_key_reaches_only_its_own_decisions(service, stores, key, record):
 
 def test_an_admin_can_list_and_cancel_the_job_that_blocks_a_purge(service, stores, key, mortgage):
     admin, other = key("admin", "admin"), key("other", "score")
-    job = job_files.Upload(stores, mortgage.scorer, ScoreOptions(), Origin("loans", "r")).job
+    job = job_files.JobUpload(stores, mortgage.scorer, ScoreOptions(), Origin("loans", "r")).job
     assert job.id in service.delete("/v1/decisions?borrower=7", headers=admin).json()["detail"]
     assert service.get("/v1/jobs", headers=other).json() == {"jobs": []}
     (listed,) = service.get("/v1/jobs", headers=admin).json()["jobs"]

@@ -158,7 +158,7 @@ def test_with_the_database_down(catalogue_of, monkeypatch):
 def test_a_job_from_before_it_was_turned_on_fails(versions, database_url):
     catalogue = versions()
     scorer = catalogue.load("test")
-    upload = job_files.Upload(catalogue.database, scorer, ScoreOptions(), Origin("shop", "r"))
+    upload = job_files.JobUpload(catalogue.database, scorer, ScoreOptions(), Origin("shop", "r"))
     upload.write(pl.DataFrame(scorer.schema.example).write_csv().encode())
     upload.finish()
     upload.queue()

@@ -20,7 +20,6 @@ from solvent.store.database import Database
 
 F = TypeVar("F", bound=Callable[..., Any])
 _PROXIED = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip")
-UNKNOWN_KEY = "The key is unknown, has expired, or has been revoked."
 _MAKE_ONE = "Make one with `solvent keys create NAME`, or set SOLVENT_API_KEY."
 
 
@@ -57,7 +56,7 @@ ANONYMOUS = Access("", frozenset(), frozenset())
 
 
 @dataclass(frozen=True)
-class Rule:
+class RouteRule:
     scopes: frozenset[str] = frozenset({"admin"})
     """Any of these will do."""
     body: int = RECORD_BYTES
@@ -71,14 +70,14 @@ def allow(*scopes: keys.Scope | Literal["public"], body: int = RECORD_BYTES) -> 
     """State the scopes that may call a route, and the most bytes that it takes."""
 
     def state(endpoint: F) -> F:
-        endpoint.rule = Rule(frozenset(scopes), body)  # type: ignore[attr-defined]
+        endpoint.rule = RouteRule(frozenset(scopes), body)  # type: ignore[attr-defined]
         return endpoint
 
     return state
 
 
-def rule_of(endpoint: object) -> Rule:
-    return getattr(endpoint, "rule", Rule())
+def rule_of(endpoint: object) -> RouteRule:
+    return getattr(endpoint, "rule", RouteRule())
 
 
 class Keyring:
@@ -125,7 +124,9 @@ class Keyring:
         access, until = self._valid.get(key_hash, (None, 0.0))
         return access if time.time() < until else None
 
-    def access(self, connection: Connection, headers: Mapping[bytes, bytes], rule: Rule) -> Access:
+    def access(
+        self, connection: Connection, headers: Mapping[bytes, bytes], rule: RouteRule
+    ) -> Access:
         """Of whoever makes this request, if they may."""
         if not self.locked:
             _require_local(connection, headers)
@@ -141,7 +142,7 @@ class Keyring:
         if not key_hash:
             raise UnknownCallerError("Send a key, as `Authorization: Bearer KEY`.")
         if access is None:
-            raise UnknownCallerError(UNKNOWN_KEY)
+            raise UnknownCallerError(keys.UNKNOWN_KEY)
         connection["caller"] = access.name  # the log names those who are refused, too
         if not any(map(access.has, rule.scopes)):
             needed = " or ".join(sorted(rule.scopes))

@@ -34,11 +34,11 @@ def fetched_by(access: Access) -> Selection:
     return replace(seen, caller=None) if access.has("override") else seen
 
 
-def _decided(services: Service, access: Permitted, decision_id: str) -> DecisionRow:
+def _fetched(services: Service, access: Permitted, decision_id: str) -> DecisionRow:
     return fetch(services.database, decision_id, fetched_by(access))
 
 
-Decided = Annotated[DecisionRow, Depends(_decided)]
+Fetched = Annotated[DecisionRow, Depends(_fetched)]
 
 
 def _as_stored(document: object) -> Response:
@@ -87,7 +87,7 @@ def decisions(
     responses={200: {"model": StoredDecision}},
 )
 @allow("score", "audit", "override")
-def decision(services: Service, decision: Decided) -> Response:
+def decision(services: Service, decision: Fetched) -> Response:
     """As it was answered, with its overrides, the action that stands, and its outcome."""
     return _as_stored(next(documents(services.database, [decision])))
 

@@ -18,7 +18,7 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from solvent.api.access import Rule, rule_of
+from solvent.api.access import RouteRule, rule_of
 from solvent.api.problems import problem_of
 from solvent.api.services import Services
 from solvent.api.unpacking import UnsupportedMediaError, inflated
@@ -28,7 +28,7 @@ from solvent.store.keys import SCOPES
 
 log = logging.getLogger(__name__)
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
-_PUBLIC = Rule(frozenset({"public"}))
+_PUBLIC = RouteRule(frozenset({"public"}))
 _DOCS = ("/docs", "/openapi.json", "/static-offline-docs/{file}")
 
 
@@ -43,12 +43,12 @@ class GuardedRoute:
     path: str
     pattern: re.Pattern[str]
     methods: frozenset[str]
-    rule: Rule
+    rule: RouteRule
     direct: Any = None
     """The endpoint, if it takes only the request and needs nothing from FastAPI."""
 
 
-_UNKNOWN = GuardedRoute("unknown", re.compile(""), frozenset(), Rule(frozenset(SCOPES)))
+_UNKNOWN = GuardedRoute("unknown", re.compile(""), frozenset(), RouteRule(frozenset(SCOPES)))
 
 
 def guarded_routes(routes: Iterable[Any], direct: object) -> list[GuardedRoute]:

@@ -79,7 +79,7 @@ async def submit(
 ) -> Response:
     """Once this is answered, the job survives a crash. `Location` says where to watch it."""
     database = services.database
-    upload = await run_in_threadpool(job_files.Upload, database, scorer, options, origin)
+    upload = await run_in_threadpool(job_files.JobUpload, database, scorer, options, origin)
     taken = False
     try:
         async for chunk in chunks_of(request):

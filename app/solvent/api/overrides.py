@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
 from solvent.api.access import allow
-from solvent.api.decisions import Decided
+from solvent.api.decisions import Fetched
 from solvent.api.dependencies import Permitted, Service
 from solvent.audit.notices import notice_of
 from solvent.reports import PAGE_HEADERS
@@ -22,7 +22,7 @@ router = APIRouter(tags=["audit trail"])
     status_code=201,
 )
 @allow("override")
-def override(services: Service, access: Permitted, decision: Decided, ruling: Ruling) -> Override:
+def override(services: Service, access: Permitted, decision: Fetched, ruling: Ruling) -> Override:
     """The decision stays as it was stored. Of several overrides, the last counts."""
     return overrides.record(services.database, decision, ruling, access.name)
 
@@ -34,7 +34,7 @@ def override(services: Service, access: Permitted, decision: Decided, ruling: Ru
     response_class=HTMLResponse,
 )
 @allow("score", "audit", "override")
-def notice(services: Service, decision: Decided) -> HTMLResponse:
+def notice(services: Service, decision: Fetched) -> HTMLResponse:
     """The action after any override, its reasons, and a change that would have altered it."""
     found = notice_of(services.database, decision, services.models.by_uid)
     page = render("notice.html", notice=found)

@@ -15,7 +15,7 @@ from solvent.api.dependencies import Permitted, Served, Service, champions_for
 from solvent.api.services import Services
 from solvent.errors import InputError, SolventError
 from solvent.reports.answer import Answer
-from solvent.reports.form import Form
+from solvent.reports.form import WhatIfForm
 from solvent.reports.monitoring import HEADLINES
 from solvent.reports.what_if import what_if
 from solvent.scoring.scorer import Scorer
@@ -44,14 +44,14 @@ async def home(request: Request, services: Service, access: Permitted) -> Respon
 @router.get("/models/{name}")
 @allow(*_SEES_MODELS)
 def model(request: Request, services: Service, scorer: Served) -> Response:
-    return _model_page(request, services, scorer, Form.typical(scorer.schema))
+    return _model_page(request, services, scorer, WhatIfForm.typical(scorer.schema))
 
 
 @router.post("/models/{name}")
 @allow("score")
 async def try_borrower(request: Request, services: Service, scorer: Served) -> Response:
     """A what-if is no decision: it reaches neither the trail nor the metrics."""
-    form, answer = Form(scorer.schema, await form_of(request)), None
+    form, answer = WhatIfForm(scorer.schema, await form_of(request)), None
     try:
         answer = await run_in_threadpool(what_if, scorer, form.record())
     except InputError as error:
@@ -60,7 +60,11 @@ async def try_borrower(request: Request, services: Service, scorer: Served) -> R
 
 
 def _model_page(
-    request: Request, services: Services, scorer: Scorer, form: Form, answer: Answer | None = None
+    request: Request,
+    services: Services,
+    scorer: Scorer,
+    form: WhatIfForm,
+    answer: Answer | None = None,
 ) -> Response:
     signed = []
     if request.scope["access"].has_any("read", "audit", "approve"):

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from solvent.api import sessions
-from solvent.api.access import UNKNOWN_KEY, allow, require_own_site
+from solvent.api.access import allow, require_own_site
 from solvent.api.browser import form_of, page, root_of
 from solvent.api.dependencies import Service, link
 from solvent.store import keys
@@ -30,7 +30,7 @@ async def sign_in(request: Request, services: Service) -> Response:
     then = form["then"] if _OWN_PATH.fullmatch(form.get("then", "")) else "/"
     key_hash = keys.hashed(form.get("key", "").strip().encode())
     if (access := keyring.in_force(key_hash)) is None:
-        return page(request, "sign_in.html", 401, then=then, refusal=UNKNOWN_KEY)
+        return page(request, "sign_in.html", 401, then=then, refusal=keys.UNKNOWN_KEY)
     request.scope["caller"] = access.name
     return _sent_on(request, services, then, keyring.sessions.issue(key_hash))
 

@@ -26,7 +26,7 @@ _SILENCE = 600
 """Seconds after which an upload that has stopped is cleared away."""
 
 
-class Upload:
+class JobUpload:
     """A job on its way in. Its model is stored with it, so it keeps that version come what may."""
 
     def __init__(

@@ -66,12 +66,12 @@ def override(
     from solvent.store import overrides
     from solvent.store.database import Database
     from solvent.store.decisions import Selection, fetch
-    from solvent.store.holders import holder
+    from solvent.store.keys import authenticate
     from solvent.values import parse
 
     said = {"action": action, "reason": reason, "applicant_reason": applicant_reason}
     ruling, database = parse(overrides.Ruling, said), Database(Settings.existing())
-    key = holder(database, typed_key("override"), "override", "admin")
+    key = authenticate(database, typed_key("override"), "override", "admin")
     decision = fetch(database, decision_id, Selection(among=key.models))
     made = overrides.record(database, decision, ruling, key.name)
     typer.echo(f"The action is now {made.action}, by {made.by}. The service gave {made.original}.")

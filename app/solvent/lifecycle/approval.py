@@ -4,11 +4,11 @@ from solvent.errors import InputError
 from solvent.registry.catalogue import Catalogue
 from solvent.store import approvals
 from solvent.store.approvals import Approval, SignOff
-from solvent.store.holders import holder
+from solvent.store.keys import authenticate
 
 
 def approve(catalogue: Catalogue, name: str, version: int, secret: str, said: SignOff) -> Approval:
-    key = holder(catalogue.database, secret, "approve")
+    key = authenticate(catalogue.database, secret, "approve")
     if key.models is not None and name not in key.models:
         held = ", ".join(sorted(key.models))
         raise InputError(f"The key '{key.name}' is held to these models: {held}.")

@@ -11,14 +11,14 @@ from solvent.reports.html import as_typed
 
 
 @dataclass(frozen=True)
-class Form:
+class WhatIfForm:
     schema: Schema
     typed: Mapping[str, str]
     """By the name of each box."""
     error: InputError | None = None
 
     @classmethod
-    def typical(cls, schema: Schema) -> "Form":
+    def typical(cls, schema: Schema) -> "WhatIfForm":
         """Medians and modes, so that no real borrower is shown."""
         example = schema.example.items()
         lags = range(schema.look_back + 1)

@@ -16,10 +16,10 @@ from solvent.store.database import Database
 from solvent.store.entries import ERASED, Entry, Stored, entries
 
 NOTHING = Entry(ERASED)
-_CHANGE = struct.Struct("<qq32s32s")
+_REPLACEMENT = struct.Struct("<qq32s32s")
 
 
-class Change(NamedTuple):
+class Replacement(NamedTuple):
     position: int
     earlier: int
     """The position of the erasure that changed it before, or 0."""
@@ -27,8 +27,8 @@ class Change(NamedTuple):
     now: bytes
 
 
-def changes_in(erasure: Entry) -> dict[int, Change]:
-    return {found[0]: Change._make(found) for found in _CHANGE.iter_unpack(erasure.data)}
+def changes_in(erasure: Entry) -> dict[int, Replacement]:
+    return {found[0]: Replacement._make(found) for found in _REPLACEMENT.iter_unpack(erasure.data)}
 
 
 def replace(
@@ -40,7 +40,9 @@ def replace(
     """Put each new content in place of the old. The trail must be `held`."""
     salts = [b"" if new is NOTHING else os.urandom(trail.SALT) for _, new in pairs]
     data = b"".join(
-        _CHANGE.pack(old.position, old.erased_by or 0, old.entry.digest(old.salt), new.digest(salt))
+        _REPLACEMENT.pack(
+            old.position, old.erased_by or 0, old.entry.digest(old.salt), new.digest(salt)
+        )
         for (old, new), salt in zip(pairs, salts, strict=True)
     )
     position = trail.append(database, connection, [erasure._replace(data=data)])

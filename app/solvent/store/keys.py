@@ -21,6 +21,7 @@ SCOPES: tuple[Scope, ...] = get_args(Scope)
 FROM_ENVIRONMENT, LOCAL = "environment", "local"
 REFRESH_SECONDS = 0.5
 """How often a service reads the keys again."""
+UNKNOWN_KEY = "The key is unknown, has expired, or has been revoked."
 
 keys = sa.Table(
     "keys",
@@ -149,6 +150,17 @@ def revoke(database: Database, name: str) -> None:
 def every(database: Database) -> list[Key]:
     with database.reading() as connection:
         return list(_by_name(connection).values())
+
+
+def authenticate(database: Database, secret: str, *scopes: Scope) -> Key:
+    """For a command: the key with this secret, if it is in force and has one of these scopes."""
+    digest, now = hashed(secret.strip().encode(errors="replace")), time.time()
+    key = next((k for k in every(database) if now < k.hashes().get(digest, 0)), None)
+    if key is None:
+        raise InputError(UNKNOWN_KEY)
+    if key.scopes.isdisjoint(scopes):
+        raise InputError(f"The key '{key.name}' does not have the scope {scopes[0]}.")
+    return key
 
 
 def _new_secret() -> str:

@@ -13,7 +13,7 @@ from solvent.errors import InputError, NotFoundError
 from solvent.store import borrowers, search
 from solvent.store.database import Database
 from solvent.store.entries import DECISION, ERASURE, Stored, entries, head
-from solvent.store.erasures import Change, changes_in
+from solvent.store.erasures import Replacement, changes_in
 from solvent.store.seals import FIRST_LINK, Secret
 
 _DIGEST = re.compile(r"([0-9]{1,18}):([0-9a-f]{64})")
@@ -129,7 +129,7 @@ class Verification:
         except (KeyError, TypeError, struct.error):  # what was put there is not of its type
             return False
 
-    def _read_changes(self, position: int) -> dict[int, Change]:
+    def _read_changes(self, position: int) -> dict[int, Replacement]:
         for stored in search.at(self._database, [position]):
             if stored.entry.kind == ERASURE and not stored.erased_by:
                 try:
