@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -18,9 +18,10 @@ _USUAL = ("logistic", "lda", "rbf_svm", "tree", "forest", "knn", "network", "xgb
 
 
 @reads_files
+@flags.takes_training_data
 def compare(
     file: flags.File,
-    target: flags.Target = None,
+    given: dict[str, Any],
     learner: Annotated[
         list[str] | None,
         Option(help="Repeat for each; a+b is a pool. By default a recipe's own, or eight usual."),
@@ -31,19 +32,6 @@ def compare(
     holdout: Annotated[list[float] | None, Option(help="A test share. Repeat for several.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Save every figure.")] = None,
     name: Annotated[str | None, Option(help="The name of the MLflow run.")] = None,
-    positive: flags.Positive = None,
-    negative: flags.Negative = None,
-    query: flags.Query = None,
-    count: flags.Count = None,
-    horizon: flags.Horizon = None,
-    repaid: flags.Repaid = None,
-    early_end: flags.EarlyEnd = None,
-    id: flags.Id = None,
-    time: flags.Time = None,
-    test_from: flags.TestFrom = None,
-    ignore: flags.Ignore = None,
-    keep: flags.Keep = None,
-    protected: flags.Protected = None,
     *,
     read: "ReadOptions",
 ) -> None:
@@ -54,31 +42,16 @@ def compare(
     from solvent.tables.queries import table_source
     from solvent.tables.writing import format_of, write_table
     from solvent.training.comparison import Variations
-    from solvent.training.options import RecipeOptions, is_recipe, recipe_from
+    from solvent.training.options import is_recipe, recipe_from
 
-    source = table_source(file, query) if not is_recipe(Path(file)) else Path(file)
-    path = source if isinstance(source, Path) else source.file
-    title = name or f"compare {path.name if path else 'a query'}"
-    if not is_recipe(Path(file)):
+    if is_recipe(Path(file)):
+        path: Path | None = Path(file)
+    else:
+        source = table_source(file, given.get("query"))
+        path = source if isinstance(source, Path) else source.file
         learner = learner or list(_USUAL)
-    options = RecipeOptions(
-        name="comparison",
-        target=target,
-        positive=positive,
-        negative=negative,
-        query=query,
-        count=count,
-        horizon=horizon,
-        repaid=repaid,
-        early_end=early_end,
-        id=id,
-        time=time,
-        ignore=ignore,
-        keep=keep,
-        protected=protected,
-        test_from=test_from,
-    )
-    recipe = recipe_from(file, options, read)
+    title = name or f"compare {path.name if path else 'a query'}"
+    recipe = recipe_from(file, dict(given, name="comparison"), read)
     plan = Variations(learner or (), selector or (), balancing or (), segment or (), holdout or ())
     require_apart(output, [path, recipe.data.file])
     if output:

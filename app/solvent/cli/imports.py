@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -17,19 +17,17 @@ _CARD = "For a points table"
 
 
 @reads_files
+@flags.takes_labelled_rows
 def import_model(
     model_file: Annotated[
         Path, Argument(help="An XGBoost, LightGBM or CatBoost model, or a points table.")
     ],
     data: Annotated[Path, Option(help="Labelled rows, best ones that the model has not seen.")],
-    target: flags.Target = None,
-    name: Annotated[str | None, Option(help="The name to register the model under.")] = None,
+    given: dict[str, Any],
+    name: flags.Name = None,
     check: Annotated[
         str | None, Option(help="A column of the model's own scores, which every row must match.")
     ] = None,
-    positive: flags.Positive = None,
-    negative: flags.Negative = None,
-    id: flags.Id = None,
     benchmark: flags.Benchmark = None,
     protected: Annotated[
         list[str] | None, Option(help="A column to test for adverse impact.")
@@ -56,7 +54,7 @@ def import_model(
         list[float] | None,
         Option(help="A value of OptBinning's Special bin.", rich_help_panel=_CARD),
     ] = None,
-    promote: Annotated[bool, Option("--promote", help="Make it the champion at once.")] = False,
+    promote: flags.Promote = False,
     *,
     read: "ReadOptions",
 ) -> None:
@@ -66,17 +64,9 @@ def import_model(
     from solvent.lifecycle.imports import import_and_register
     from solvent.registry.catalogue import Catalogue
 
-    given = {
-        "name": name,
-        "target": target,
-        "positive": positive,
-        "negative": negative,
-        "id": id,
-        "benchmark": benchmark,
-        "protected": protected,
-        "ignore": ignore,
-        "keep": keep,
-    }
+    given = dict(
+        given, name=name, benchmark=benchmark, protected=protected, ignore=ignore, keep=keep
+    )
     file, recipe = ModelFile.read(model_file), recipe_for(data, given, read)
     options = ImportOptions(check, reverse, base_points, base_odds, pdo, tuple(special_code or ()))
     catalogue = Catalogue()

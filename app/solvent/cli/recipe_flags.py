@@ -1,28 +1,13 @@
-"""The flags that `train` and `compare` share, which are shorthand for a recipe."""
+"""The flags that `train`, `compare` and `import` share, which are shorthand for a recipe."""
 
 from typing import Annotated
 
 from typer import Argument, Option
 
+from solvent.cli.flag_groups import flag_group
+
 File = Annotated[str, Argument(help="A data file or folder, a recipe (.toml), or a database URL.")]
-Query = Annotated[str | None, Option(help="With a database's URL, the SQL that gives the table.")]
-Target = Annotated[str | None, Option(help="The column that says who defaulted.")]
-Positive = Annotated[list[str] | None, Option(help="A value of the target that is a default.")]
-Negative = Annotated[list[str] | None, Option(help="A value of the target that is no default.")]
-Horizon = Annotated[int | None, Option(help="The number of periods that the PD looks ahead.")]
-Count = Annotated[str | None, Option(help="The column that says how many loans a row stands for.")]
-Repaid = Annotated[str | None, Option(help="In a history, the column that marks repayment.")]
-EarlyEnd = Annotated[
-    str | None, Option(help="In a history, what leaving the data means: repaid or unknown.")
-]
-Id = Annotated[str | None, Option(help="The column that names the borrower.")]
-Time = Annotated[str | None, Option(help="The column of periods; tests on the latest.")]
-TestFrom = Annotated[str | None, Option(help="The first period of the test set.")]
-Ignore = Annotated[list[str] | None, Option(help="A column to leave out.")]
-Keep = Annotated[list[str] | None, Option(help="A column that screening must keep.")]
-Protected = Annotated[
-    list[str] | None, Option(help="A column to leave out, and to test for adverse impact.")
-]
+Name = Annotated[str | None, Option(help="The name to register the model under.")]
 Selectors = Annotated[
     list[str] | None, Option(help="A field selector, or none. Repeat to compare.")
 ]
@@ -30,6 +15,38 @@ Balancings = Annotated[list[str] | None, Option(help="none, weights or smote. Re
 Benchmark = Annotated[
     str | None, Option(help="A column with the score in use today, for the report to compare with.")
 ]
-Monotone = Annotated[
-    bool, Option("--monotone", help="Let each number move the PD in one direction only.")
-]
+Promote = Annotated[bool, Option("--promote", help="Make it the champion at once.")]
+
+_LABELS = {
+    "target": Annotated[str | None, Option(help="The column that says who defaulted.")],
+    "positive": Annotated[
+        list[str] | None, Option(help="A value of the target that is a default.")
+    ],
+    "negative": Annotated[
+        list[str] | None, Option(help="A value of the target that is no default.")
+    ],
+    "id": Annotated[str | None, Option(help="The column that names the borrower.")],
+}
+_TRAINING = {
+    "query": Annotated[
+        str | None, Option(help="With a database's URL, the SQL that gives the table.")
+    ],
+    "count": Annotated[
+        str | None, Option(help="The column that says how many loans a row stands for.")
+    ],
+    "horizon": Annotated[int | None, Option(help="The number of periods that the PD looks ahead.")],
+    "repaid": Annotated[str | None, Option(help="In a history, the column that marks repayment.")],
+    "early_end": Annotated[
+        str | None, Option(help="In a history, what leaving the data means: repaid or unknown.")
+    ],
+    "time": Annotated[str | None, Option(help="The column of periods; tests on the latest.")],
+    "test_from": Annotated[str | None, Option(help="The first period of the test set.")],
+    "ignore": Annotated[list[str] | None, Option(help="A column to leave out.")],
+    "keep": Annotated[list[str] | None, Option(help="A column that screening must keep.")],
+    "protected": Annotated[
+        list[str] | None, Option(help="A column to leave out, and to test for adverse impact.")
+    ],
+}
+
+takes_labelled_rows = flag_group("given", _LABELS)
+takes_training_data = flag_group("given", _LABELS | _TRAINING)

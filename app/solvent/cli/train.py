@@ -1,5 +1,5 @@
 from shlex import quote
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -22,33 +22,23 @@ _STEPS = 7
 
 
 @reads_files
+@flags.takes_training_data
 def train(
     file: flags.File,
-    target: flags.Target = None,
-    name: Annotated[str | None, Option(help="The name to register the model under.")] = None,
-    positive: flags.Positive = None,
-    negative: flags.Negative = None,
-    query: flags.Query = None,
-    count: flags.Count = None,
-    horizon: flags.Horizon = None,
-    repaid: flags.Repaid = None,
-    early_end: flags.EarlyEnd = None,
-    id: flags.Id = None,
-    time: flags.Time = None,
-    test_from: flags.TestFrom = None,
+    given: dict[str, Any],
+    name: flags.Name = None,
     holdout: Annotated[float | None, Option(help="The test share; 0 trains on all.")] = None,
-    ignore: flags.Ignore = None,
-    keep: flags.Keep = None,
-    protected: flags.Protected = None,
     benchmark: flags.Benchmark = None,
-    monotone: flags.Monotone = False,
+    monotone: Annotated[
+        bool, Option("--monotone", help="Let each number move the PD in one direction only.")
+    ] = False,
     learner: Annotated[
         list[str] | None,
         Option(help="By default, auto. Repeat to compare and keep the best; a+b is a pool."),
     ] = None,
     selector: flags.Selectors = None,
     balancing: flags.Balancings = None,
-    promote: Annotated[bool, Option("--promote", help="Make it the champion at once.")] = False,
+    promote: flags.Promote = False,
     *,
     read: "ReadOptions",
 ) -> None:
@@ -59,28 +49,9 @@ def train(
         from solvent.lifecycle.training import train_and_register
         from solvent.registry.catalogue import Catalogue
         from solvent.training.comparison import Variations
-        from solvent.training.options import RecipeOptions, recipe_from
+        from solvent.training.options import recipe_from
 
-        options = RecipeOptions(
-            name=name,
-            target=target,
-            positive=positive,
-            negative=negative,
-            query=query,
-            count=count,
-            horizon=horizon,
-            repaid=repaid,
-            early_end=early_end,
-            id=id,
-            time=time,
-            ignore=ignore,
-            keep=keep,
-            protected=protected,
-            benchmark=benchmark,
-            monotone=monotone,
-            test_from=test_from,
-            holdout=holdout,
-        )
+        options = dict(given, name=name, benchmark=benchmark, monotone=monotone, holdout=holdout)
         recipe, catalogue = recipe_from(file, options, read), Catalogue()
         variations = Variations(learner or (), selector or (), balancing or ())
         leaderboard, registered = train_and_register(catalogue, recipe, variations, step)
