@@ -39,6 +39,24 @@ def test_loans_that_leave_are_asked_about_and_then_give_the_true_rate():
         assert dataset.schema.names == ("size",)
 
 
+def test_one_column_of_statuses_shows_both_default_and_repayment():
+    words = pl.Series(["Current", "Default", "Paid off"])
+    status = words.gather(REPAYING["default"] + 2 * REPAYING["closed"])
+    frame = REPAYING.drop("closed").with_columns(default=status)
+    answers = stop_for(frame, data=HISTORY).answers
+    assert answers == {"positive": ("Default",), "negative": ("Current", "Paid off")}
+    flagged = dataset_of(REPAYING, data=HISTORY | {"repaid": "closed"}, split=ALL)
+    lingering = frame.filter(default="Paid off", month="2020-05").with_columns(
+        month=pl.lit("2020-06")
+    )
+    for table, more in ((frame, {"repaid": "default"}), (pl.concat([frame, lingering]), {})):
+        dataset = dataset_of(table, data=HISTORY | answers | more, split=ALL)
+        assert dataset.recipe.data.repaid == "default"
+        np.testing.assert_array_equal(dataset.train.y, flagged.train.y)
+    with pytest.raises(InputError, match="No status in 'default' is a word for repayment"):
+        dataset_of(REPAYING, data=HISTORY | {"repaid": "default"})
+
+
 def test_lost_loans_are_weighted_for_in_training_and_in_monitoring():
     frame = loan_histories(hazard=0.04, loss=0.1, loans=6000).drop("closed")
     dataset = dataset_of(frame, data=HISTORY | {"early_end": "unknown"}, split=ALL)

@@ -65,6 +65,15 @@ def test_statuses_are_listed_and_those_that_are_neither_are_dropped():
     assert unknown.flags == ["--positive VALUE", "--negative VALUE"]
 
 
+@pytest.mark.parametrize(("gap", "flag"), [(None, "--negative ''"), ("NULL", "--negative NULL")])
+def test_a_flag_that_only_defaults_have_is_asked_about(gap, flag):
+    frame = BOOK.with_columns(default=pl.when(BAD).then(pl.lit("X")).otherwise(pl.lit(gap)))
+    stop = stop_for(frame)
+    assert stop.flags == ["--positive X", flag]
+    dataset = dataset_of(frame, data=dict(stop.answers), split={"holdout": 0})
+    assert dataset.train.y.tolist() == BOOK["default"].to_list()
+
+
 def test_one_stop_holds_the_questions_of_every_stage():
     frame = BOOK.with_columns(
         default=1 - pl.col("default"),

@@ -9,7 +9,7 @@ import polars as pl
 from solvent.errors import Fault, InputError, suggestion
 from solvent.fields.history import Panel
 from solvent.fields.names import name_key
-from solvent.fields.numbers import plain_numbers, to_numbers
+from solvent.fields.numbers import plain_numbers, to_numbers, to_texts
 from solvent.fields.periods import period_numbers
 from solvent.fields.rows import Faults, Rows, check
 from solvent.fields.schema import Field, Schema, fold
@@ -90,8 +90,7 @@ def read_cells(fields: Sequence[Field], frame: pl.DataFrame) -> tuple[Floats, Fa
     for j, (field, name) in enumerate(zip(fields, columns, strict=True)):
         column = frame.get_column(name)
         if field.kind == "category":
-            column = column.fill_nan(None) if column.dtype.is_float() else column
-            text = column.cast(pl.String).fill_null("")
+            text = to_texts(column)
             codes = {value: field.code(value) for value in text.unique()}
             by_field[j] = text.replace_strict(codes, return_dtype=pl.Float64).to_numpy()
         elif (plain := plain_numbers(column)) is not None:

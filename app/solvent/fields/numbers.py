@@ -1,4 +1,4 @@
-"""A column of a table, read as numbers."""
+"""A column of a table, read as numbers or as text."""
 
 import numpy as np
 import polars as pl
@@ -30,6 +30,12 @@ _DRESSED = (
     r"(?<digits>[\d.,]+(?:e[-+]?\d+)?|\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?)"
     rf" ?(?<percent>%)? ?{_CURRENCY}? ?(?<close>[-)])? ?{_CURRENCY}?$"
 )
+
+
+def to_texts(column: pl.Series) -> pl.Series:
+    """Each cell as text, which is empty for a gap."""
+    known = column.fill_nan(None) if column.dtype.is_float() else column
+    return known.cast(pl.String).fill_null("")
 
 
 def to_numbers(column: pl.Series) -> tuple[Floats, Bools]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from solvent.errors import InputError
 from solvent.fields.expressions.binding import bind, resolve
-from solvent.fields.numbers import to_numbers
+from solvent.fields.numbers import to_numbers, to_texts
 from solvent.fields.schema import Field, fold
 from solvent.fields.syntax import Expression
 from solvent.values import Floats
@@ -32,7 +32,7 @@ def evaluate(
             fields.append(Field(name=column.name))
             x[:, j] = to_numbers(column)[0]
         else:
-            text = column.cast(pl.String).fill_null("")
+            text = to_texts(column)
             written = text.unique().to_list()
             known = tuple({*map(fold, written)} - {""})
             fields.append(Field(name=column.name, kind="category", categories=known))

@@ -132,10 +132,13 @@ def _next_periods(used: LabelledRows, rows: Sample, parts: splits.Partition) -> 
 
 def _read_target(data: Data, frame: pl.DataFrame, wanted: Bools) -> tuple[Floats, Data]:
     # A filter may remove a third value of the target, but not the later periods of a history.
-    shown = pl.Series(wanted | data.target_is_status)
-    column = pl.select(pl.when(shown).then(frame[data.target])).to_series()
-    loans = counts.read_counts(frame, data, wanted)
-    y, positive, negative = labels.read_target(column, data.positive, data.negative, loans)
+    shown = wanted | data.target_is_status
+    column = pl.select(pl.when(pl.Series(shown)).then(frame[data.target])).to_series()
+    if (loans := counts.read_counts(frame, data, wanted)) is None:
+        loans = shown.astype(float)
+    y, positive, negative = labels.read_target(
+        column, data.positive, data.negative, loans, data.target_is_status
+    )
     undecided = labels.undecided_values(column, y)
     return y, data.replace(positive=positive, negative=negative, undecided=undecided)
 

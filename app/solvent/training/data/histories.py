@@ -8,11 +8,12 @@ import polars as pl
 from solvent.errors import InputError, OpenQuestionsError, Question
 from solvent.fields.frames import find_column, require_columns
 from solvent.fields.history import Panel
+from solvent.fields.numbers import to_texts
 from solvent.fields.periods import Frequency, periods_per_year
 from solvent.fields.schema import fold
 from solvent.scoring.target import Target
 from solvent.training.data.labels import unfinished
-from solvent.training.data.outcome_words import YES_OR_NO
+from solvent.training.data.outcome_words import YES_OR_NO, means_repaid
 from solvent.training.recipe import Data
 from solvent.values import Bools, Floats, Ints
 
@@ -49,7 +50,8 @@ def follow(
     """`status` is 1 where a row is in default. An entity's rows may come in any order."""
     repaid = np.zeros(len(status), bool)
     if target.repaid and (not target.early_end or find_column(frame, target.repaid)):
-        repaid = _repayments(frame[require_columns(frame, [target.repaid])[0]])
+        column = frame[require_columns(frame, [target.repaid])[0]]
+        repaid = _says_repaid(column) if target.repaid == target.column else _repayments(column)
     rows = pl.DataFrame({"entity": entities, "period": periods.astype(float), "status": status})
     rows = rows.with_columns(pl.col("status").fill_nan(None), repaid=repaid)
     period, state = pl.col("period"), pl.col("status")
@@ -115,8 +117,16 @@ def settle_early_ends(
     data: Data, frame: pl.DataFrame, status: Floats, entities: Ints, periods: Ints
 ) -> Data:
     """The recipe's data, once it is clear what became of the loans that leave it."""
+    by_status = _says_repaid(frame[data.target])
+    if data.repaid == data.target and not by_status.any():
+        raise InputError(
+            f"No status in '{data.target}' is a word for repayment, such as Repaid or Settled. "
+            "Give `repaid` a column of its own, with 1 on the rows of repayment."
+        )
     if data.repaid or data.early_end == "unknown":
         return data
+    if _is_final(by_status, status, entities, periods):
+        return data.replace(repaid=data.target)
     last_rows = (periods == _ends(entities, periods)) & (status == 0)
     leaving = last_rows & (periods < _last(status, periods))
     marker = _marker(frame.drop(data.target), last_rows, leaving)
@@ -171,8 +181,7 @@ def _ends(entities: Ints, periods: Ints) -> Ints:
 
 def _yes(column: pl.Series) -> Bools | None:
     """Where a column of yes, no and gaps says yes."""
-    texts = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
-    texts = texts.fill_null("")
+    texts = to_texts(column)
     if texts.n_unique() > len(YES_OR_NO):
         return None
     said = {text: YES_OR_NO.get(fold(text) or "no") for text in texts.unique()}
@@ -185,6 +194,19 @@ def _repayments(column: pl.Series) -> Bools:
             f"'{column.name}' marks repayment, so it must hold 1 or 0, true or false, or yes or no."
         )
     return marked
+
+
+def _says_repaid(statuses: pl.Series) -> Bools:
+    texts = to_texts(statuses)
+    return texts.is_in([text for text in texts.unique() if means_repaid(text)]).to_numpy()
+
+
+def _is_final(marked: Bools, status: Floats, entities: Ints, periods: Ints) -> bool:
+    """Whether some loans go from performing to a marked status, and none goes on from there."""
+    if not (marked.any() and (status[~marked] == 0).any()) or (status[marked] == 1).any():
+        return False
+    followed = Panel(entities, periods).shift((~marked & ~np.isnan(status)).astype(float), -1)
+    return not (followed[marked] == 1).any()
 
 
 def _marker(frame: pl.DataFrame, last_rows: Bools, leaving: Bools) -> str | None:

@@ -7,7 +7,13 @@ import numpy as np
 import polars as pl
 
 from solvent.errors import InputError, suggestion
-from solvent.fields.numbers import SPREADSHEET_ERRORS, are_notches, has_percent_signs, to_numbers
+from solvent.fields.numbers import (
+    SPREADSHEET_ERRORS,
+    are_notches,
+    has_percent_signs,
+    to_numbers,
+    to_texts,
+)
 from solvent.fields.schema import Derivation, Field, fold
 from solvent.fields.wording import code_text
 from solvent.training.data import names
@@ -94,9 +100,7 @@ def are_whole(values: Floats) -> bool:
 
 def _categories(column: pl.Series) -> tuple[str, ...]:
     """Each category in its commonest spelling."""
-    if column.dtype.is_float():
-        column = column.fill_nan(None)
-    counts = column.cast(pl.String).drop_nulls().rename("text").value_counts()
+    counts = to_texts(column).rename("text").value_counts()
     spellings: dict[str, str] = {}
     for text in counts.sort(["count", "text"], descending=[True, False])["text"]:
         spellings.setdefault(fold(text), " ".join(text.split()))

@@ -20,6 +20,10 @@ _GOOD = re.compile(
     r"|eligib\w*|settled|success\w*|on ?time|funded|disbursed|genehmigt|bewilligt|\w*gezahlt"
     r"|bezahlt|accorde|approuve|apro[bv]ad[oa]|concedido|pagato|rimborsato|goedgekeurd)\b"
 )
+_REPAID = re.compile(
+    r"(fully |early )?(repaid|pre ?paid|settled|redeemed|matured|paid (off|up|out|in full))"
+    r"( early| in full)?|fully paid|prepayment|payoff|getilgt|rembourse|rimborsato|afgelost"
+)
 _NOT = re.compile(r"\b(no|not|non|never|without|kein|nicht|pas|sans|sin|nao|sem)\b")
 
 
@@ -32,3 +36,8 @@ def means_default(text: str) -> bool | None:
     # Only the two words before it negate: `default_yes_no` and `bad or not` still mean default.
     negated = _NOT.search(" ".join(plain[: found.start()].split()[-2:]))
     return bool(bad) != bool(negated)
+
+
+def means_repaid(status: str) -> bool:
+    """Whether a status ends a loan. `Paid` alone may be said of one instalment."""
+    return bool(_REPAID.fullmatch(" ".join(words(status))))

@@ -48,7 +48,7 @@ def load(data: Data) -> TrainingTable:
         return TrainingTable.of(SAMPLES[data.sample]().frame, simulated=True)
     table = Table(data.file, data.read)
     frame = table.read()
-    if data.file.is_dir():
+    if not data.file.is_file():  # a folder, or a pipe that has been read
         return TrainingTable.of(frame)._replace(notes=tuple(table.notes))
     with data.file.open("rb") as file:
         return TrainingTable(
@@ -62,7 +62,9 @@ def match_columns(recipe: Recipe, frame: pl.DataFrame) -> Recipe:
     for key in ("target", "id", "time", "weight", "count", "repaid", "benchmark"):
         if (name := getattr(recipe.data, key)) is not None:
             (changes[key],) = require_columns(frame, [name])
-    if len(roles := {*changes.values()}) < len(changes):
+    # One column of statuses may show both default and repayment.
+    roles = [name for key, name in changes.items() if (key, name) != ("repaid", changes["target"])]
+    if len({*roles}) < len(roles):
         raise InputError(
             "The target, id, time, weight, count, repaid and benchmark must be different columns."
         )
