@@ -122,6 +122,10 @@ def test_expected_loss_equals_a_plain_loop_over_the_curves(loans, standard):
                 * (1 if stage == 3 else loss)
             )
     assert part.table["ecl"].to_numpy() == pytest.approx(expected, rel=1e-9)
+    long = projected(scorer, PLAN.replace(standard=standard), book, curves=True).table
+    by_loan = long.group_by("loan_id", maintain_order=True).agg(pl.sum("ecl"), pl.first("exposure"))
+    assert by_loan["ecl"].to_numpy() == pytest.approx(expected, rel=1e-9)
+    assert by_loan["exposure"].to_list() == book["balance"].to_list()
     totals = part.totals.table(PLAN)
     for by in ("all", "stage", "channel"):
         assert totals.filter(by=by)["ecl"].sum() == pytest.approx(expected.sum())
@@ -151,6 +155,33 @@ def test_each_staging_rule(loans):
     assert found[3, "pd_12m"] == found[3, "pd_lifetime"] == 1
     lenient = PLAN.replace(staging=PLAN.staging.replace(low_risk=0.9))
     assert projected(loans.trained.scorer, lenient, book).table[4, "stage"] == 1
+
+
+def test_a_field_that_is_worked_out_goes_back_to_origination_with_its_input():
+    history = simulation.loans(30_000).frame
+    history = history.with_columns(pl.col("bureau_score").alias("raw")).drop("bureau_score")
+    recipe = RECIPE.updated({"fields": {"bureau_score": {"expression": "raw / 100"}}})
+    scorer = train_lifetime(recipe, table=TrainingTable(history, "")).trained.scorer
+    book = pl.concat([BOOK.head(1)] * 3).with_columns(raw=560, was=pl.Series([560, 760, None]))
+    for origination in ({"raw": "was"}, {"bureau_score": "was / 100"}):
+        plan = {"exposure": "balance", "lgd": 0.4, "staging": {"origination": origination}}
+        found = projected(scorer, plan, book.with_columns(unemployment=6.0)).table
+        assert found["stage"].to_list()[:2] == [1, 2]
+        assert "counts as missing then" in found[2, "warnings"]
+
+
+def test_a_defaulted_loan_past_its_maturity_is_provided_for(loans):
+    book = BOOK.head(2).with_columns(months_left=pl.Series([-4, None]), days_past_due=120)
+    found = projected(loans.trained.scorer, PLAN, book).table
+    assert found["ecl"].to_numpy() == pytest.approx((0.7 * 0.35 + 0.3 * 0.45) * book["balance"])
+
+
+def test_totals_by_the_books_own_stage_stay_apart_and_repeated_ids_are_told(loans):
+    book = pl.concat([BOOK.head(20), BOOK.head(2)]).with_columns(stage=1)
+    part = projected(loans.trained.scorer, plan := PLAN.replace(segments=["stage"]), book)
+    for by in ("stage", "stage (in the file)"):
+        assert part.totals.table(plan).filter(by=by)["loans"].sum() == 22
+    assert [note.text[-4:] for note in part.totals.notes] == [": 2."]
 
 
 def test_a_bad_cell_refuses_its_loan_alone(loans):
@@ -196,6 +227,23 @@ def test_a_history_is_not_taken_for_a_book(loans):
         projected(
             loans.trained.scorer, {"exposure": "ltv", "lgd": 0.4}, simulation.loans(3000).frame
         )
+
+
+def test_a_recipe_with_lags_is_refused():
+    with pytest.raises(InputError, match=r"takes no \[history"):
+        train_lifetime(RECIPE.updated({"history": {"lags": 1}}))
+
+
+def test_a_hazard_that_no_field_of_the_loan_tells_is_the_same_for_all():
+    history = simulation.loans(20_000).frame.drop("bureau_score", "ltv")
+    history = history.with_columns(channel=(pl.col("loan_id").rank("dense") % 7).cast(pl.String))
+    recipe = RECIPE.replace(fields={"channel": {"type": "category"}})
+    trained = train_lifetime(recipe, table=TrainingTable(history, "")).trained
+    scorer = Scorer(Bundle.unpack(trained.bundle.pack()))
+    scorer.verify()
+    rows = from_frame(scorer.schema, history.head(500))
+    assert 0 in np.ptp(scorer.bundle.form.own(rows.values), axis=0)
+    assert np.isfinite(scorer.score(rows).shap.values).all()
 
 
 def test_a_panel_as_lenders_keep_it(loans):

@@ -14,7 +14,7 @@ from solvent.api.access import allow
 from solvent.api.dependencies import Served, Service
 from solvent.api.documents import Document, ModelVersion
 from solvent.api.files import FORMATS, JSON
-from solvent.api.portfolios import ANSWERS, HTML, Call, PortfolioCall, answered
+from solvent.api.portfolios import ANSWERS, HTML, Called, PortfolioCall, answered
 from solvent.batch.calls import parse_records
 from solvent.batch.lifetime import ProjectedPart, open_table, projected_parts, projected_records
 from solvent.lifetime.book import hazards_of
@@ -46,15 +46,9 @@ def _body(scorer: Scorer | None = None) -> openapi.Json:
     properties = LifetimePlan.model_json_schema()["properties"]
     properties["scenarios"] = {"type": "array", "items": MacroScenario.model_json_schema()}
     properties["staging"] = Staging.model_json_schema()
-    properties["records"] = {"type": "array", "items": openapi.record_reference(scorer)}
-    content: openapi.Json = {
-        "schema": {"type": "object", "properties": properties, "required": ["records"]}
-    }
-    if scorer is None:
-        return {JSON: content}
-    if not isinstance(scorer.bundle.form, Cumulative):
+    if scorer and not isinstance(scorer.bundle.form, Cumulative):
         return {}
-    return {JSON: content | {"example": {"records": [openapi.example_record(scorer.schema)]}}}
+    return openapi.records_body(scorer, properties)
 
 
 BODIES = {"lifetime": _body}
@@ -71,7 +65,7 @@ BODIES = {"lifetime": _body}
 async def lifetime(
     services: Service,
     scorer: Served,
-    call: Call,
+    call: Called,
     curves: Annotated[bool, Query(description="A row per loan and period.")] = False,
 ) -> Response:
     """`Accept` chooses JSON, the report (HTML) or a table. Nothing is kept in the audit trail."""
@@ -105,6 +99,6 @@ def _answer(scorer: Scorer, call: PortfolioCall, curves: bool) -> bytes:
         model=ModelVersion(name=scorer.name, version=scorer.version),
         loans=table.to_dicts(),
         totals=totals.table(projector.plan).to_dicts(),
-        notes=texts([*notes, *projector.notes]),
+        notes=texts([*notes, *projector.notes, *totals.notes]),
     )
     return results.model_dump_json().encode()

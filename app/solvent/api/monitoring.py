@@ -9,13 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
-from solvent.api.dependencies import (
-    Permitted,
-    Reading,
-    Served,
-    Service,
-    Upload,
-)
+from solvent.api.dependencies import Permitted, Reading, Served, Service, Upload
 from solvent.api.files import JSON, holds_records
 from solvent.fields.bodies import parse_json
 from solvent.fields.periods import Frequency

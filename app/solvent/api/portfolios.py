@@ -55,7 +55,7 @@ async def _call(
     return PortfolioCall(body, is_json, read, parse_json(plan.encode()) if plan else {}, wanted)
 
 
-Call = Annotated[PortfolioCall, Depends(_call)]
+Called = Annotated[PortfolioCall, Depends(_call)]
 
 
 async def answered(

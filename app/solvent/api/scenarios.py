@@ -8,13 +8,10 @@ from pydantic import Field
 from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
-from solvent.api.dependencies import (
-    Served,
-    Service,
-)
+from solvent.api.dependencies import Served, Service
 from solvent.api.documents import Document, ModelVersion
 from solvent.api.files import FORMATS, JSON
-from solvent.api.portfolios import ANSWERS, HTML, Call, PortfolioCall, answered
+from solvent.api.portfolios import ANSWERS, HTML, Called, PortfolioCall, answered
 from solvent.batch.calls import parse_records
 from solvent.scoring.scorer import Scorer
 from solvent.stress import results
@@ -102,17 +99,10 @@ class StressResults(Document):
 def _body(scorer: Scorer | None = None) -> openapi.Json:
     properties = Plan.model_json_schema()["properties"]
     properties["scenarios"]["items"] = Scenario.model_json_schema()
-    properties["records"] = {"type": "array", "items": openapi.record_reference(scorer)}
-    content: openapi.Json = {
-        "schema": {"type": "object", "properties": properties, "required": ["records"]}
-    }
-    if scorer:
-        first = [{"name": "up a fifth", "scale": {f.name: 1.2}} for f in numbers_of(scorer.schema)]
-        content["example"] = {
-            "records": [openapi.example_record(scorer.schema)],
-            "scenarios": [*first[:1], {"name": "uniform", "uniform": 0.5}],
-        }
-    return {JSON: content}
+    numbers = numbers_of(scorer.schema) if scorer else ()
+    scaled = [{"name": "up a fifth", "scale": {field.name: 1.2}} for field in numbers[:1]]
+    example = {"scenarios": [*scaled, {"name": "uniform", "uniform": 0.5}]}
+    return openapi.records_body(scorer, properties, example)
 
 
 BODIES = {"scenarios": _body}
@@ -126,7 +116,7 @@ BODIES = {"scenarios": _body}
     openapi_extra=openapi.operation(content=_body() | openapi.FILE),
 )
 @allow("score", body=limits.BODY_BYTES)
-async def scenarios(services: Service, scorer: Served, call: Call) -> Response:
+async def scenarios(services: Service, scorer: Served, call: Called) -> Response:
     """`Accept` chooses the summary (JSON), the report (HTML), or a table of every entity."""
     return await answered(services, scorer, call, _answer, "stress")
 

@@ -8,10 +8,7 @@ from starlette.concurrency import run_in_threadpool
 
 from solvent.api import openapi
 from solvent.api.access import allow
-from solvent.api.dependencies import (
-    JsonBody,
-    Served,
-)
+from solvent.api.dependencies import JsonBody, Served
 from solvent.api.documents import Document, ModelVersion, Stress
 from solvent.scoring.scorer import Scorer
 from solvent.stress.advice import advise

@@ -1,7 +1,7 @@
 """Lifetime results for a table, a part at a time: for the command line, the route and Python."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -48,7 +48,7 @@ def projected_parts(
     carry: Sequence[str] = (),
     curves: bool = False,
 ) -> Iterator[ProjectedPart]:
-    if projector.plan.exposure is not None and not projector.scorer.schema.needs_history:
+    if projector.plan.exposure is not None:
         frames = _of_one_period(frames, projector.scorer.schema.time_column)
     parts = parts_of(frames, projector.scorer.schema, most=_ROWS_WITH_CURVES if curves else _ROWS)
     return in_parallel(partial(_project, projector, carry, curves), parts)
@@ -108,11 +108,15 @@ def _labelled(
     found: Projected, ids: pl.Series | None, carried: Sequence[pl.Series], first_row: int
 ) -> ProjectedPart:
     table = labelled(found.table, ids, carried, first_row)
+    totals = found.totals
+    if ids is not None:
+        named = ids.filter(found.table["error"].is_null()).drop_nulls()
+        totals = replace(totals, ids=(named.hash().to_numpy(),))
     if found.curves is None:
-        return ProjectedPart(table, None, found.totals)
+        return ProjectedPart(table, None, totals)
     loans = found.curves["loan"]
     long = pl.DataFrame([table[:, 0].gather(loans), *found.curves.drop("loan")])
-    return ProjectedPart(long, loans + first_row - 1, found.totals)
+    return ProjectedPart(long, loans + first_row - 1, totals)
 
 
 def project_file(

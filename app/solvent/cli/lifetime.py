@@ -27,7 +27,7 @@ _MOST_ROWS = 60
 
 @reads_files
 def lifetime(
-    name: Annotated[str, Argument(help="A model that was trained with [lifetime].")],
+    name: Annotated[str, Argument(help="A model whose recipe has a lifetime section.")],
     file: Annotated[Path, Argument(help="The loans, each as it stands today.")],
     output: Annotated[
         Path, Option("--output", "-o", help="A row per loan: .csv, .parquet, .xlsx or .jsonl.")
@@ -53,6 +53,7 @@ def lifetime(
     from solvent.outputs import require_apart, write_file
     from solvent.registry.catalogue import Catalogue
     from solvent.tables.writing import format_of, write_table
+    from solvent.wording import counted
 
     taken = [file, plan]
     for flag, path in (
@@ -70,10 +71,10 @@ def lifetime(
         found, notes = project_file(projector, file, output, read, carry or (), advance=advance)
         if curves:
             project_file(projector, file, curves, read, curves=True, advance=advance)
-    for note in (*notes, *projector.notes):
+    for note in (*notes, *projector.notes, *found.notes):
         typer.echo(note, err=True)
     typer.echo(
-        f"Projected {found.loans:,} loans; {found.refused:,} failed, and are in no total. "
+        f"Projected {counted(found.loans, 'loan')}; {found.refused:,} failed, and are in no total. "
         f"Results are in {output}.\n"
     )
     if not found.loans:

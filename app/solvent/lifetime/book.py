@@ -14,7 +14,7 @@ from solvent.fields.numbers import to_numbers
 from solvent.fields.rows import LARGEST, Rows
 from solvent.scoring.forms.cumulative import LONGEST, Cumulative
 from solvent.scoring.scorer import Scorer
-from solvent.values import Floats
+from solvent.values import Bools, Floats
 
 
 def hazards_of(scorer: Scorer) -> Cumulative:
@@ -24,6 +24,10 @@ def hazards_of(scorer: Scorer) -> Cumulative:
             "over time, train a recipe with a [lifetime] section on a loan history."
         )
     return form
+
+
+def own_fields(form: Cumulative) -> list[int]:
+    return sorted({*form.default.fields, *form.repayment.fields})
 
 
 def columns_in(texts: Iterable[str]) -> list[str]:
@@ -45,10 +49,12 @@ class Book:
     rows: Rows
     frame: pl.DataFrame
 
-    def require_terms(self, scorer: Scorer) -> None:
+    def require_terms(self, scorer: Scorer, defaulted: Bools) -> None:
+        """A loan in default needs none: it is often past its maturity, and its loss is known."""
         form, names = hazards_of(scorer), scorer.schema.names
         for j, what in ((form.age, "an age"), (form.remaining, "a term")):
             column = self.rows.values[:, j]
+            column[defaulted & ~((column >= 0) & (column <= LONGEST))] = 1
             self._refuse(np.isnan(column), names[j], f"is missing, and a lifetime PD needs {what}")
             self._refuse(column < 0, names[j], f"is negative, which {what} cannot be")
             self._refuse(column > LONGEST, names[j], f"is over {LONGEST:,} periods, the limit")

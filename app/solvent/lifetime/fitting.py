@@ -16,6 +16,7 @@ from solvent.errors import InputError
 from solvent.fields.schema import Field
 from solvent.lifetime.history import AtRisk
 from solvent.scoring.forms.additive import Additive
+from solvent.scoring.forms.base import Form
 from solvent.scoring.forms.composite import combine
 from solvent.scoring.forms.cumulative import LONGEST, Cumulative, Hazard
 from solvent.scoring.unseen import averaged_form
@@ -183,8 +184,12 @@ def _fit(
     slope, seasoning, macro = np.split(weights, [1, len(knots)])
     fields = tuple(roles.own[j] for j in ensemble.selected)
     kept = some.columns(ensemble.selected)
-    form = combine([ensemble.form], slope.tolist(), intercept)
-    if commonest := {j: f.typical for j, f in enumerate(kept.fields) if f.kind == "category"}:
+    # Out of fold, a loan's own fields may say nothing, as they often do of repayment.
+    form: Form = Additive.of([], [], intercept, len(fields))
+    if slope[0]:
+        form = combine([ensemble.form], slope.tolist(), intercept)
+    commonest = {j: f.typical for j, f in enumerate(kept.fields) if f.kind == "category"}
+    if slope[0] and commonest:
         form = averaged_form(form, commonest, kept.x[random.permutation(len(kept))[:1000]])
 
     def library(x: Floats) -> Floats:

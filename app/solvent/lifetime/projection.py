@@ -22,6 +22,13 @@ class Schedule(NamedTuple):
     def flat(cls, count: int) -> "Schedule":
         return cls(np.full(count, np.nan), np.zeros(count))
 
+    def by_period(self, terms: Ints) -> tuple[Floats, Floats]:
+        """By loan, the balance at each period's start, and the discount factor at its end."""
+        periods = np.arange(1, terms.max(initial=1) + 1)
+        return _balances(self.interest, terms, len(periods)), (
+            1 + self.discount[:, None]
+        ) ** -periods
+
 
 class Projection(NamedTuple):
     pd_12m: Floats
@@ -72,6 +79,14 @@ def balances(interest: float, periods: int, out: Floats) -> None:
         out[t] = balance
         if not np.isnan(interest):
             balance += balance * interest - payment
+
+
+@kernel
+def _balances(interest: Floats, terms: Ints, longest: int) -> Floats:
+    owed = np.zeros((len(terms), longest))
+    for row in range(len(terms)):
+        balances(interest[row], terms[row], owed[row])
+    return owed
 
 
 @inlined

@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 
 from solvent.fields.frames import require_columns
-from solvent.lifetime.book import Book, hazards_of
+from solvent.lifetime.book import Book, hazards_of, own_fields
 from solvent.lifetime.paths import Paths
 from solvent.lifetime.plan import LifetimePlan
 from solvent.lifetime.projection import Projection, Schedule, project
-from solvent.lifetime.staging import stages
+from solvent.lifetime.staging import Arrears, stages
 from solvent.lifetime.totals import Totals
 from solvent.notes import Note
 from solvent.scoring.results import with_messages
 from solvent.scoring.scorer import Scorer
-from solvent.values import Floats
+from solvent.values import Bools, Floats, Ints
 from solvent.wording import first_few
 
 
@@ -26,6 +26,40 @@ class Projected:
     totals: Totals
     curves: pl.DataFrame | None
     """A row per loan and period. `loan` is the loan's place in `table`."""
+
+
+@dataclass(frozen=True)
+class _Losses:
+    """What turns a projection for a balance of 1 into money. Lists go by scenario."""
+
+    exposure: Floats
+    lgds: list[Floats]
+    defaulted: Bools
+    whole_life: Bools
+
+    @classmethod
+    def of(cls, plan: LifetimePlan, book: Book, stage: Ints) -> "_Losses":
+        exposure = book.amount(str(plan.exposure), "exposure")
+        given = [(plan.lgd or 0.0) if s.lgd is None else s.lgd for s in plan.scenarios]
+        lgds = [book.amount(lgd, "lgd", 1) for lgd in given]
+        return cls(exposure, lgds, stage == 3, (stage == 2) | (plan.standard == "cecl"))
+
+    def by_loan(self, found: list[Projection]) -> list[Floats]:
+        shares = (np.where(self.whole_life, p.loss_lifetime, p.loss_12m) for p in found)
+        return [
+            self.exposure * lgd * np.where(self.defaulted, 1.0, share)
+            for lgd, share in zip(self.lgds, shares, strict=True)
+        ]
+
+    def by_period(self, found: list[Projection], at_stake: Floats, year: int) -> list[Floats]:
+        """`at_stake` is the discounted balance. A loan in default has its whole loss at once."""
+        periods = np.arange(at_stake.shape[1])
+        counted = at_stake * (self.whole_life[:, None] | (periods < year))
+        return [
+            (self.exposure * lgd)[:, None]
+            * np.where(self.defaulted[:, None], periods == 0, p.curves[:, 0] * counted)
+            for lgd, p in zip(self.lgds, found, strict=True)
+        ]
 
 
 class Projector:
@@ -39,7 +73,7 @@ class Projector:
     def notes(self) -> list[Note]:
         """What the results rest on, beyond the plan's own words."""
         form, names, staging = self.form, self.scorer.schema.names, self.plan.staging
-        own = [names[j] for j in sorted({*form.default.fields, *form.repayment.fields})]
+        own = [names[j] for j in own_fields(form)]
         notes = [Note("held_still", f"Held at today's values: {first_few(own, 12)}.")]
         if self.plan.exposure is not None and not (staging.origination or staging.expected_pd):
             text = (
@@ -50,27 +84,31 @@ class Projector:
         return notes
 
     def __call__(self, book: Book, curves: bool = False) -> Projected:
-        book.require_terms(self.scorer)
-        form, plan, schedule = self.form, self.plan, self._schedule(book)
-        x = book.rows.values
+        form, plan, arrears = self.form, self.plan, Arrears.of(book, self.plan.staging)
+        book.require_terms(self.scorer, arrears.defaulted)
+        x, schedule = book.rows.values, self._schedule(book)
         x[list(book.rows.faults), form.remaining] = 1  # one wild term must not size the arrays
         own = form.own(x)
         found = [project(form, x, own, paths, schedule, curves) for paths in self.paths]
-        columns = {
-            "pd_12m": self._weighted([p.pd_12m for p in found]).clip(max=1),
-            "pd_lifetime": self._weighted([p.pd_lifetime for p in found]).clip(max=1),
-        }
         by_scenario = {
             "pd_12m": [p.pd_12m for p in found],
             "pd_lifetime": [p.pd_lifetime for p in found],
         }
-        table = pl.DataFrame(columns)
+        pds = {key: self._weighted(values).clip(max=1) for key, values in by_scenario.items()}
+        table, losses = pl.DataFrame(pds), None
         if plan.exposure is not None:
-            table, by_scenario["ecl"] = self._losses(book, table, found)
-            by_scenario |= {
-                key: [np.where(table["stage"] == 3, 1.0, pd) for pd in by_scenario[key]]
-                for key in columns
-            }
+            stage, reason = stages(self.scorer, book, plan.staging, arrears, table)
+            losses = _Losses.of(plan, book, stage)
+            for key, values in by_scenario.items():
+                pds[key] = np.where(stage == 3, 1.0, pds[key])
+                by_scenario[key] = [np.where(stage == 3, 1.0, pd) for pd in values]
+            by_scenario["ecl"] = losses.by_loan(found)
+            table = pl.DataFrame(pds).with_columns(
+                stage=stage,
+                stage_reason=reason,
+                exposure=losses.exposure,
+                ecl=self._weighted(by_scenario["ecl"]),
+            )
         each = pl.DataFrame(
             {
                 f"{s.name}:{key}": values[k]
@@ -92,9 +130,8 @@ class Projector:
         totals = Totals.of(table.hstack(each), segments, usable, marginal)
         table = table.hstack(each) if len(plan.scenarios) > 1 else table
         table = with_messages(table, book.rows.warnings, book.rows.faults, self.scorer.version)
-        return Projected(
-            table, totals, self._curves(found, form.terms(x) * usable) if curves else None
-        )
+        long = self._curves(found, form.terms(x), usable, schedule, losses) if curves else None
+        return Projected(table, totals, long)
 
     def _weighted(self, values: list[Floats]) -> Floats:
         """Results are weighted, never paths: losses are not linear in those."""
@@ -110,40 +147,29 @@ class Projector:
             interest = (yearly if own is None else book.amount(own, "interest_rate", 1)) / year
         return Schedule(interest, (1 + yearly) ** (1 / year) - 1)
 
-    def _losses(
-        self, book: Book, pds: pl.DataFrame, found: list[Projection]
-    ) -> tuple[pl.DataFrame, list[Floats]]:
-        plan = self.plan
-        exposure = book.amount(str(plan.exposure), "exposure")
-        stage, reason = stages(
-            self.scorer, book, plan.staging, pds["pd_12m"].to_numpy(), pds["pd_lifetime"].to_numpy()
-        )
-        whole_life, losses = (stage == 2) | (plan.standard == "cecl"), []
-        for scenario, projection in zip(plan.scenarios, found, strict=True):
-            lgd = book.amount((plan.lgd or 0.0) if scenario.lgd is None else scenario.lgd, "lgd", 1)
-            share = np.where(whole_life, projection.loss_lifetime, projection.loss_12m)
-            losses.append(exposure * lgd * np.where(stage == 3, 1.0, share))
-        certain = pds.select(
-            pl.when(pl.Series(stage == 3)).then(1.0).otherwise(pl.all()).name.keep()
-        )
-        more = {
-            "stage": stage,
-            "stage_reason": reason,
-            "exposure": exposure,
-            "ecl": self._weighted(losses),
-        }
-        return certain.hstack(pl.DataFrame(more)), losses
-
-    def _curves(self, found: list[Projection], terms: np.ndarray) -> pl.DataFrame:
+    def _curves(
+        self,
+        found: list[Projection],
+        terms: Ints,
+        usable: Bools,
+        schedule: Schedule,
+        losses: _Losses | None,
+    ) -> pl.DataFrame:
         chances = self._weighted([projection.curves for projection in found])
-        open_ = np.arange(chances.shape[2]) < terms[:, None]
-        loans, periods = np.nonzero(open_)
-        return pl.DataFrame(
-            {
-                "loan": loans,
-                "period": periods + 1,
-                "marginal_pd": chances[:, 0][open_],
-                "cumulative_pd": chances[:, 0].cumsum(axis=1)[open_].clip(max=1),
-                "repayment": chances[:, 1][open_],
+        columns = {
+            "marginal_pd": chances[:, 0],
+            "cumulative_pd": chances[:, 0].cumsum(axis=1).clip(max=1),
+            "repayment": chances[:, 1],
+        }
+        if losses:
+            owed, worth = schedule.by_period(terms)
+            each = losses.by_period(found, owed * worth, self.form.periods_per_year)
+            columns |= {
+                "exposure": losses.exposure[:, None] * owed,
+                "discount_factor": worth,
+                "ecl": self._weighted(each),
             }
-        )
+        running = usable[:, None] & (np.arange(chances.shape[2]) < terms[:, None])
+        loans, periods = np.nonzero(running)
+        long = {name: values[running] for name, values in columns.items()}
+        return pl.DataFrame({"loan": loans, "period": periods + 1} | long)

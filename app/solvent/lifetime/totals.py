@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 
 from solvent.lifetime.plan import LifetimePlan
+from solvent.notes import Note
 from solvent.values import Bools, Floats
 
 _KEYS = ("by", "value")
+_OWN = ("all", "stage", "scenario")
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Totals:
     marginal: list[Floats]
     """By scenario, the sum of the loans' marginal PDs in each period."""
     refused: int
+    ids: tuple[np.ndarray, ...] = ()
+    """For each part, the hashes of its loans' ids."""
 
     @classmethod
     def of(
@@ -27,7 +31,10 @@ class Totals:
         groups = [("all", pl.repeat("all", figures.height, eager=True))]
         if "stage" in figures:
             groups.append(("stage", figures["stage"].cast(pl.String)))
-        groups += [(column.name, column.fill_null("(missing)")) for column in segments]
+        for column in segments:
+            # A book often has a `stage` of its own: the one that was last reported.
+            by = f"{column.name} (in the file)" if column.name in _OWN else column.name
+            groups.append((by, column.fill_null("(missing)")))
         numbers = figures.select(pl.col(pl.Float64), loans=pl.lit(1, pl.Int64))
         parts = [
             numbers.with_columns(by=pl.lit(by), value=values).filter(usable)
@@ -40,7 +47,15 @@ class Totals:
             np.array([a + b for a, b in zip_longest(ours, theirs, fillvalue=0.0)])
             for ours, theirs in zip(self.marginal, other.marginal, strict=True)
         ]
-        return Totals(_summed([self.sums, other.sums]), marginal, self.refused + other.refused)
+        sums, refused = _summed([self.sums, other.sums]), self.refused + other.refused
+        return Totals(sums, marginal, refused, self.ids + other.ids)
+
+    @property
+    def notes(self) -> list[Note]:
+        ids = pl.Series(np.concatenate(self.ids) if self.ids else [])
+        repeated = len(ids) - ids.n_unique()
+        text = f"Rows that repeat an id, and are counted again: {repeated:,}."
+        return [Note("repeated_ids", text)] if repeated else []
 
     @property
     def loans(self) -> int:

@@ -25,7 +25,7 @@ from solvent.training.data.dataset import Dataset, prepare
 from solvent.training.learners.contract import Fitted
 from solvent.training.learners.sensitivity import sensitivity
 from solvent.training.members import check_names
-from solvent.training.recipe import Lifetime, Recipe
+from solvent.training.recipe import History, Lifetime, Recipe
 from solvent.values import Floats, Ints
 
 _COUNTERS = 1000
@@ -88,6 +88,11 @@ def _completed(recipe: Recipe, frame: pl.DataFrame) -> tuple[Recipe, Lifetime]:
         raise InputError(
             "[lifetime] takes every loan as it is: no weight, count or population rate."
         )
+    if recipe.history != History():
+        raise InputError(
+            "[lifetime] projects each loan from one row, so it takes no [history]. Give a lag or "
+            "a change as a column of the file."
+        )
     if not (year := rules.periods_per_year):
         periods, frequency = period_numbers(frame[require_columns(frame, [data.time])[0]])
         if frequency == "year" and periods.max(initial=0) < _COUNTERS:
@@ -108,7 +113,8 @@ def _roles(schema: Schema, rules: Lifetime) -> Roles:
             numbers = [field.name for field in schema.fields if not field.categories]
             raise InputError(
                 f"lifetime.{key}: '{name}' is no number among the model's fields. "
-                f"{suggestion(name, numbers)}"
+                f"{suggestion(name, numbers)} To work it out from other columns, name a "
+                "[fields.NAME] that has an `expression`."
             )
     age, remaining = places[name_key(rules.age)], places[name_key(rules.remaining)]
     others = [j for j in range(len(schema.fields)) if j not in (age, remaining)]

@@ -27,7 +27,7 @@ def loss_page(projector: Projector, totals: Totals) -> str:
         "lifetime.html",
         scorer=projector.scorer,
         plan=projector.plan,
-        notes=projector.notes,
+        notes=[*projector.notes, *totals.notes],
         whole=whole,
         groups=groups,
         most_rows=_MOST_ROWS,
