@@ -20,7 +20,7 @@ from solvent.lifecycle.promotion import promote
 from solvent.lifecycle.registration import register
 from solvent.registry import transfer
 from solvent.registry.catalogue import Catalogue
-from solvent.registry.client import Run
+from solvent.registry.runs import Run
 from solvent.settings import Settings
 from solvent.store import keys
 from solvent.store.database import Database

@@ -15,7 +15,7 @@ from solvent.api.application import create_app
 from solvent.fields.frames import from_frame
 from solvent.lifecycle.registration import register
 from solvent.registry.catalogue import Catalogue
-from solvent.registry.client import Run
+from solvent.registry.runs import Run
 from solvent.samples import SAMPLES
 from solvent.scoring.bundle import Bundle
 from solvent.scoring.fingerprints import fingerprints, shares_rows

@@ -43,24 +43,27 @@ def train(
     read: "ReadOptions",
 ) -> None:
     """Train a model and register it in MLflow."""
-    from solvent.scoring.compiling import compiling_ahead
+    from solvent.registry.background import opening_ahead
 
-    with progress(_STEPS) as step, compiling_ahead(), ending_with_the_command():
-        from solvent.lifecycle.training import train_and_register
-        from solvent.registry.catalogue import Catalogue
-        from solvent.training.comparison import Variations
-        from solvent.training.options import recipe_from
+    with opening_ahead() as catalogue:
+        from solvent.scoring.compiling import compiling_ahead
 
-        options = dict(given, name=name, benchmark=benchmark, monotone=monotone, holdout=holdout)
-        recipe, catalogue = recipe_from(file, options, read), Catalogue()
-        variations = Variations(learner or (), selector or (), balancing or ())
-        leaderboard, registered = train_and_register(catalogue, recipe, variations, step)
-    if leaderboard:
-        print_ranking(leaderboard)
-        typer.echo(f"\nChose {leaderboard.entries[0].name}, with the least out-of-fold log-loss.\n")
-    summarise(registered)
-    point_to_mlflow(catalogue)
-    announce(catalogue, registered, promote)
+        with progress(_STEPS) as step, compiling_ahead(), ending_with_the_command():
+            from solvent.lifecycle.training import train_and_register
+            from solvent.training.comparison import Variations
+            from solvent.training.options import recipe_from
+
+            own = {"name": name, "benchmark": benchmark, "monotone": monotone, "holdout": holdout}
+            recipe = recipe_from(file, given | own, read)
+            variations = Variations(learner or (), selector or (), balancing or ())
+            leaderboard, registered = train_and_register(catalogue, recipe, variations, step)
+        if leaderboard:
+            print_ranking(leaderboard)
+            best = leaderboard.entries[0].name
+            typer.echo(f"\nChose {best}, with the least out-of-fold log-loss.\n")
+        summarise(registered)
+        point_to_mlflow(catalogue)
+        announce(catalogue, registered, promote)
 
 
 def point_to_mlflow(catalogue: "Catalogue") -> None:

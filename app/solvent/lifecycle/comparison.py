@@ -11,7 +11,7 @@ from solvent.lifecycle.leaderboard import OVERALL, Entry, Leaderboard
 from solvent.lifecycle.registration import Registered, register
 from solvent.notes import texts
 from solvent.registry.catalogue import Catalogue
-from solvent.registry.client import Run
+from solvent.registry.runs import Run
 from solvent.stats.auc import auc
 from solvent.tables.writing import table_bytes
 from solvent.training.assembly import assemble

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from solvent.lifecycle.registration import run_of
-from solvent.registry.client import Run
+from solvent.registry.runs import Run
 from solvent.stats.auc import NotEvaluableError, auc, delong
 from solvent.stats.odds import log_loss, logit
 from solvent.stats.performance import Confusion, Performance

@@ -7,7 +7,7 @@ from typing import Any
 from solvent.lifecycle.promotion import has_failed, is_first_to_serve, promote
 from solvent.registry.cache import RECIPE
 from solvent.registry.catalogue import Catalogue
-from solvent.registry.client import Run
+from solvent.registry.runs import Run
 from solvent.reports import REPORT
 from solvent.reports.validation.page import Report, Section
 from solvent.training.assembly import Trained

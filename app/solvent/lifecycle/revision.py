@@ -17,7 +17,7 @@ from solvent.monitoring.preview import Preview, preview
 from solvent.notes import Note
 from solvent.registry.cache import RECIPE
 from solvent.registry.catalogue import Catalogue
-from solvent.registry.client import Run
+from solvent.registry.runs import Run
 from solvent.reports import REPORT
 from solvent.reports.policy import revision_report
 from solvent.scoring.bundle import Bundle, Revision

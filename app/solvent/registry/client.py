@@ -3,9 +3,8 @@
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +20,7 @@ from solvent import outputs
 from solvent.errors import NotFoundError, UnavailableError
 from solvent.registry.cache import Cache
 from solvent.registry.listing import CHAMPION, Listed, Listing, Version, uid_of
+from solvent.registry.runs import Run
 from solvent.registry.upgrade import keep_up_with_mlflow
 from solvent.scoring.bundle import Bundle
 from solvent.settings import Settings
@@ -29,18 +29,6 @@ EXPERIMENT, BEFORE_A_MOVE = "solvent", "solvent, before move "
 _OURS = "tags.data_sha256 LIKE '%' AND tags.learners LIKE '%'"
 """Every version that Solvent has ever registered has both tags."""
 _CREATED, _RUN = "first_created", "first_run_id"
-
-
-@dataclass(frozen=True)
-class Run:
-    """What is recorded about one fit."""
-
-    name: str
-    parameters: Mapping[str, Any]
-    metrics: Mapping[str, float]
-    tags: Mapping[str, str] = field(default_factory=dict)
-    files: Mapping[str, str | bytes] = field(default_factory=dict)
-    children: Sequence["Run"] = ()
 
 
 @contextmanager

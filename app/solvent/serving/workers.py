@@ -1,10 +1,6 @@
 """Processes for the service's long work, which in a thread would hold up every single call."""
 
-import gc
-import os
-import sys
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
@@ -12,6 +8,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from solvent.errors import UnavailableError
+from solvent.processes import worker_process
 from solvent.settings import Settings
 from solvent.store.database import Database
 
@@ -74,13 +71,9 @@ class Workers:
             self._idle.pop().shutdown(kill_workers=True)
 
     def _take(self) -> Any:
-        from joblib.externals.loky import ProcessPoolExecutor
-
         with suppress(IndexError):
             return self._idle.pop()
-        return ProcessPoolExecutor(
-            1, timeout=_IDLE_SECONDS, initializer=_start, initargs=(os.getpid(),)
-        )
+        return worker_process(_IDLE_SECONDS)
 
     def _give_back(self, future: Future[Any]) -> None:
         if process := self._busy.pop(future, None):
@@ -90,17 +83,3 @@ class Workers:
 
 def _call(settings: Settings, work: Callable[..., R], *arguments: object) -> R:
     return work(_database(settings), *arguments)
-
-
-def _start(parent: int) -> None:
-    """Give way to the service, and do not outlive it."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    os.nice(5)
-    gc.set_threshold(100_000)  # a batch makes many objects, and few cycles
-    sys.setswitchinterval(0.0005)  # the thread that stores decisions needs many short turns
-    threading.Thread(target=watch, daemon=True).start()

@@ -72,14 +72,17 @@ class _Symmetric(Booster[SymmetricSettings]):
         depth = self._splits.shape[1]
         node = np.arange((2 << depth) - 1)
         level = np.minimum(np.log2(node + 1).astype(int), depth - 1)
-        for splits, leaves in zip(self._splits[:rounds], self._leaves, strict=False):
-            thresholds = np.array([self._cuts[c][cut] for c, cut in splits])
-            # A subtree whose leaves are all alike, as those that no row reached are, is a leaf.
-            below = [leaves.reshape(1 << d, -1) for d in range(depth + 1)]
-            alike = np.concatenate([(part == part[:, :1]).all(axis=1) for part in below])
-            value = np.concatenate([part[:, 0] for part in below])
-            left = np.where(alike, -1, 2 * node + 1)
-            yield Tree(left, 2 * node + 2, splits[level, 0], thresholds[level], node >= 0, value)
+        splits, leaves = self._splits[:rounds], self._leaves[:rounds]
+        columns, cuts = splits[:, level, 0], splits[:, level, 1]
+        firsts = np.cumsum([0, *map(len, self._cuts)])
+        thresholds = np.concatenate(self._cuts)[firsts[columns] + cuts]
+        # A subtree whose leaves are all alike, as those that no row reached are, is a leaf.
+        below = [leaves.reshape(len(leaves), 1 << d, -1) for d in range(depth + 1)]
+        alike = np.hstack([(part == part[..., :1]).all(axis=2) for part in below])
+        values = np.hstack([part[..., 0] for part in below])
+        lefts, right, gaps_left = np.where(alike, -1, 2 * node + 1), 2 * node + 2, node >= 0
+        for left, column, threshold, value in zip(lefts, columns, thresholds, values, strict=True):
+            yield Tree(left, right, column, threshold, gaps_left, value)
 
     def margin(self, z: Floats, rounds: int) -> Floats:
         margin = np.full(len(z), self.prior)
