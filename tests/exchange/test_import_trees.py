@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import shap
 import xgboost as xgb
+from sklearn.pipeline import make_pipeline
 
 import solvent as interface
 from solvent.errors import InputError
@@ -82,6 +83,62 @@ def test_pds_equal_the_librarys_on_splits_and_in_new_gaps(model, x, fitting):
     rows.loc[::11, "arrears"] = np.nan
     found = scored(imported(model, x, Y), rows)
     np.testing.assert_allclose(found.pd, model.predict_proba(rows)[:, 1], atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("model", "encoding"),
+    [
+        (xgboost(), {"drop_first": True, "dummy_na": True}),
+        (xgboost(missing=0), {"dtype": int}),
+        (lightgbm(), {}),
+        (cat(), {"drop_first": True}),
+    ],
+)
+def test_a_model_of_dummies_takes_the_category_columns(model, encoding, tmp_path):
+    x, y = loans(jobs=["clerk", "self employed", "Other", "other", "no job"])
+    dummies = pd.get_dummies(x, **encoding)
+    given = x.assign(own=model.fit(dummies, y).predict_proba(dummies)[:, 1])
+    with pytest.raises(InputError, match=r"one-hot columns of 'job', 'branch'.*--check"):
+        imported(model, given, y)
+    known = (x.job != "no job").to_numpy()
+    trained = imported(model, given[known], y[known], check="own")
+    assert trained.scorer.schema.names == tuple(x.columns)
+    assert scored(trained, x).pd == pytest.approx(given.own, abs=1e-6)
+    dummies = dummies.assign(**{name: False for name in dummies if name.startswith("job_")})
+    new = scored(trained, x.assign(job="zookeeper"))
+    assert new.pd == pytest.approx(model.predict_proba(dummies)[:, 1], abs=1e-6)
+    assert new.warnings[0][0].code == "new_category"
+    assert export(trained.scorer, "sql", tmp_path / "out")[0].code == "checked"
+
+
+def test_a_feature_that_only_looks_like_a_dummy_is_not_made_up():
+    x = NUMBERS.rename(columns={"arrears": "late_1"})
+    model = xgboost().fit(x, Y)
+    given = x.drop(columns="late_1").assign(late=X.arrears, own=model.predict_proba(x)[:, 1])
+    with pytest.raises(InputError, match=r"does not reproduce.*made from 'late'"):
+        imported(model, given, Y, check="own")
+    with pytest.raises(InputError, match="no column 'late_1'"):
+        imported(model, given.assign(late=0.5), Y, check="own")
+
+
+def test_categories_that_few_of_the_rows_have_are_not_shown():
+    model = xgboost(scale_pos_weight=3).fit(X, Y)
+    some = ((X.job != "007") & ((X.job != "clerk") | (X.index < 20))).to_numpy()
+    bundle = imported(model, X[some], Y[some]).bundle
+    assert bundle.fields.fields[3].shown_categories == ("NA", "driver, own van", "it's me")
+    assert "class_weight" in [note.code for note in bundle.card.notes]
+
+
+def test_what_holds_a_model_or_is_part_of_one_says_what_to_give(tmp_path):
+    model = xgboost(n_estimators=1).fit(NUMBERS, Y)
+    with pytest.raises(InputError, match="its last step"):
+        imported(make_pipeline(model), X, Y)
+    with pytest.raises(InputError, match="name of a column"):
+        imported(model, X, Y, check=model.predict_proba(NUMBERS)[:, 1])
+    for kind in ("text", "json"):
+        model.get_booster().dump_model(tmp_path / "dump", dump_format=kind)
+        with pytest.raises(InputError, match="`dump_model`, which leaves out"):
+            imported(ModelFile.read(tmp_path / "dump"), X, Y)
 
 
 def test_a_new_category_is_a_gap_to_lightgbm_and_an_error_to_xgboost():

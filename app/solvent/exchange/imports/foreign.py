@@ -54,15 +54,34 @@ class Columns:
         unnamed = all(match and match[2] in ("", str(j)) for j, match in enumerate(made_up))
         if unnamed and not all(name and find_column(self.frame, name) for name in names):
             return self._by_position(len(names))
-        found = require_columns(self.frame, names)
-        if len({*found}) < len(names):
+        dummies = self.one_hot(names)
+        given = [name for name in names if name not in dummies]
+        found = require_columns(self.frame, given)
+        if len({*found}) < len(given):
             raise InputError("Two of the model's features are the same column of the data.")
         if taken := [name for name in found if name in self.reserved]:
             raise InputError(
                 f"'{taken[0]}' is a feature of the model, so it cannot also be ignored, or be "
                 "the target, the id or a score to compare with."
             )
-        return [self.frame[name] for name in found], ()
+        columns = {name: self.frame[own] for name, own in zip(given, found, strict=True)}
+        return [columns.get(name, pl.Series(name, [0, 1])) for name in names], ()
+
+    def one_hot(self, names: Sequence[str]) -> dict[str, str]:
+        """For features that the table lacks, as `job_clerk`, the column that they were made of."""
+        found = {name: find_column(self.frame, name) for name in names}
+        free = {*self.frame.columns} - {*self.reserved, *found.values()}
+        sources, proven = {}, set[str]()
+        for name in (name for name, column in found.items() if column is None):
+            starts = (name[:end] for end in range(len(name) - 2, 0, -1) if name[end] == "_")
+            if source := next((start for start in starts if start in free), None):
+                sources[name] = source
+        for source in {*sources.values()}:
+            keys = {category_key(text) for text in texts_of(self.frame[source])}
+            own = (name for name in sources if sources[name] == source)
+            if any(category_key(name[len(source) + 1 :]) in keys for name in own):
+                proven.add(source)
+        return {name: source for name, source in sources.items() if source in proven}
 
     def _by_position(self, count: int) -> tuple[list[pl.Series], tuple[Note, ...]]:
         free = [name for name in self.frame.columns if name not in self.reserved]
@@ -78,6 +97,11 @@ class Columns:
 
 def texts_of(column: pl.Series) -> list[str]:
     return column.cast(pl.String).drop_nulls().unique().sort().to_list()
+
+
+def category_key(text: str) -> str:
+    """What a category has in common with the end of its dummy's name."""
+    return fold(text).replace(" ", "_")
 
 
 def holds_text(column: pl.Series) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from solvent.errors import InputError, suggestion
 from solvent.exchange.imports.concerns import concerns
 from solvent.exchange.imports.foreign import Columns, ForeignModel
+from solvent.exchange.imports.one_hot import on_categories
 from solvent.exchange.imports.rows import dataset_of, read_rows
 from solvent.exchange.imports.scores import MismatchError, OwnScores, checked, in_log_odds
 from solvent.exchange.imports.sources import ModelFile
@@ -53,6 +54,10 @@ class ImportOptions:
     pdo: float | None = None
     special_codes: tuple[float, ...] = ()
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.check, str | None):
+            raise InputError("`check` takes the name of a column: put the scores in the data.")
+
     @property
     def scale(self) -> RatingScale | None:
         given = {"base_points": self.base_points, "base_odds": self.base_odds, "pdo": self.pdo}
@@ -87,9 +92,9 @@ def import_model(
     check = options.check and require_columns(table.frame, [options.check])[0]
     data = recipe.data
     reserved = filter(None, (data.target, data.id, data.benchmark, check, *data.ignore))
-    readings = file.readings(Columns(table.frame, {*reserved}), options.special_codes)
-    mismatches = []
-    for reading in readings:
+    columns, mismatches = Columns(table.frame, {*reserved}), []
+    for read in file.readings(columns, options.special_codes):
+        reading = on_categories(read, columns, checked=bool(check))
         try:
             model, dataset = _as_served(reading, recipe, table, replace(options, check=check))
             break

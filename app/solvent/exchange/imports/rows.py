@@ -96,7 +96,12 @@ def _described(field: Field, column: Floats) -> Field:
     seen = inference.describe(field, column)
     if field.kind == "number":
         return seen
-    return seen.replace(categories=field.categories, typical=field.code(str(seen.example)))
+    common = {*seen.shown_categories} if field.ordinary(column).any() else set()
+    return seen.replace(
+        categories=field.categories,
+        typical=field.code(seen.categories[int(seen.typical)]),
+        rare=tuple(k for k, category in enumerate(field.categories) if category not in common),
+    )
 
 
 def _new_categories(fields: tuple[Field, ...], rows: Rows) -> Iterator[Note]:

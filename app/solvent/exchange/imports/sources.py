@@ -25,8 +25,18 @@ _OTHER_FORMATS = {
     "is never opened. Load it yourself, and give the object to `solvent.import_model`, or write it "
     "with the library's `save_model`.",
     (b"CBM1",): "is in CatBoost's binary format. Write it with `save_model(path, format='json')`.",
+    (b"booster[0]", b'[\n  { "nodeid"'): "is from XGBoost's `dump_model`, which leaves out part of "
+    "the model. Write it with `save_model('model.json')`.",
     (b"binf",): "is in XGBoost's old binary format. Write it with `save_model('model.json')`.",
 }
+_WRAPPERS = {
+    "best_estimator_": "Give its `best_estimator_`.",
+    "steps": "Give its last step, `pipeline[-1]`, with the rows as the steps before leave them.",
+}
+_ANY_OTHER = (
+    "Solvent imports models of XGBoost, LightGBM, CatBoost and OptBinning. For any other, put its "
+    "scores in a column, and compare with `train(..., benchmark=COLUMN)`."
+)
 _MOST_BYTES = 512 * limits.MB
 
 
@@ -56,10 +66,9 @@ class ModelFile:
             fitted = pd.concat(fitted)
         libraries = {kind.__module__.partition(".")[0] for kind in type(fitted).__mro__}
         if not libraries & {"xgboost", "lightgbm", "catboost", "optbinning", "pandas", "polars"}:
-            raise InputError(
-                f"A {type(fitted).__name__} cannot be imported. {_KINDS} For any other model, "
-                "put its scores in a column, and compare with `train(..., benchmark=COLUMN)`."
-            )
+            wrappers = (advice for part, advice in _WRAPPERS.items() if hasattr(fitted, part))
+            advice = next(wrappers, _ANY_OTHER)
+            raise InputError(f"A {type(fitted).__name__} cannot be imported. {advice}")
         try:
             return cls._written(fitted, libraries)
         except InputError:

@@ -46,6 +46,7 @@ def read(document: Json, columns: Columns, missing: float = np.nan) -> Iterator[
     trees = model["trees"]
     weights = booster.get("weight_drop") or model.get("weight_drop") or [1.0] * len(trees)
     fields, codes, notes = _fields(learner, model, columns)
+    notes += _weighted(learner["objective"])
     start = float(logit(np.array(np.float32(shape["base_score"].strip("[]")), float)))
     gaps = () if np.isnan(missing) else (float(missing),)
     per_round = int(model["gbtree_model_param"].get("num_parallel_tree", 1))
@@ -68,6 +69,17 @@ def read(document: Json, columns: Columns, missing: float = np.nan) -> Iterator[
         text = f"Early stopping chose {best} of its {grown} rounds, and only those are used."
         yield replace(first(best), notes=(*notes, Note("early_stopping", text)))
     yield first(grown)
+
+
+def _weighted(objective: Json) -> tuple[Note, ...]:
+    weight = float(objective.get("reg_loss_param", {}).get("scale_pos_weight", 1))
+    if weight == 1:
+        return ()
+    text = (
+        f"It was fitted with scale_pos_weight = {weight:.3g}, which multiplies its odds by up to "
+        "as much. `solvent revise NAME --recalibrate --data FILE` moves its PDs to the outcomes."
+    )
+    return (Note("class_weight", text),)
 
 
 def _fields(
