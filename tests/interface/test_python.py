@@ -125,10 +125,20 @@ def test_a_frame_trains_the_model_that_its_file_does(home, solvent, tmp_path):
     assert (package.load("firms").version, again.threshold) == (3, trained.threshold)
 
 
+def test_a_path_may_start_at_the_users_home(model, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    monkeypatch.chdir(tmp_path)
+    model.report().save("~/report.html")
+    (tmp_path / "me" / "shocks.toml").write_text('[[scenarios]]\nname = "mild"\nuniform = 0.5')
+    assert "mild:pd" in model.stress(NEW.head(5), "~/shocks.toml")
+    assert [path.name for path in tmp_path.iterdir()] == ["me"]
+
+
 def test_errors_say_what_to_do(model):
     for call, kind, cause in (
         (lambda: package.load("mortage"), package.NotFoundError, "Did you mean 'mortgage'"),
         (lambda: package.load("mortgage", 9), package.NotFoundError, "no version 9"),
+        (lambda: package.load("mortgage", "1"), package.InputError, "a whole number"),
         (lambda: model.score(NEW.drop("ltv")), package.InputError, "no column 'ltv'"),
         (lambda: model.score([{"ltv": 1}]), package.InputError, "not a list"),
         (

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -10,6 +9,7 @@ import polars as pl
 from solvent.exchange.imports.pipeline import ImportOptions, recipe_for
 from solvent.exchange.imports.sources import ModelFile
 from solvent.interface.model import Model, just_registered
+from solvent.interface.paths import path_of
 from solvent.lifecycle.imports import import_and_register
 from solvent.registry.catalogue import Catalogue
 from solvent.tables.flags import FLAGS
@@ -40,10 +40,10 @@ def import_model(
     table in a frame. `data` holds labelled rows.
     """
     if isinstance(model, str | PathLike):
-        file = ModelFile.read(Path(model).expanduser())
+        file = ModelFile.read(path_of(model))
     else:
         file = ModelFile.of(model)
-    path = Path(data).expanduser() if isinstance(data, str | PathLike) else None
+    path = path_of(data) if isinstance(data, str | PathLike) else None
     given = {key: value for key, value in options.items() if key not in FLAGS}
     recipe = recipe_for(path, given, ReadOptions.of(options))
     table = None if path else TrainingTable.of(from_memory(data))

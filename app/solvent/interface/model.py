@@ -13,9 +13,11 @@ from solvent.batch.files import in_parallel
 from solvent.batch.lifetime import projected_parts
 from solvent.batch.parts import ScoreOptions, parts_of
 from solvent.batch.scored import score_part
+from solvent.errors import InputError
 from solvent.exchange import exports
 from solvent.interface.frames import Frame, like
 from solvent.interface.page import Page
+from solvent.interface.paths import path_of
 from solvent.lifecycle import promotion
 from solvent.lifetime.plan import LifetimePlan
 from solvent.lifetime.results import Projector
@@ -93,7 +95,7 @@ class Model:
     ) -> Frame:
         """The table of `solvent stress`: the most stressed first, before and after each shock."""
         plan = plan_of(
-            Path(scenarios) if isinstance(scenarios, str | PathLike) else scenarios,
+            path_of(scenarios) if isinstance(scenarios, str | PathLike) else scenarios,
             shift=shift,
             scale=scale,
             set=set,
@@ -120,6 +122,7 @@ class Model:
         carry: Names = (),
     ) -> Frame:
         """The table of `solvent lifetime`. With `curves`, a row per loan and future period."""
+        plan = path_of(plan) if isinstance(plan, str | PathLike) else plan
         projector = Projector(self._scorer, LifetimePlan.of(plan))
         parts = list(projected_parts(projector, [from_memory(frame)], names_of(carry), curves))
         loans = [part.loans.to_numpy() for part in parts if part.loans is not None]
@@ -144,7 +147,7 @@ class Model:
         return exports.export(
             self._scorer,
             format,
-            Path(output),
+            path_of(output),
             dialect=dialect,
             table=table,
             id=id,
@@ -167,9 +170,10 @@ class Model:
         """
         from solvent.lifecycle import revision  # scoring starts faster without
 
-        given = read_toml(Path(changes)) if isinstance(changes, str | PathLike) else changes or {}
+        given = read_toml(path_of(changes)) if isinstance(changes, str | PathLike) else changes
+        given = {**(given or {}), **sections}
         catalogue, source = self._catalogue, revision.Source(_table(data), since=since)
-        made = revision.revise(catalogue, self._scorer, {**given, **sections}, source, recalibrate)
+        made = revision.revise(catalogue, self._scorer, given, source, recalibrate)
         for note in made.notes:
             logging.getLogger("solvent").warning("%s", note)
         if promote:
@@ -198,7 +202,7 @@ class Model:
 def _table(data: Any) -> Path | pl.DataFrame | None:
     if data is None:
         return None
-    return Path(data) if isinstance(data, str | PathLike) else from_memory(data)
+    return path_of(data) if isinstance(data, str | PathLike) else from_memory(data)
 
 
 def just_registered(
@@ -214,5 +218,7 @@ def just_registered(
 
 def load(name: str, version: int | None = None) -> Model:
     """A registered model: by default, the version that is its champion now."""
+    if isinstance(version, str):  # as MLflow's client gives it
+        raise InputError(f"A version is a whole number, not the text '{version}'.")
     catalogue = Catalogue()
     return Model(catalogue, catalogue.load(name, version))

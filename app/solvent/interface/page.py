@@ -3,8 +3,8 @@
 import html
 from dataclasses import dataclass, field
 from os import PathLike
-from pathlib import Path
 
+from solvent.interface.paths import path_of
 from solvent.outputs import write_file
 
 
@@ -15,7 +15,7 @@ class Page:
     html: str = field(repr=False)
 
     def save(self, path: str | PathLike[str]) -> None:
-        write_file(Path(path), self.html.encode())
+        write_file(path_of(path), self.html.encode())
 
     def _repr_html_(self) -> str:
         # In a frame, so that its styles leave the notebook alone, and nothing in it can run.
