@@ -28,8 +28,7 @@ _BRANCH_LESS = 1
 
 
 def model_bytes(scorer: Scorer) -> bytes:
-    portable.require_one_row(scorer, "ONNX")
-    portable.require_sums_and_trees(scorer, "ONNX")
+    portable.require_portable(scorer, "ONNX")
     schema, graph = scorer.schema, Graph(scorer.schema.input_names)
     inputs = [_codes(graph, f) if f.kind == "category" else f.name for f in schema.inputs]
     formulas = formulas_of(schema)

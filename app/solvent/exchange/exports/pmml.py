@@ -24,7 +24,7 @@ def document(scorer: Scorer) -> bytes:
     bundle, schema = scorer.bundle, scorer.schema
     if (table := whole_table(bundle)) is None or (additive := as_additive(bundle.form)) is None:
         raise portable.not_additive(scorer, "PMML")
-    portable.require_one_row(scorer, "PMML")
+    portable.require_portable(scorer, "PMML")
     fields = Fields(schema)
     even, step = bundle.scale.points(np.array([0.0, 1.0]))
     usual = additive.terms(bundle.reference).mean(axis=0) - additive.terms(schema.typical[None])[0]

@@ -3,6 +3,7 @@
 import string
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -43,32 +44,36 @@ def refusal(scorer: Scorer, format: str, why: str) -> InputError:
     return InputError(f"'{scorer.name}' cannot be exported as {format}: {why}")
 
 
-def require_one_row(scorer: Scorer, format: str) -> None:
-    if lagged := [field.name for field in scorer.schema.fields if field.derived]:
-        raise refusal(
-            scorer,
-            format,
-            f"'{lagged[0]}' is worked out from earlier periods, and an export sees one row. "
-            "Put the lags in columns of the training file, and train without [history].",
-        )
+def require_portable(scorer: Scorer, format: str) -> None:
+    """An export that scores is made of sums and trees, and sees one row."""
+    if why := next(_obstacles(scorer), None):
+        raise refusal(scorer, format, why)
 
 
-def require_sums_and_trees(scorer: Scorer, format: str) -> None:
-    def others(form: Form) -> list[str]:
-        if isinstance(form, Sum):
-            parts = zip(form.parts, form.weights, strict=True)
-            return [kind for part, weight in parts if weight for kind in others(part)]
-        if isinstance(form, Link):
-            return others(form.inner)
-        return [] if isinstance(form, Additive | Trees) else [form.kind]
+def _obstacles(scorer: Scorer) -> Iterator[str]:
+    for field in scorer.schema.fields:
+        if field.derived:
+            yield (
+                f"'{field.name}' is worked out from earlier periods, and an export sees one row. "
+                "Put the lags in columns of the training file, and train without [history]."
+            )
+    for form in members(scorer.bundle.form):
+        if not isinstance(form, Additive | Trees):
+            yield (
+                f"it holds a {form.kind} model, and only additive and tree models can be written "
+                "so. Train it with auto, scorecard, logistic or a tree learner."
+            )
 
-    if kinds := others(scorer.bundle.form):
-        raise refusal(
-            scorer,
-            format,
-            f"it holds a {kinds[0]} model, and only additive and tree models can be written so. "
-            "Train it with auto, scorecard, logistic or a tree learner.",
-        )
+
+def members(form: Form) -> Iterator[Form]:
+    """The forms that carry weight, out of the sums and links that hold them."""
+    if isinstance(form, Sum):
+        for part, weight in zip(form.parts, form.weights, strict=True):
+            yield from members(part) if weight else ()
+    elif isinstance(form, Link):
+        yield from members(form.inner)
+    else:
+        yield form
 
 
 def not_additive(scorer: Scorer, format: str) -> InputError:

@@ -5,13 +5,12 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 
-from solvent.exchange.exports.portable import split_points
+from solvent.exchange.exports.portable import members, split_points
 from solvent.fields.rows import LARGEST
 from solvent.fields.schema import Field
 from solvent.scoring.bundle import Bundle
 from solvent.scoring.forms.additive import Additive
 from solvent.scoring.forms.base import Form
-from solvent.scoring.forms.composite import Link, Sum
 from solvent.scoring.forms.trees import Trees
 
 _NEW = "a category that is new"
@@ -21,7 +20,8 @@ def probe_rows(bundle: Bundle, count: int = 300) -> pl.DataFrame:
     """Values on edges and splits and beside them, gaps, codes, other spellings and faults."""
     schema, random = bundle.fields, np.random.default_rng(0)
     edges = defaultdict[int, list[float]](list)
-    _add_edges(bundle.form, edges)
+    for form in members(bundle.form):
+        _add_edges(form, edges)
     columns = []
     for k, field in enumerate(schema.inputs):
         j = schema.names.index(field.name) if field.name in schema.names else None
@@ -59,10 +59,7 @@ def _beside(field: Field, edges: list[float]) -> np.ndarray:
 
 
 def _add_edges(form: Form, edges: dict[int, list[float]]) -> None:
-    if isinstance(form, Sum | Link):
-        for part in form.parts if isinstance(form, Sum) else [form.inner]:
-            _add_edges(part, edges)
-    elif isinstance(form, Additive):
+    if isinstance(form, Additive):
         for curve in form.terms.curves:
             edges[curve.field] += curve.edges
     elif isinstance(form, Trees):

@@ -21,8 +21,7 @@ def statement(
     scorer: Scorer, dialect: Dialect, table: str, id: str | None = None, carry: Sequence[str] = ()
 ) -> str:
     """`id` is by default the training file's. With none, or an empty one, rows are numbered."""
-    portable.require_one_row(scorer, "SQL")
-    portable.require_sums_and_trees(scorer, "SQL")
+    portable.require_portable(scorer, "SQL")
     query = Query(dialect)
     id = scorer.schema.id_column if id is None else id
     first = query.read("id", query.source(id) if id else "ROW_NUMBER() OVER ()")
