@@ -173,8 +173,10 @@ def test_a_field_that_shifts_in_the_test_periods_is_named_with_its_index():
         np.tile(np.linspace(-2, 2, 1000), 5),
         np.arange(5000) % np.where(year < 2023, 2, 5) == 0,
     )
-    frame = table(steady - 2, steady=steady, flag=flag.astype(int), year=year)
+    growth = np.repeat([2.0, 1.0, 3.0, 2.5, -1.0], 1000)
+    frame = table(steady - 2, steady=steady, flag=flag.astype(int), growth=growth, year=year)
     evidence = gather(train_on(frame, data={"time": "year"}, model=LOGISTIC))
+    assert [field.macro for field in evidence.trained.bundle.fields.fields] == [False, False, True]
     assert evidence.trained.candidate.dataset.periods == ("2019 to 2022", "2023")
     assert evidence.profile.shifts["flag"].psi == pytest.approx(0.3 * np.log(0.8 / 0.2))
     (found,) = [finding for finding in findings(evidence) if finding.topic == "Population"]

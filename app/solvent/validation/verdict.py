@@ -148,10 +148,14 @@ def _stability(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _population(evidence: Evidence) -> Iterator[Finding]:
-    """A shift is never red: the model may have coped with it, which the other findings show."""
+    """A shift is never red: the model may have coped with it, which the other findings show.
+
+    A macro field has one value a period, so later periods always differ in it.
+    """
     if not (shifts := evidence.profile.shifts):
         return
-    names = sorted(evidence.trained.bundle.fields.names, key=lambda name: -shifts[name].psi)
+    fields = evidence.trained.bundle.fields.fields
+    names = sorted((f.name for f in fields if not f.macro), key=lambda name: -shifts[name].psi)
     moved = [name for name in names if shifts[name].light(len(names)) != "green"]
     listed = ", ".join(f"{name} (PSI {shifts[name].psi:.2f})" for name in moved[:3])
     if len(moved) > 3:
