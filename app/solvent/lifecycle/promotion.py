@@ -6,7 +6,6 @@ from solvent.errors import BundleError, ConflictError, NotFoundError
 from solvent.registry.catalogue import Catalogue
 from solvent.registry.listing import CHALLENGER, CHAMPION, Listed, Version
 from solvent.scoring.scorer import Scorer
-from solvent.store import actors, approvals, promotions
 
 
 def promote(
@@ -42,6 +41,8 @@ def promote(
 
 
 def awaits_approval(catalogue: Catalogue, name: str, version: int) -> bool:
+    from solvent.store import approvals  # as in `_move`
+
     return catalogue.settings.require_approval and not approvals.is_approved(
         catalogue.database, name, catalogue.uid(name, version)
     )
@@ -72,6 +73,8 @@ def withdraw_challenger(catalogue: Catalogue, name: str, version: int) -> None:
 def _move(
     catalogue: Catalogue, name: str, alias: str, version: int | None, reason: str | None = None
 ) -> None:
+    from solvent.store import actors, promotions  # slow to import, and most trainings do without
+
     database, actor = catalogue.database, actors.actor()  # with the store down, nothing is moved
     catalogue.registry.set_alias(name, version, alias, actor)
     promotions.record(database, name, alias, version, actor, reason)
