@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import subprocess
+import sys
 import zipfile
 from datetime import date
 
@@ -63,14 +65,16 @@ def small_blocks(monkeypatch):
         *[("1.234,5 €", 1234.5), ("1\u202f234,5", 1234.5), ("1'234.5", 1234.5), ("-$5", -5)],
         *[("5-", -5), ("−3", -3), ("EUR 7", 7), ("1,23,456", 123456), ("１２", 12), (" 7 ", 7)],
         *[("1,5E+03", 1500), ("NA", None), ("n/a", None), ("?", None), (".", None)],
-        ("#DIV/0!", None),
+        *[("#DIV/0!", None), (" £-   ", 0), ("$    -", 0), ("-   €", 0)],
     ],
 )
 def test_ways_to_write_a_number(written, value):
     assert numbers(pl.Series([written, "1"])) == [value, 1]
 
 
-@pytest.mark.parametrize("written", ["A11", "1,234", "1.2.3", "(5", "--5", "31.03.2008", "true"])
+@pytest.mark.parametrize(
+    "written", ["A11", "-", "1,234", "1.2.3", "(5", "--5", "31.03.2008", "true"]
+)
 def test_what_is_no_number(written):
     assert to_numbers(pl.Series([written, "1"]))[1].tolist() == [True, False]
 
@@ -141,6 +145,8 @@ def test_a_doubt_names_the_option_that_settles_it(content, message, options, las
         ('a,b\n1,2\n3,"4\n5,6\n', "Line 3 has a quote"),
         ("a,b,a\n1,2,3\n", "two columns named 'a'"),
         ("\n\n", "empty"),
+        (LOANS.replace("\n", "") * 400, "no line breaks.*--data-binary"),
+        (b"\xd0\xcf\x11\xe0 and no more", "cannot be read"),
         (gzip.compress(LOANS.encode(), mtime=0)[:-9], "cannot be read"),
         (b"PK\x03\x04 and no more", "cannot be read"),
         (b"PAR1\x15 and no more", "cannot be read"),
@@ -260,7 +266,17 @@ def test_a_folder_is_one_table_in_natural_order(tmp_path):
         (folder := tmp_path / f"region=r{k}").mkdir()
         pl.DataFrame({"x": [k]}).write_parquet(folder / "part.parquet")
     (tmp_path / "_SUCCESS").touch()
+    (unfinished := tmp_path / "_temporary" / "0" / "region=r2").mkdir(parents=True)
+    pl.DataFrame({"x": [2]}).write_parquet(unfinished / "part.parquet")
     assert read_table(tmp_path).rows() == [(2, "r2"), (10, "r10")]
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(InputError, match="Delta table"):
+        read_table(tmp_path)
+
+
+def test_binary_ids_stay_distinct():
+    content = table_bytes(pl.DataFrame({"id": [b"\xfe1", b"\xff1", "é".encode()]}), "parquet")
+    assert read(content)["id"].to_list() == [r"\xfe1", r"\xff1", "é"]
 
 
 def test_a_percentage_is_not_taken_for_a_fraction_where_the_model_knows_points():
@@ -269,3 +285,12 @@ def test_a_percentage_is_not_taken_for_a_fraction_where_the_model_knows_points()
     rows = from_frame(Schema(inputs=fields, fields=fields), frame)
     assert rows.values[0].tolist() == [12.5, 0.125]
     assert {row: [f.field for f in found] for row, found in rows.faults.items()} == {1: ["points"]}
+
+
+def test_a_plain_csv_loads_no_other_reader():
+    code = (
+        "import sys, solvent.tables.queries, solvent.tables.reading as reading;"
+        f"reading.read_table({LOANS.encode()}); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"fastexcel", "xlrd", "pyarrow", "pandas", "chardet", "sqlalchemy"}.isdisjoint(loaded)

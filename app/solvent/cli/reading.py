@@ -1,35 +1,23 @@
 """The flags that say how to read a file."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
 from typing import Annotated, Any
 
 from typer import Option
 
+from solvent.cli.flag_groups import flag_group
 from solvent.tables.flags import FLAGS
 
+_FLAGS = {
+    name: Annotated[str | None, Option(help=text, rich_help_panel="Reading the file")]
+    for name, text in FLAGS.items()
+}
 
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the flags, which it receives as its keyword argument `read: ReadOptions`."""
 
-    @wraps(command)
-    def with_options(**arguments: Any) -> None:
-        from solvent.tables.options import ReadOptions
+def _options(given: dict[str, Any]) -> object:
+    from solvent.tables.options import ReadOptions
 
-        given = {name: value for name in FLAGS if (value := arguments.pop(name)) is not None}
-        command(**arguments, read=ReadOptions.of(given))
+    return ReadOptions.of(given)
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "read"]
-    flags = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[str | None, Option(help=text, rich_help_panel="Reading the file")],
-        )
-        for name, text in FLAGS.items()
-    ]
-    with_options.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
-    with_options.__annotations__ = {p.name: p.annotation for p in (*own, *flags)}
-    return with_options
+
+reads_files = flag_group("read", _FLAGS, _options)
+"""Gives a command the flags, which it receives as its argument `read: ReadOptions`."""

@@ -1,18 +1,20 @@
 """Fields that an expression works out from the inputs of their own row."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from solvent.fields.expressions import Program, bind
 from solvent.fields.history import Panel, derive
 from solvent.fields.schema import Field, Schema
 from solvent.values import Floats, Ints
 
+if TYPE_CHECKING:
+    from solvent.fields.expressions import Program
+
 
 class Formulas(NamedTuple):
     fields: tuple[Field, ...]
-    program: Program
+    program: "Program"
     """From the matrix of inputs, a column for each of `fields`."""
     places: Ints
     """Where each of the model's fields has its source: among the inputs, or after them."""
@@ -22,6 +24,8 @@ def formulas_of(schema: Schema) -> Formulas:
     # Kept on the schema, as a cached property would be: the schema cannot import what binds it.
     held = vars(schema)
     if "_formulas" not in held:
+        from solvent.fields.expressions import bind  # most models have no expressions
+
         fields = tuple(field for field in schema.fields if field.expression)
         program = bind([f.expression for f in fields if f.expression], schema.inputs)
         names = [field.name for field in (*schema.inputs, *fields)]

@@ -30,6 +30,8 @@ _DRESSED = (
     r"(?<digits>[\d.,]+(?:e[-+]?\d+)?|\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?)"
     rf" ?(?<percent>%)? ?{_CURRENCY}? ?(?<close>[-)])? ?{_CURRENCY}?$"
 )
+_ACCOUNTING_ZERO = rf"^({_CURRENCY} *-|- *{_CURRENCY})$"
+"""How Excel's Accounting format shows 0. A dash alone may as well be a gap."""
 
 
 def to_texts(column: pl.Series) -> pl.Series:
@@ -107,5 +109,5 @@ def _read(text: pl.Series) -> pl.Series:
     signs = pl.concat_str("open", "sign", "inner", "close", ignore_nulls=True)
     factor = signs.replace_strict({"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}, default=None)
     value = scaled.cast(pl.Float64, strict=False) * factor
-    missing = pl.col("tidy").is_in(MISSING)
-    return parts.select(pl.when(missing).then(np.nan).otherwise(value)).to_series()
+    missing, zero = pl.col("tidy").is_in(MISSING), pl.col("tidy").str.contains(_ACCOUNTING_ZERO)
+    return parts.select(pl.when(missing).then(np.nan).when(zero).then(0.0).otherwise(value))[:, 0]

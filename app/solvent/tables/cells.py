@@ -1,14 +1,18 @@
 """What the reader of each format gives."""
 
+import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from solvent import limits
 from solvent.errors import Fault, InputError
 from solvent.notes import Note
+
+CELLS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -65,3 +69,22 @@ def narrowed(column: pl.Series) -> pl.Series:
         if ((column == column.round()) & (column.abs() < 2.0**63)).all():
             return column.cast(pl.Int64)
     return column
+
+
+def cell_text(value: Any) -> str | None:
+    if value is None or type(value) is str:
+        return value
+    if type(value) is bytes:
+        return value.decode(errors="backslashreplace")  # binary ids must stay distinct
+    return repr(value) if type(value) in (int, float) else json.dumps(value, default=str)
+
+
+def numbers_and_text(frame: Iterable[pl.Series], names: list[str]) -> pl.DataFrame:
+    columns = {}
+    for name, column in zip(names, frame, strict=True):
+        if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):
+            column = pl.Series([cell_text(cell) for cell in column.to_list()], dtype=pl.String)
+        elif column.dtype == pl.Datetime:
+            column = column.dt.to_string("%F %T").str.strip_suffix(" 00:00:00")
+        columns[name] = column if column.dtype.is_numeric() else column.cast(pl.String)
+    return pl.DataFrame(columns)

@@ -22,7 +22,7 @@ from solvent.tables.cells import Cells, stripped, text_frame
 from solvent.tables.footer import is_remark, is_total, names_a_category
 from solvent.tables.header import HEAD_ROWS, Header, find_header, matches
 from solvent.tables.options import ReadOptions, option
-from solvent.tables.text import Text, lines_of, next_block
+from solvent.tables.text import TextFile, lines_of, next_block
 from solvent.wording import counted
 
 _SEPARATORS = "\t;|,"
@@ -31,13 +31,16 @@ _DECLARED = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
 _NO_SEPARATOR = "\x1f"
 
 
-def read_delimited(text: Text, options: ReadOptions, schema: Schema | None) -> Cells:
+def read_delimited(text: TextFile, options: ReadOptions, schema: Schema | None) -> Cells:
     lines = text.head(HEAD_ROWS + (options.header or 0))
     if declared := _DECLARED.fullmatch(lines[0] if lines else ""):
         lines[0] = "\n"
     stated = options.separator or (declared[1] if declared and declared[1].isascii() else None)
     separator = stated or _separator(lines, schema)
     head, ends = _split(lines, separator)
+    if len(lines) == 1:
+        advice = "It has no line breaks. With curl, send it by --data-binary, which keeps them."
+        limits.require(len(head[0]), limits.COLUMNS, "The file has more than {} columns", advice)
     header = find_header(head, options, schema)
     body = _Body(text, separator, header, ends[header.start], options, schema)
     return Cells(
@@ -92,7 +95,7 @@ def _separator(lines: list[str], schema: Schema | None) -> str:
 
 @dataclass(frozen=True)
 class _Body:
-    text: Text
+    text: TextFile
     separator: str
     header: Header
     lines_above: int

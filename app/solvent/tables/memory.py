@@ -6,8 +6,7 @@ from typing import Any
 import polars as pl
 
 from solvent.errors import InputError
-from solvent.tables.cells import column_names
-from solvent.tables.datasets import numbers_and_text
+from solvent.tables.cells import column_names, numbers_and_text
 
 
 def is_pandas(frame: object) -> bool:

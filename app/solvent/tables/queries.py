@@ -13,8 +13,7 @@ from uuid import UUID
 import polars as pl
 
 from solvent.errors import InputError
-from solvent.tables.cells import column_names, stripped
-from solvent.tables.datasets import cell_text
+from solvent.tables.cells import cell_text, column_names, stripped
 
 if TYPE_CHECKING:
     from sqlalchemy import URL

@@ -1,7 +1,6 @@
 """The one reader of users' files."""
 
 import csv
-import io
 import re
 import zipfile
 import zlib
@@ -12,37 +11,33 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
-from xml.etree.ElementTree import ParseError
 
-import fastexcel
 import polars as pl
-import xlrd
 
 from solvent import limits
 from solvent.errors import InputError, SolventError
 from solvent.fields.names import name_key
 from solvent.fields.schema import Schema
 from solvent.notes import Note
-from solvent.tables import datasets
 from solvent.tables.cells import Cells, texts
 from solvent.tables.decimals import settler
 from solvent.tables.delimited import read_delimited
 from solvent.tables.footer import without_footer
 from solvent.tables.options import ReadOptions
 from solvent.tables.queries import Query
-from solvent.tables.sources import ZIP, Source, is_hidden, require_size, unpacked
-from solvent.tables.text import Text
-from solvent.tables.workbooks import read_workbook
+from solvent.tables.sources import ZIP, Source, require_size, unpacked
+from solvent.tables.text import TextFile
 
 _PARQUET, _XLS = b"PAR1\x15", b"\xd0\xcf\x11\xe0"
 _SAS = (b"\0" * 12 + b"\xc2\xea\x81\x60", b"HEADER RECORD*******")
 _STATA = re.compile(rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\x00")
 _ARFF = re.compile(r"(?i)(\s*%.*\n)*+\s*@relation")
 _JSON = re.compile(r'((#|//|```).*\n)?\s*+(\[\s*+)?\{\s*+["}]')
+_PASSED_OVER = re.compile(r"[.]|~[$]|_[^=]*$")
+"""What Spark, macOS and Excel leave beside the data. `_year=2024` is a partition."""
 _DAMAGE = (
     *(OSError, EOFError, ValueError, NotImplementedError, csv.Error, zlib.error),
-    *(zipfile.BadZipFile, ParseError, fastexcel.FastExcelError, pl.exceptions.PolarsError),
-    *(xlrd.XLRDError, xlrd.compdoc.CompDocError),
+    *(zipfile.BadZipFile, pl.exceptions.PolarsError),
 )
 _TAIL = 2_000
 """A frame of fewer rows might hold only part of a footer."""
@@ -144,25 +139,30 @@ def is_plain(content: bytes) -> bool:
 
 
 def _cells(source: Source, options: ReadOptions, schema: Schema | None) -> Cells:
-    """A file's content says what it is; its name may not."""
+    """A file's content says what it is; its name may not. A CSV loads no other reader."""
     start = source.start()
     if start.startswith(_PARQUET):
-        with source.open() as stream:
-            packed = not isinstance(stream, io.BufferedReader | io.BytesIO)
-        if packed:  # Parquet is read by seeking
-            source = Source(partial(io.BytesIO, source.whole()), source.limit)
-        return datasets.read_parquet(source)
+        from solvent.tables.parquet import read_parquet
+
+        return read_parquet(source)
     if start.startswith((ZIP, _XLS)):
+        from solvent.tables.workbooks import read_workbook
+
         return read_workbook(source.whole(), options, schema)
     if start.startswith(_SAS) or _STATA.match(start):
-        stata = not start.startswith(_SAS)
-        return datasets.read_statistical(source.whole(), stata, options.encoding)
-    text = Text.of(source, options.encoding)
+        from solvent.tables.statistical import read_statistical
+
+        return read_statistical(source.whole(), not start.startswith(_SAS), options.encoding)
+    text = TextFile.of(source, options.encoding)
     head = "".join(text.head(1000))
     if _ARFF.match(head):
-        return datasets.read_arff(text)
+        from solvent.tables.arff import read_arff
+
+        return read_arff(text)
     if _JSON.match(head):
-        return datasets.read_json_lines(text, options, schema)
+        from solvent.tables.json_lines import read_json_lines
+
+        return read_json_lines(text, options, schema)
     return read_delimited(text, options, schema)
 
 
@@ -205,10 +205,14 @@ def _joined(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 def _files(folder: Path) -> list[Path]:
     """In natural order, so that part.10 follows part.9."""
+    if (folder / "_delta_log").is_dir():
+        raise InputError(
+            f"{folder} is a Delta table, whose files hold deleted rows too. Export it as Parquet."
+        )
     files = [
         file
-        for file in folder.rglob("[!_]*")
-        if file.is_file() and not is_hidden(file.relative_to(folder))
+        for file in folder.rglob("*")
+        if file.is_file() and not any(map(_PASSED_OVER.match, file.relative_to(folder).parts))
     ]
     if not files:
         raise InputError(f"The folder {folder} holds no files.")

@@ -83,7 +83,7 @@ def _only_member(source: Source) -> str | None:
         members = archive.infolist()
     if any(member.filename in ("[Content_Types].xml", "mimetype") for member in members):
         return None
-    files = [m for m in members if not m.is_dir() and not is_hidden(PurePosixPath(m.filename))]
+    files = [m for m in members if not m.is_dir() and not _is_hidden(m.filename)]
     if len(files) != 1:
         listed = ", ".join(member.filename for member in files[:5])
         raise InputError(f"The zip file must hold one file, and holds {len(files)}: {listed}")
@@ -93,6 +93,7 @@ def _only_member(source: Source) -> str | None:
     return files[0].filename
 
 
-def is_hidden(path: PurePosixPath | Path) -> bool:
-    """What macOS, Spark and Excel leave beside the data."""
-    return any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts[-2:])
+def _is_hidden(member: str) -> bool:
+    """What macOS and Excel leave beside the data."""
+    parts = PurePosixPath(member).parts[-2:]
+    return any(part.startswith((".", "__MACOSX", "~$")) for part in parts)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from typing import TextIO
 
 from solvent import limits
@@ -27,11 +26,11 @@ _NOT_TEXT = (
     "The file is not a table in a format that Solvent reads, or its text is not all in one "
     f"encoding that Solvent can tell. {_OTHER}"
 )
-_SAMPLE_LINES = 2_000
+_BETWEEN_WORDS = re.compile(rb"[\s\x1a!-?]+")
 
 
 @dataclass(frozen=True)
-class Text:
+class TextFile:
     source: Source
     encoding: str
     size: int
@@ -41,7 +40,7 @@ class Text:
     notes: tuple[Note, ...]
 
     @classmethod
-    def of(cls, source: Source, encoding: str | None) -> "Text":
+    def of(cls, source: Source, encoding: str | None) -> "TextFile":
         sample, size, quotes, commas = b"", 0, False, False
         for block in source.blocks():
             size += len(block)
@@ -72,14 +71,10 @@ class Text:
 def _encoding_of(block: bytes) -> str:
     import chardet
 
-    if b"\0" not in block:  # which UTF-16 has, and would not survive being cut into words
-        # A table is mostly digits and repeats, which drown the few words that tell.
-        first, *others = block.splitlines()
-        telling = islice((line for line in others if not line.isascii()), _SAMPLE_LINES)
-        words = re.split(rb"[\0-?]+", b"\n".join([first, *telling]))
-        block = b" " + b" ".join(dict.fromkeys(words))
+    # A table is mostly digits and repeats, which would drown its few words.
+    words = dict.fromkeys(_BETWEEN_WORDS.split(block))
     found = chardet.detect(
-        block,
+        b" ".join(words),
         include_encodings=[*_UNICODE, *_CODE_PAGES],
         compat_names=False,
         no_match_encoding=None,

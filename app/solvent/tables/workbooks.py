@@ -4,9 +4,11 @@ import io
 import re
 import zipfile
 from dataclasses import dataclass
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import polars as pl
+import xlrd
 
 from solvent import limits
 from solvent.errors import InputError, suggestion
@@ -21,6 +23,7 @@ from solvent.tables.options import ReadOptions, option
 from solvent.tables.percentages import as_shown, column_number, percent_rows
 from solvent.tables.sources import BLOCK, ZIP, require_size
 
+_DAMAGE = (ParseError, fastexcel.FastExcelError, xlrd.XLRDError, xlrd.compdoc.CompDocError)
 _FAR_CELL = re.compile(rb'<c r="([A-Z]{2,3})\d+"[^>]*(?<!/)>')
 _FILLED_ROW = re.compile(rb'<row r="(\d+)"[^>]*(?<!/)>(?:<c [^>]*/>)*+<c ')
 
@@ -43,6 +46,14 @@ class _Sheet:
 
 
 def read_workbook(content: bytes, options: ReadOptions, schema: Schema | None) -> Cells:
+    try:
+        return _read(content, options, schema)
+    except _DAMAGE as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"The workbook cannot be read: {cause}.") from error
+
+
+def _read(content: bytes, options: ReadOptions, schema: Schema | None) -> Cells:
     if content.startswith(ZIP):
         _require_within_limits(content)
     book = fastexcel.read_excel(content)

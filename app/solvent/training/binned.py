@@ -46,7 +46,7 @@ class BinnedLogistic:
         blocks = [values[:size, span] for size, span in zip(sizes, self._spans, strict=True)]
         means = [mass @ block for mass, block in zip(masses, blocks, strict=True)]
         centred = [block - mean for block, mean in zip(blocks, means, strict=True)]
-        self._means, self._at_nodes = np.concatenate(means), sparse.block_diag(centred, "csr")
+        self._means, self._at_nodes = np.concatenate(means), _diagonal(centred)
         self._covariances = [(c.T * mass) @ c for c, mass in zip(centred, masses, strict=True)]
 
     def solve(self, penalty: float) -> tuple[Floats, float]:
@@ -91,7 +91,11 @@ class BinnedLogistic:
                 blocks.append(np.diag(hessian.diagonal() ** -0.5))
             else:
                 blocks.append(np.linalg.inv(np.linalg.cholesky(hessian)).T)
-        return sparse.block_diag(blocks, "csr")
+        return _diagonal(blocks)
+
+
+def _diagonal(blocks: Sequence[Floats]) -> sparse.csr_array:
+    return sparse.block_diag([sparse.coo_array(block) for block in blocks], "csr")
 
 
 def _locate(column: Floats, curves: Sequence[Curve]) -> tuple[Floats, Ints, Floats]:
