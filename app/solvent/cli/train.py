@@ -73,7 +73,6 @@ def point_to_mlflow(catalogue: "Catalogue") -> None:
 
 
 def summarise(registered: "Registered") -> None:
-    from solvent.validation.leakage import is_imported
     from solvent.validation.verdict import VERDICTS
 
     dataset, bundle = registered.trained.candidate.dataset, registered.trained.bundle
@@ -81,7 +80,7 @@ def summarise(registered: "Registered") -> None:
     fields = bundle.fields.fields
     categories = [field.name for field in fields if field.kind == "category"]
     rows = "simulated rows" if bundle.card.simulated else "rows"
-    verb = "Judged" if is_imported(registered.trained.candidate) else "Trained"
+    verb = "Judged" if bundle.card.imported else "Trained"
     lines = [
         f"{verb} on {len(dataset.train):,} {rows} with {dataset.train.y.sum():,.0f} defaults.",
         f"Fields: {len(fields) - len(categories)} numeric, {len(categories)} categorical"

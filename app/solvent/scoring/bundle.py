@@ -41,6 +41,11 @@ class Card(Frozen):
     performance: Performance
     notes: tuple[Note, ...] = ()
 
+    @property
+    def imported(self) -> bool:
+        """Whether the model was fitted elsewhere."""
+        return any(note.code == "imported" for note in self.notes)
+
 
 class Baseline(Frozen):
     """The training population, for drift monitoring."""
