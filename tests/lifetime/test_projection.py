@@ -246,6 +246,20 @@ def test_a_hazard_that_no_field_of_the_loan_tells_is_the_same_for_all():
     assert np.isfinite(scorer.score(rows).shap.values).all()
 
 
+def test_a_macro_field_takes_its_sign_beside_the_others_unless_one_is_declared():
+    """By itself, `growth` goes with defaults. Beside `mixed`, it must be taken out of that."""
+    history = simulation.loans(40_000).frame
+    rate, wave = pl.col("unemployment"), pl.col("month").rank("dense").sin()
+    growth = 0.5 * rate + 2 * wave
+    history = history.with_columns(growth=growth, mixed=rate + growth).drop("unemployment")
+    plan = LifetimePlan(scenarios=[{"name": "boom", "paths": {"growth": [9.0]}}])
+    for rule, sign in (({}, -1), ({"direction": "increasing"}, 0)):
+        recipe = RECIPE.replace(fields={"growth": rule})
+        scorer = train_lifetime(recipe, table=TrainingTable(history, "")).trained.scorer
+        assert np.sign(scorer.bundle.form.default.macro_slopes).tolist() == [sign, 1]
+        assert ("no_effect" in [note.code for note in Projector(scorer, plan).notes]) == (not sign)
+
+
 def test_a_panel_as_lenders_keep_it(loans):
     """Numbered periods, dates in place of ages, repeated rows, and outcome columns left in."""
     history = simulation.loans().frame

@@ -27,12 +27,14 @@ from solvent.training.data.splits import FEWEST, fold_count, make_folds
 from solvent.training.linear import fit_linear
 from solvent.training.recipe import Recipe
 from solvent.training.sample import Sample
-from solvent.values import Floats, Ints
+from solvent.values import Bools, Floats, Ints
 
 _MOST_ROWS = 60_000
 """Of each class, for the learners. A loan's months are much alike, and the last step sees all."""
 _EVENTS_A_KNOT, _MOST_KNOTS = 100, 10
 _NEVER = -20.0
+_CLEAR = 3.84
+"""The fall in deviance that chance gives one time in twenty."""
 
 
 @dataclass(frozen=True)
@@ -102,12 +104,13 @@ def fit_hazards(
         )
         ages = np.nan_to_num(at.x[:, roles.age], nan=typical_age).clip(0, LONGEST)
         gaps = economy.at(at.periods + 1) - means
+        guessed = [signs is None and not fields[j].direction for j in roles.macro]
         if signs is None:
             alone = np.sign((sample.y - sample.rate) @ gaps).astype(int).tolist()
             signs = [
                 fields[j].direction or sign for j, sign in zip(roles.macro, alone, strict=True)
             ]
-        return _fit(recipe, sample, roles, ages, gaps, signs, progress)
+        return _fit(recipe, sample, roles, ages, gaps, signs, guessed, progress)
 
     if (rows.next == DEFAULTED).sum() < FEWEST:
         raise InputError(f"The training periods hold under {FEWEST} defaults.")
@@ -147,6 +150,7 @@ def _fit(
     ages: Floats,
     gaps: Floats,
     signs: Sequence[int],
+    guessed: Sequence[bool],
     progress: Progress,
 ) -> FittedHazard:
     """A macro field whose sign is 0 has no effect."""
@@ -179,8 +183,9 @@ def _fit(
 
     z = np.column_stack([ensemble.pool.log_odds(ensemble.scores), rises(ages[at]), moving[at]])
     with threadpool_limits(1):
-        held = [1, *[0] * (len(knots) - 1), *signs]
-        weights, intercept = fit_linear(z, sample.y[at], 1 / chance[at], 0.5, held)
+        held = np.array([1, *[0] * (len(knots) - 1), *signs])
+        doubtful = np.array([*[False] * len(knots), *guessed])
+        weights, intercept = _signed_fit(z, sample.y[at], 1 / chance[at], held, doubtful)
     slope, seasoning, macro = np.split(weights, [1, len(knots)])
     fields = tuple(roles.own[j] for j in ensemble.selected)
     kept = some.columns(ensemble.selected)
@@ -203,6 +208,25 @@ def _fit(
         ensemble,
         library,
     )
+
+
+def _signed_fit(
+    z: Floats, y: Floats, weight: Floats, signs: Ints, guessed: Bools
+) -> tuple[Floats, float]:
+    """A guessed sign gives way to clear evidence: alone, one series can stand for another."""
+
+    def fitted(held: Ints) -> tuple[tuple[Floats, float], float]:
+        weights, intercept = fit_linear(z, y, weight, 0.5, held.tolist())
+        f = z @ weights + intercept
+        return (weights, intercept), 2 * float(weight @ (np.logaddexp(0, f) - y * f))
+
+    best, deviance = fitted(signs)
+    for k in np.flatnonzero(guessed & (best[0] == 0)).tolist():
+        turned = np.where(np.arange(len(signs)) == k, -signs, signs)
+        other, its_deviance = fitted(turned)
+        if deviance - its_deviance > _CLEAR:
+            best, deviance, signs = other, its_deviance, turned
+    return best
 
 
 def _constant(sample: Sample, roles: Roles, events: int) -> FittedHazard:

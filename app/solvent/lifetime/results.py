@@ -75,6 +75,14 @@ class Projector:
         form, names, staging = self.form, self.scorer.schema.names, self.plan.staging
         own = [names[j] for j in own_fields(form)]
         notes = [Note("held_still", f"Held at today's values: {first_few(own, 12)}.")]
+        given = ~np.all([paths.held for paths in self.paths], axis=0)
+        for k in np.flatnonzero(given & (form.default.macro_slopes == 0)).tolist():
+            name = names[form.macro[k]]
+            text = (
+                f"The paths of {name} change nothing: training found no effect of it. If its "
+                "`direction` is known, state it in the recipe and train again."
+            )
+            notes.append(Note("no_effect", text, name))
         if self.plan.exposure is not None and not (staging.origination or staging.expected_pd):
             text = (
                 "The plan says nothing of the loans at origination, so only the economy can "
