@@ -296,6 +296,33 @@ def test_a_file_with_dates_outcomes_and_a_challenger(home, solvent, mortgage, tm
     assert "give --time" in solvent("monitor", "mortgage", file, "--by", "year").err
 
 
+@pytest.mark.parametrize("key", ["count", "weight"])
+def test_rows_that_stand_for_several_loans_give_the_portfolios_default_rate(
+    home, solvent, tmp_path, key
+):
+    def table(seed):
+        """Cells of like loans; or every default, and one in five of the others."""
+        frame = loans(10_000, seed).select(pl.col("dsti", "ltv").round(1), "default")
+        if key == "count":
+            cells = frame.group_by(pl.all(), maintain_order=True).len("n")
+        else:
+            cells = frame.filter((pl.col("default") == 1) | (pl.int_range(10_000) % 5 == 0))
+            cells = cells.with_columns(n=5 - 4 * pl.col("default"))
+        return cells.with_row_index("loan_id")
+
+    data, model = {"id": "loan_id", key: "n"}, {"learners": ["logistic"]}
+    register(Catalogue(), train_on(table(1), data=data, model=model), files=NO_REPORT)
+    (new := table(2)).write_csv(tmp_path / "new.csv")
+    solvent("monitor", "test", tmp_path / "new.csv", "-o", tmp_path / "found.json")
+    (period,) = json.loads((tmp_path / "found.json").read_text())["periods"]
+    assert period["outcomes"] == pytest.approx(
+        new["n"].sum() / {"count": 1, "weight": 5}[key], abs=1
+    )
+    rate = new["default"].sum() / new["n"].sum()
+    assert period["calibration"]["default_rate"] == pytest.approx(rate, abs=1e-3)
+    assert period["light"] != "red"
+
+
 def test_a_panel_goes_by_its_own_periods(solvent, tmp_path):
     frame = SAMPLES["bank"]().frame
     frame.write_csv(tmp_path / "banks.csv")

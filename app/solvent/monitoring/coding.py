@@ -5,7 +5,7 @@ import polars as pl
 
 from solvent.errors import Fault, InputError
 from solvent.fields.frames import find_column
-from solvent.fields.numbers import MISSING
+from solvent.fields.numbers import MISSING, to_texts
 from solvent.fields.schema import fold
 from solvent.scoring.target import Target
 from solvent.training.data.outcome_words import YES_OR_NO
@@ -29,15 +29,15 @@ def outcome_column(frame: pl.DataFrame, target: Target) -> tuple[pl.Series, Targ
 
 def read_outcomes(column: pl.Series, target: Target | None = None) -> Floats:
     """1 for a default, 0 for none, NaN for not known, or `WITHDRAWN`."""
-    texts = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
-    texts = texts.fill_null("")
+    texts = to_texts(column)
     keys = {text: fold(text) for text in texts.unique()}
     words, wanted = _WORDS, "1 or 0, true or false, or yes or no"
     # Where training's own values are not the plain ones, a 1 or a yes may well mean no default.
     if target:
         own = {fold(v): 1.0 for v in target.positive} | {fold(v): 0.0 for v in target.negative}
         if not own.items() <= _WORDS.items():
-            bad, good = " or ".join(target.positive), " or ".join(target.negative)
+            bad = " or ".join(target.positive)
+            good = " or ".join(value or "empty" for value in target.negative)
             words, wanted = own, f"{bad} for a default or {good} for none, as in training"
     values = _UNKNOWN | words
     if target:

@@ -8,13 +8,7 @@ import numpy as np
 import polars as pl
 
 from solvent.errors import InputError
-from solvent.fields.frames import (
-    entity_numbers,
-    find_column,
-    from_frame,
-    ids_of,
-    require_columns,
-)
+from solvent.fields.frames import entity_numbers, find_column, from_frame, ids_of, require_columns
 from solvent.fields.periods import Frequency, period_label, period_numbers, periods_per_year
 from solvent.fields.rows import NEW_CATEGORY, Rows
 from solvent.fields.schema import UNSEEN
@@ -24,6 +18,7 @@ from solvent.monitoring.cohorts import Cohort, CohortBuilder
 from solvent.monitoring.results import Current, Monitoring
 from solvent.monitoring.review import review
 from solvent.monitoring.stored import Window
+from solvent.monitoring.weights import loans_in, thinned, weighing_columns
 from solvent.notes import Note, texts
 from solvent.registry.catalogue import Catalogue
 from solvent.registry.listing import CHALLENGER
@@ -78,12 +73,17 @@ def monitor_file(
     named = ids_of(schema, frame)
     ids = pl.Series([None] * len(rows)) if named is None else named.str.strip_chars()
     y = outcomes_in(frame, scorer.bundle.target, ids, own if time else None, notes)
+    weighing = weighing_columns(catalogue, scorer, frame)
+    loans, weighed = loans_in(frame, weighing, usable, y, periods)
+    notes += weighed
+    if weighing.count:  # an id then names a group, whose loans must not count as one borrower
+        ids = ids.clear(len(ids))
     challenger, its_pd = _challenger(catalogue, scorer, frame, sha256, trained, notes)
     pd, cells = scorer.pd(rows.values), np.where(rows.states == NEW_CATEGORY, UNSEEN, rows.values)
 
     def cohorts() -> Iterator[tuple[str, list[Cohort]]]:
-        for period in np.unique(periods[usable])[-window.last :].tolist():
-            at = np.flatnonzero(usable & (periods == period))
+        for period in np.unique(periods[loans])[-window.last :].tolist():
+            at = loans[periods[loans] == period]
             at = at[np.argsort(own[at], kind="stable")][::-1]
             tally = CohortBuilder(scorer)
             tally.add(
@@ -164,18 +164,8 @@ def outcomes_in(
             "out in the same proportion, so that default rates are not overstated."
         )
         notes.append(Note("censored", text, target.column))
-    return _thinned(history.y, history.weight, periods)
-
-
-def _thinned(y: Floats, weight: Floats, periods: Ints) -> Floats:
-    """Back-tests count loans, so a row is kept with a chance in proportion to its weight."""
-    rows = pl.DataFrame({"y": y, "weight": np.where(np.isnan(y), 0, weight), "period": periods})
-    chance = (pl.col("weight") / pl.max("weight").over("period")).fill_nan(0)
-    rows = rows.with_columns(chance=chance)
-    # Evenly spaced within each outcome, so the result is exact to a row and needs no seed.
-    so_far = pl.col("chance").cum_sum().over("period", "y") + 0.5
-    kept = rows.select(so_far.floor() > (so_far - pl.col("chance")).floor()).to_series()
-    return np.where(kept.to_numpy(), y, np.nan)
+    weight = np.where(np.isnan(history.y), 0, history.weight)
+    return np.where(thinned(history.y, weight, periods), history.y, np.nan)
 
 
 def _challenger(

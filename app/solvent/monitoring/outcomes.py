@@ -15,11 +15,7 @@ from solvent.errors import Fault, InputError
 from solvent.fields.frames import find_column, ids_of
 from solvent.fields.periods import read_periods
 from solvent.monitoring.calendar import period_at, start_of
-from solvent.monitoring.coding import (
-    WITHDRAWN,
-    outcome_column,
-    read_outcomes,
-)
+from solvent.monitoring.coding import WITHDRAWN, outcome_column, read_outcomes
 from solvent.notes import texts
 from solvent.scoring.scorer import Scorer
 from solvent.scoring.target import Target
