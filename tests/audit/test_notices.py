@@ -5,11 +5,13 @@ import re
 
 import pytest
 
-from solvent.audit.notices import changeable, notice_of
+from solvent.audit.notices import notice_of
+from solvent.audit.recourse import changeable
 from solvent.errors import NotFoundError
 from solvent.fields.records import from_records
 from solvent.fields.schema import Field
 from solvent.reports.html import render
+from solvent.reports.what_if import what_if
 from solvent.scoring.policy import PolicyTerms
 from solvent.scoring.results import documents
 from solvent.scoring.scorer import Scorer
@@ -52,6 +54,7 @@ def test_each_change_as_printed_gives_the_action_that_it_promises(database, mort
             assert change.keys() <= {"dsti", "ltv", "income", "rate", "maturity"}
             assert all(abs(to / features[name] - 1) < 0.334 for name, to in change.items())
             assert scored(scorer, features | change)["action"] == notice.would_give != notice.action
+            assert what_if(scorer, {"features": features}).changes[0].to == change
             offered.append((len(change), tuple(result.get("rules", ()))))
         text = render("notice.html", notice=notice).partition("<body>")[2]
         assert not re.search(r"\bPD\b|probab|SHAP|odds|threshold|grade", text)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from solvent.audit.recourse import Recourse
 from solvent.scoring.bundle import Bundle
 from solvent.stats.odds import sigmoid
 from solvent.wording import counted
@@ -24,12 +25,6 @@ class Step(NamedTuple):
     """Once this step and those above it are taken."""
     left: float
     width: float
-
-
-class Change(NamedTuple):
-    to: dict[str, float]
-    result: dict[str, Any]
-    """Of the record with those values."""
 
 
 class Curve(NamedTuple):
@@ -55,7 +50,7 @@ class Answer:
     result: dict[str, Any]
     bundle: Bundle | None
     """None for a stored decision whose version is gone."""
-    changes: Sequence[Change] | None = None
+    changes: Sequence[Recourse] | None = None
     """They are not looked for in a stored decision."""
     curve: Curve | None = None
 
