@@ -37,4 +37,6 @@ def trained_on(sample, **sections):
     schema = Schema(inputs=sample.fields, fields=sample.fields)
     dataset = replace(plain, recipe=recipe, schema=schema, train=sample)
     folds = make_folds(sample.y, sample.groups, 3, 0)
-    return assemble(judge(dataset, fit_ensemble(sample, folds, recipe.pool, 0, scale=recipe.scale)))
+    return assemble(
+        judge(dataset, fit_ensemble(sample, folds, recipe.model_to_fit, 0, scale=recipe.scale))
+    )

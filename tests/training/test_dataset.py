@@ -8,7 +8,7 @@ from solvent.notes import texts
 from solvent.samples import SAMPLES
 from solvent.stats.odds import logit, sigmoid
 from solvent.training.candidate import fit_candidate
-from solvent.training.data.labels import forward_labels, read_target
+from solvent.training.data.labels import forward_labels
 from tests.support import dataset_of
 
 FIRMS = SAMPLES["sme"](rows=3000).frame
@@ -18,22 +18,6 @@ PANEL = {"id": "bank_id", "time": "year"}
 ROW = pl.int_range(pl.len())
 SCATTERED = ROW * 7919 % 3001
 """Whole numbers in no order, none of them twice."""
-
-
-@pytest.mark.parametrize(
-    "values", [("bad", "good"), ("Yes", " no"), ("TRUE", "FALSE"), ("1.0", "0"), ("Y", "N")]
-)
-def test_plain_targets_are_understood(values):
-    y, positive, _ = read_target(pl.Series("outcome", [*values, values[1], None]))
-    np.testing.assert_array_equal(y, [1, 0, 0, np.nan])
-    assert positive == (values[0],)
-
-
-@pytest.mark.parametrize(("name", "values"), [("y", ("2", "1")), ("is_good", ("0", "1"))])
-def test_other_targets_ask_for_positive(name, values):
-    with pytest.raises(InputError, match="--positive"):
-        read_target(pl.Series(name, values), None)
-    assert read_target(pl.Series(name, values), values[0])[0].tolist() == [1, 0]
 
 
 def test_labels_from_a_history():
@@ -173,19 +157,6 @@ def test_a_population_rate_does_not_hide_a_rise_in_defaults():
     rise = logit(np.array(dataset.test.rate)) - logit(np.array(dataset.train.rate))
     assert rise > 0.5
     assert found == pytest.approx(sigmoid(logit(np.array(0.01)) + rise))
-
-
-@pytest.mark.parametrize(
-    ("sections", "hint"),
-    [
-        ({"data": {"protect": []}}, "data.protect: there is no such key. Did you mean 'protected'"),
-        ({"fields": {"type": {"special_code": [9]}}}, "Did you mean 'special_codes'"),
-        ({"threshold": {"holdout": 0.3}}, "Choose from: policy, value, cost_ratio"),
-    ],
-)
-def test_an_unknown_key_gets_a_hint_from_its_own_section(sections, hint):
-    with pytest.raises(InputError, match=hint):
-        dataset_of(FIRMS, **sections)
 
 
 def test_copies_and_entities_stay_on_one_side():

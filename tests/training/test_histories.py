@@ -122,6 +122,23 @@ def test_a_label_that_is_fixed_for_each_bank_needs_a_horizon():
     np.testing.assert_array_equal(seen, fails & last_two)
 
 
+def firms(time, first):
+    fails = np.repeat(np.arange(300) % 5 == 0, 8)
+    columns = {
+        "firm": np.repeat([f"F{k}" for k in range(300)], 8),
+        time: np.tile(first + np.arange(8), 300),
+        "capital": np.random.default_rng(0).normal(size=2400) - fails,
+    }
+    return pl.DataFrame(columns).with_columns(default=fails.astype(int))
+
+
+def test_a_fixed_label_is_found_whatever_the_periods_are_called_and_despite_a_slip():
+    assert stop_for(firms("Jahr", 2001)).answers == {"horizon": 1, "time": "Jahr"}
+    frame = firms("t", 1)
+    frame[0, "default"] = 0
+    assert stop_for(frame, data={"id": "firm"}).answers == {"horizon": 1, "time": "t"}
+
+
 def test_a_lag_that_is_always_missing_stops_training():
     random, frame = np.random.default_rng(0), panel(200, 8)
     frame = frame.filter((pl.col("bank") + pl.col("year")) % 2 == 0)

@@ -36,6 +36,9 @@ def test_attributes_are_known_by_their_names():
     ("values", "attribute"),
     [
         ("M F XNA", "sex"),
+        ("H F", "sex"),
+        ("m w", "sex"),
+        ("Mr Ms Dr", "sex"),
         ("männlich weiblich", "sex"),
         ("Married-civ-spouse Never-married Widowed Separated", "marital status"),
         ("soltero casado otro", "marital status"),
@@ -45,10 +48,15 @@ def test_attributes_are_known_by_their_names():
         ("single joint", None),
         ("enabled disabled", None),
         ("A B F M", None),
+        ("S M L", None),
     ],
 )
 def test_attributes_are_known_by_their_values(values, attribute):
     assert attribute_of(pl.Series("c7", values.split())) == attribute
+
+
+def test_monthly_and_weekly_are_no_sexes():
+    assert attribute_of(pl.Series("pay_frequency", ["M", "W"])) is None
 
 
 def test_an_attribute_is_held_out_unless_it_is_kept_and_is_tested_either_way():

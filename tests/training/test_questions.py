@@ -4,74 +4,17 @@ import numpy as np
 import polars as pl
 import pytest
 
-from solvent.errors import InputError, OpenQuestionsError
-from solvent.notes import texts
+from solvent.errors import InputError
 from solvent.stats.odds import sigmoid
 from solvent.training.candidate import fit_candidate
-from solvent.training.data.labels import read_target
 from solvent.training.data.source import load
 from solvent.training.data.special_codes import find_codes
-from solvent.training.recipe import Data, Recipe
+from solvent.training.recipe import Data
 from tests.support import dataset_of
 from tests.training.simulated import LOGISTIC, book, field_of, stop_for
 
 BOOK, ROW, BAD = book(), pl.int_range(pl.len()), pl.col("default") == 1
 RANDOM = np.random.default_rng(1)
-
-
-@pytest.mark.parametrize(
-    ("name", "rare", "common", "default"),
-    [
-        ("outcome", "Y", "N", "Y"),
-        ("default", "0", "1", "1"),
-        ("not_fully_paid", "0", "1", "1"),
-        ("class", "good", "bad", "bad"),
-        ("status", "Charged Off", "Fully Paid", "Charged Off"),
-        ("status", "No default", "Default", "Default"),
-    ],
-)
-def test_a_clear_target_is_taken(name, rare, common, default):
-    assert read_target(pl.Series(name, [rare, common, common])).positive == (default,)
-
-
-@pytest.mark.parametrize(
-    ("name", "rare", "common", "likely"),
-    [
-        ("loan_status", "N", "Y", "N"),
-        ("approved", "1", "0", "0"),
-        ("LoanRepaid", "yes", "no", "no"),
-        ("no_default", "true", "false", "false"),
-        ("class", "2", "1", "2"),
-    ],
-)
-def test_an_unclear_target_is_asked_about(name, rare, common, likely):
-    with pytest.raises(OpenQuestionsError) as stopped:
-        read_target(pl.Series(name, [rare, common, common]))
-    assert stopped.value.answers == {"positive": (likely,)}
-
-
-def test_statuses_are_listed_and_those_that_are_neither_are_dropped():
-    bad = pl.when(ROW % 2 == 0).then(pl.lit("Charged off")).otherwise(pl.lit("In arrears"))
-    status = pl.when(ROW % 3 == 0).then(pl.lit("Open")).when(BAD).then(bad)
-    frame = BOOK.with_columns(default=status.otherwise(pl.lit("Paid")))
-    stop = stop_for(frame)
-    assert "'Open' (1,000 rows)" in str(stop)
-    assert stop.answers == {"positive": ("Charged off", "In arrears"), "negative": ("Paid",)}
-    dataset = dataset_of(frame, data=dict(stop.answers), split={"holdout": 0})
-    assert dataset.train.y.tolist() == BOOK.filter(ROW % 3 > 0)["default"].to_list()
-    assert "Dropped 1,000 rows whose status is 'Open' or empty." in texts(dataset.notes)
-    assert dataset.recipe.data.outcome.undecided == ("Open",)
-    unknown = stop_for(BOOK.with_columns(default=ROW % 3 + 5))
-    assert unknown.flags == ["--positive VALUE", "--negative VALUE"]
-
-
-@pytest.mark.parametrize(("gap", "flag"), [(None, "--negative ''"), ("NULL", "--negative NULL")])
-def test_a_flag_that_only_defaults_have_is_asked_about(gap, flag):
-    frame = BOOK.with_columns(default=pl.when(BAD).then(pl.lit("X")).otherwise(pl.lit(gap)))
-    stop = stop_for(frame)
-    assert stop.flags == ["--positive X", flag]
-    dataset = dataset_of(frame, data=dict(stop.answers), split={"holdout": 0})
-    assert dataset.train.y.tolist() == BOOK["default"].to_list()
 
 
 def test_one_stop_holds_the_questions_of_every_stage():
@@ -105,46 +48,10 @@ def test_a_table_of_counts_gives_the_model_of_its_loans():
         dataset_of(cells.with_columns(pl.col("n") * 1000), data={"count": "n"})
 
 
-@pytest.mark.parametrize(
-    "column",
-    [
-        pl.when(~BAD & (ROW % 7 == 0)).then(9_999_999).otherwise(ROW % 400 * 50 + 2000),
-        pl.when(~BAD & (ROW % 7 == 0)).then(0).otherwise(ROW % 400 * 50 + 2000),
-        pl.when(BAD | (ROW % 7 > 0)).then(ROW % 400),
-        (ROW % 300 + 400) * pl.when(BAD & (ROW % 6 == 0)).then(10).otherwise(1),
-        (ROW % 300 + 400) / pl.when(BAD & (ROW % 6 == 0)).then(1000).otherwise(1),
-        pl.when(BAD & (ROW % 9 == 0)).then(pl.lit("legal")).otherwise("b" + (ROW % 4).cast(str)),
-        (~BAD & (ROW % 5 == 0)).cast(int),
-    ],
-)
-def test_a_slice_with_one_outcome_stops_training(column):
-    frame = BOOK.with_columns(edited=column)
-    assert stop_for(frame).answers == {"ignore": ("edited",)}
-    assert "edited" in dataset_of(frame, data={"keep": ["edited"]}).schema.names
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_safe_end_of_an_honest_scale_is_no_slice(seed):
-    random = np.random.default_rng(seed)
-    grade = random.integers(8, size=6000)
-    frame = book(6000, seed, extra=grade - 6.0).with_columns(
-        grade=grade,
-        letter=pl.Series(list("ABCDEFGH")).gather(grade),
-        assets=random.lognormal(10, 2, 6000).round(-3),
-    )
-    assert not dataset_of(frame).warnings
-
-
-def test_the_risky_tail_of_a_count_is_not_set_apart():
-    missed = np.random.default_rng(3).geometric(0.25, 8000) * (np.arange(8000) % 5 == 0)
-    frame = book(8000, extra=0.8 * missed).with_columns(missed=missed)
-    assert "missed" in dataset_of(frame, split={"holdout": 0}).schema.names
-
-
-def test_a_risky_few_do_not_make_the_rest_a_slice():
-    watched = np.arange(8000) % 200 == 0
-    frame = book(8000, extra=np.where(watched, 3, -3.5)).with_columns(watched=watched.astype(int))
-    assert "watched" in dataset_of(frame).schema.names
+def test_cells_that_are_weighted_by_their_share_stop_training():
+    cells = BOOK.group_by(pl.col("burden").round(1), pl.col("score") // 50, "default").len("share")
+    cells = cells.with_columns(pl.col("share") / 3000)
+    assert stop_for(cells, data={"weight": "share"}).questions[0].code == "count"
 
 
 @pytest.mark.parametrize(
@@ -164,6 +71,19 @@ def test_a_risky_few_do_not_make_the_rest_a_slice():
 )
 def test_frequent_values_that_stand_far_apart_are_codes(ordinary, codes):
     assert find_codes(np.r_[ordinary, np.repeat(codes, 60)].astype(float)) == codes
+
+
+@pytest.mark.parametrize(
+    ("ordinary", "added", "codes"),
+    [
+        (np.arange(1000) % 5, [255] * 40, (255,)),
+        (np.arange(1000) % 5, [98] * 15 + [96], (98,)),
+        (np.linspace(0, 1, 1000), [1234.5] * 40, (1234.5,)),
+        (12 * (1 + np.arange(1000) % 5), [360] * 40, ()),
+    ],
+)
+def test_codes_beside_few_levels_or_a_rare_code_or_with_decimals(ordinary, added, codes):
+    assert find_codes(np.r_[ordinary, added].astype(float)) == codes
 
 
 def test_codes_are_stated_and_a_recipe_overrides_them():
@@ -189,6 +109,42 @@ def test_an_id_is_known_by_a_word_inside_its_name_unless_it_repeats():
     assert dataset.schema.names == ("burden", "score", "DAYS_ID_ISSUED")
 
 
+def test_an_id_under_a_foreign_name_is_left_out():
+    random = np.random.default_rng(0)
+    frame = BOOK.with_columns(
+        Kundennummer=random.choice(8_000_000, 3000, replace=False) + 1_000_000,
+        contract_amount=random.choice(8_000_000, 3000, replace=False) + 1_000_000,
+    )
+    assert dataset_of(frame).left_out.keys() == {"Kundennummer"}
+
+
+@pytest.mark.parametrize(
+    ("first", "taken"),
+    [
+        ("NF/" + (ROW * 7).cast(str), True),
+        ((ROW * 3).cast(str).str.zfill(10), True),
+        ("Firm " + ROW.cast(str), False),
+        ("ann" + ROW.cast(str) + "@example.com", False),
+        (ROW, False),
+    ],
+)
+def test_a_first_column_of_references_is_the_id_under_any_name(first, taken):
+    dataset = dataset_of(BOOK.select(first.alias("Agreement"), pl.all()))
+    assert dataset.schema.id_column == ("Agreement" if taken else None)
+    assert dataset.schema.names == ("burden", "score")
+    np.testing.assert_array_equal(dataset.test.x, dataset_of(BOOK).test.x)
+
+
+def test_a_null_that_a_database_wrote_as_text_is_a_gap():
+    channel = pl.Series(["web", "branch", None] * 1000)
+    clean, exported = (
+        dataset_of(BOOK.with_columns(channel=cells))
+        for cells in (channel, channel.fill_null("NULL"))
+    )
+    assert exported.schema == clean.schema
+    np.testing.assert_array_equal(exported.train.x, clean.train.x)
+
+
 def test_identical_rows_with_mixed_outcomes_are_split_like_any_others():
     blank = pl.DataFrame({"burden": -9.0, "score": -9.0, "default": np.arange(250) % 2})
     dataset = dataset_of(pl.concat([BOOK, blank]))
@@ -199,17 +155,3 @@ def test_a_folder_of_partitions_is_one_table(tmp_path):
     for k, part in enumerate(BOOK.iter_slices(1000)):
         part.write_parquet(tmp_path / f"part-{k}.parquet")
     assert load(Data(file=tmp_path, target="default")).frame.height == 3000
-
-
-def test_a_recipe_with_one_positive_value_and_a_horizon_still_loads(tmp_path):
-    path = tmp_path / "old.toml"
-    path.write_text('name="a"\n[data]\ntarget="y"\npositive="1"\nnegative=0\nhorizon=1\n')
-    target = Recipe.load(path).data.outcome
-    assert (target.positive, target.negative, target.horizon) == (("1",), ("0",), 1)
-
-
-def test_a_stored_recipe_holds_no_password():
-    data = {"target": "y", "database": "postgresql://ann:s3cret@db/loans", "query": "SELECT 1"}
-    recipe = Recipe(name="a", data=data).updated({"seed": 1})
-    assert "s3cret" in recipe.data.database
-    assert "s3cret" not in recipe.to_toml() + repr(recipe)

@@ -5,15 +5,16 @@ import polars as pl
 
 from solvent.values import Bools, Floats
 
-SPREADSHEET_ERRORS = (
+GAP_MARKS = (
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!"),
     *("#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!", "#n/d", "#¡div/0!", "#¡valor!", "#valor!"),
     *("#valore!", "#n/b", "#waarde!", "#deel/0!", "#н/д", "#дел/0!", "#знач!"),
+    "null",
 )
-"""Folded. Excel writes them in its own language."""
+"""What programs write for a gap, folded: Excel's errors, in its own language, and SQL's NULL."""
 MISSING = (
-    *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "?", ".", "..", "\\n"),
-    *SPREADSHEET_ERRORS,
+    *("", "na", "n/a", "n.a.", "<na>", "nan", "none", "?", ".", "..", "\\n"),
+    *GAP_MARKS,
 )
 
 # The shapes of a number's digits, once `digits` has taken away what stands around them.

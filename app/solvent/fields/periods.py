@@ -30,6 +30,8 @@ _FORMS: tuple[tuple[Frequency, str], ...] = (
     ("month", r"(?P<y>\d{4})(?P<m>\d\d)(?:\.0+)?"),
     ("month", r"(?P<m>\d\d?)[-/.](?P<y>\d{4})"),
     ("month", rf"{_NAMED}[-/ ](?P<y>\d{{4}})"),
+    ("month", rf"{_NAMED}-(?P<yy>\d\d)"),
+    ("day", rf"(?P<d>\d\d?)-{_NAMED}-(?P<yy>\d\d)" + _TIME),
     ("day", rf"(?P<d>\d\d?)[-/. ]*{_NAMED}[-/ ]?(?P<y>\d{{4}})" + _TIME),
     ("day", rf"{_NAMED} (?P<d>\d\d?),? (?P<y>\d{{4}})" + _TIME),
     ("day", r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)" + _TIME),
@@ -121,10 +123,13 @@ def _require_months(days: list[tuple[int, int, int]], known: Frequency | None, n
 def _match(text: str, name: str) -> tuple[Frequency, dict[str, int]]:
     for kind, form in _FORMS:
         if found := re.fullmatch(form, text.strip().upper()):
-            return kind, {
+            parts = {
                 key: _NAMES.index(part) + 1 if part in _NAMES else int(part)
                 for key, part in found.groupdict().items()
             }
+            if "yy" in parts:  # as POSIX reads it
+                parts["y"] = parts["yy"] + (1900 if parts["yy"] >= 69 else 2000)
+            return kind, parts
     what = f"'{text[:40]}' is not a period" if text.strip() else "a period is missing"
     raise _error(name, f"{what}; write it as 2008, 2008H1, 2008Q1, 2008-03 or 2008-03-31")
 

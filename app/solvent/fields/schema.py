@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from solvent.fields.numbers import SPREADSHEET_ERRORS
+from solvent.fields.numbers import GAP_MARKS
 from solvent.fields.periods import Frequency
 from solvent.fields.syntax import Expression
 from solvent.fields.wording import ReasonWording
@@ -77,7 +77,7 @@ class Field(Frozen):
     unseen: Literal["commonest", "average", "gap", "unlisted", "refused"] = "commonest"
     """How a new category is scored. For `average` and `unlisted`, the curves read `UNSEEN`."""
     errors_are_gaps: bool = True
-    """Whether a spreadsheet's error, such as `#N/A`, is a gap rather than a new category."""
+    """Whether a program's mark, such as `#N/A` or `NULL`, is a gap rather than a new category."""
     percent: bool = False
     """Training saw values with a `%`, so the model knows them as fractions."""
 
@@ -110,7 +110,7 @@ class Field(Frozen):
     @cached_property
     def _positions(self) -> dict[str, float]:
         """A category wins over an error, and an exact spelling over a like one."""
-        positions = dict.fromkeys(SPREADSHEET_ERRORS if self.errors_are_gaps else (), np.nan)
+        positions = dict.fromkeys(GAP_MARKS if self.errors_are_gaps else (), np.nan)
         positions |= {fold(category): float(i) for i, category in enumerate(self.categories)}
         return positions | {category: float(i) for i, category in enumerate(self.categories)}
 

@@ -161,7 +161,7 @@ def _fit(
     drawn = np.flatnonzero(random.random(len(sample)) < chance)
     some = sample.rows(drawn)
     folds = make_folds(some.y, some.groups, recipe.split.folds or fold_count(some.y), recipe.seed)
-    ensemble = fit_ensemble(some, folds, recipe.pool, recipe.seed, progress=progress)
+    ensemble = fit_ensemble(some, folds, recipe.model_to_fit, recipe.seed, progress=progress)
 
     at = drawn[ensemble.scored]
     count = int(np.clip(events // _EVENTS_A_KNOT, 2, _MOST_KNOTS))

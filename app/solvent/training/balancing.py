@@ -42,7 +42,4 @@ def _oversampled(sample: Sample, factor: float, seed: int) -> Sample:
     """With new rows of the class that the factor favours: at most as many as there were in all."""
     label = int(factor > 1)
     wanted = (max(factor, 1 / factor) - 1) * np.count_nonzero(sample.y == label)
-    made = synthesise(sample, label, round(min(wanted, len(sample))), seed)
-    columns = zip(*[(s.x, s.y, s.weight, s.groups) for s in (sample, made)], strict=True)
-    x, y, weight, groups = map(np.concatenate, columns)
-    return replace(sample, x=x, y=y, weight=weight, groups=groups)
+    return sample.followed_by(synthesise(sample, label, round(min(wanted, len(sample))), seed))

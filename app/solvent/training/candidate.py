@@ -54,7 +54,14 @@ def fit_candidate(
     rate = recipe.data.population_default_rate
     folds = folds or make_folds(rows.y, rows.groups, recipe.split.folds, recipe.seed)
     ensemble = fit_ensemble(
-        rows, folds, recipe.pool, recipe.seed, rate, progress, recipe.scale, dataset.next_periods
+        rows,
+        folds,
+        recipe.model_to_fit,
+        recipe.seed,
+        rate,
+        progress,
+        recipe.scale,
+        dataset.next_periods,
     )
     return judge(dataset, ensemble)
 

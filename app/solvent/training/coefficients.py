@@ -1,5 +1,6 @@
 """The coefficients of an unpenalised logistic model, with their standard errors."""
 
+from itertools import compress
 from math import erfc, sqrt
 from typing import Any
 
@@ -40,11 +41,7 @@ def coefficient_table(
         bool(w or not (is_magnitude(c) and sample.fields[c.field].direction))
         for c, w in zip(curves, weights, strict=True)
     ]
-    curves, z, weights = (
-        [c for c, f in zip(curves, free, strict=True) if f],
-        z[:, free],
-        weights[free],
-    )
+    curves, z, weights = [*compress(curves, free)], z[:, free], weights[free]
     covariance = _covariance(sample, z, sigmoid(z @ weights + intercept))
     # Between its fences a number's column is `level + slope × value`.
     lines = [(c.levels[1], c.slopes[1]) if is_magnitude(c) else (0.0, 1.0) for c in curves]

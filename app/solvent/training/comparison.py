@@ -44,7 +44,7 @@ class Variations:
             }
             model = recipe.updated({"model": change}).model
             check_names(model)
-            varied = [c for c, all in zip(chosen[1:], choices[1:], strict=True) if len({*all}) > 1]
+            varied = [chosen[k] for k in (1, 2) if len({*choices[k]}) > 1]
             models["/".join([learner, *varied])] = model
         return models
 

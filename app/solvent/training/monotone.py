@@ -11,7 +11,7 @@ def monotone_cost(candidate: Candidate) -> Note:
     """Against the same model with only the declared directions, on the same folds."""
     held, recipe, rows = candidate.ensemble, candidate.dataset.recipe, candidate.dataset.train
     rate = recipe.data.population_default_rate
-    model, ahead = recipe.pool.replace(monotone=False), candidate.dataset.next_periods
+    model, ahead = recipe.model_to_fit.replace(monotone=False), candidate.dataset.next_periods
     free = fit_ensemble(rows, held.folds, model, recipe.seed, rate, ahead=ahead)
     y, weight = rows.y[held.scored], rows.weights_at(rate)[held.scored]
 

@@ -206,8 +206,8 @@ class Recipe(Frozen):
         return (self.lifetime.age, self.lifetime.remaining) if self.lifetime else ()
 
     @property
-    def pool(self) -> Model:
-        """The model section. A served linear SVM is the stress SVM, so it is scaled like one."""
+    def model_to_fit(self) -> Model:
+        """A served linear SVM is the stress SVM, so it is scaled like one."""
         svm = {"scale": self.stress.scale} | self.model.settings.get("linear_svm", {})
         return self.model.replace(settings=self.model.settings | {"linear_svm": svm})
 
@@ -216,13 +216,14 @@ class Recipe(Frozen):
         """A recipe's data file is found from the recipe's own folder."""
         if is_systemic(document := read_toml(path)):
             raise InputError(f"{path} is a systemic recipe. Run it with `solvent systemic run`.")
-        if _has_an_unchosen_horizon(document.get("data")):
-            del document["data"]["horizon"]
         recipe = parse(cls, document, str(path))
-        if recipe.data.file is None:
-            return recipe
-        file = (path.parent / recipe.data.file.expanduser()).resolve()
-        return recipe.replace(data=recipe.data.replace(file=file))
+        data = recipe.data
+        # Format 1 stored `horizon = 1` where none was given, so there it answers no question.
+        if data.horizon == 1 and _stored_in_format_1(document["data"]):
+            data = data.replace(horizon=None)
+        if data.file:
+            data = data.replace(file=(path.parent / data.file.expanduser()).resolve())
+        return recipe.replace(data=data)
 
     def updated(self, changes: dict[str, Any]) -> "Recipe":
         """This recipe with some keys of its sections changed."""
@@ -240,11 +241,10 @@ class Recipe(Frozen):
         return tomli_w.dumps(document | {"fields": rules})
 
 
-def _has_an_unchosen_horizon(data: object) -> bool:
-    """Recipes of format 1 spell out every default, so their horizon of 1 settles nothing."""
-    if not isinstance(data, dict) or "target_is_fixed" in data:
-        return False
-    return data.get("horizon") == 1 and {"target_is_status", "segments", "protected"} <= data.keys()
+def _stored_in_format_1(data: dict[str, Any]) -> bool:
+    """A stored recipe writes every default out, and `target_is_fixed` is one from format 2 on."""
+    written_out = {"target_is_status", "segments", "protected"} <= data.keys()
+    return written_out and "target_is_fixed" not in data
 
 
 def is_systemic(document: dict[str, Any]) -> bool:

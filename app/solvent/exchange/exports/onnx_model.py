@@ -12,7 +12,7 @@ from solvent.exchange.exports import portable
 from solvent.exchange.exports.onnx_graph import Graph
 from solvent.fields.curves import Curve
 from solvent.fields.derived import formulas_of
-from solvent.fields.numbers import SPREADSHEET_ERRORS
+from solvent.fields.numbers import GAP_MARKS
 from solvent.fields.rows import LARGEST
 from solvent.fields.schema import UNSEEN, Field, Schema, fold
 from solvent.scoring.forms.additive import Additive
@@ -66,7 +66,7 @@ def model_bytes(scorer: Scorer) -> bytes:
 
 def _codes(graph: Graph, field: Field) -> str:
     """As `Field.code`: an exact spelling wins over a like one, and that over a gap."""
-    gaps = ("", *(SPREADSHEET_ERRORS if field.errors_are_gaps else ()))
+    gaps = ("", *(GAP_MARKS if field.errors_are_gaps else ()))
     code = graph("Where", _matches(graph, field, gaps), np.nan, UNSEEN)
     for category in field.categories:
         like = field.code(fold(category))

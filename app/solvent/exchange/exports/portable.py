@@ -12,7 +12,7 @@ import numpy as np
 from solvent.errors import InputError
 from solvent.fields.curves import Curve
 from solvent.fields.encoder import Encoder
-from solvent.fields.numbers import SPREADSHEET_ERRORS
+from solvent.fields.numbers import GAP_MARKS
 from solvent.fields.rows import LARGEST, Faults, check
 from solvent.fields.schema import UNSEEN, Field, Schema, fold
 from solvent.scoring.forms.additive import Additive
@@ -117,7 +117,7 @@ def spellings(field: Field) -> dict[str, float]:
     Many engines lower only ASCII letters, and none knows that `ß` is `ss` or `3.0` is `3`.
     """
     found = {}
-    for known in (" ".join(text.split()) for text in (*field.categories, *SPREADSHEET_ERRORS)):
+    for known in (" ".join(text.split()) for text in (*field.categories, *GAP_MARKS)):
         cased = (known, known.lower(), known.upper(), known.title(), known.capitalize())
         for typed in (*cased, *(fold(known) + zeros for zeros in ("", ".0", ".00"))):
             for form in (typed, *(unicodedata.normalize(way, typed) for way in ("NFC", "NFD"))):

@@ -8,7 +8,7 @@ import polars as pl
 
 from solvent.errors import InputError, suggestion
 from solvent.fields.numbers import (
-    SPREADSHEET_ERRORS,
+    GAP_MARKS,
     are_notches,
     has_percent_signs,
     to_numbers,
@@ -104,7 +104,7 @@ def _categories(column: pl.Series) -> tuple[str, ...]:
     spellings: dict[str, str] = {}
     for text in counts.sort(["count", "text"], descending=[True, False])["text"]:
         spellings.setdefault(fold(text), " ".join(text.split()))
-    gaps = ("", *SPREADSHEET_ERRORS)
+    gaps = ("", *GAP_MARKS)
     return tuple(text for key, text in sorted(spellings.items()) if key not in gaps)
 
 

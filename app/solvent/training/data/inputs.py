@@ -38,9 +38,8 @@ class Inputs:
 def read_inputs(recipe: Recipe, frame: pl.DataFrame, wanted: Bools) -> Inputs:
     """Rows that are not `wanted` are read, since they serve as history, but decide nothing."""
     data, used = recipe.data, frame.filter(wanted)
-    left_out = dict.fromkeys(data.ignore, "it is to be ignored")
+    left_out = {name: "it is to be ignored" for name in data.ignore if name != data.repaid}
     given = (data.target, data.id, data.time, data.weight, data.count, data.repaid, data.benchmark)
-    left_out = {name: why for name, why in left_out.items() if name != data.repaid}
     shown = find_protected(used.drop(filter(None, {*given, *left_out})), data.entity)
     held_out = {
         name: f"it shows {attribute}, so it is only tested for adverse impact. --keep puts it back"
@@ -71,6 +70,11 @@ def read_inputs(recipe: Recipe, frame: pl.DataFrame, wanted: Bools) -> Inputs:
         why = screening.ID if padded else screening.why_useless(field, values, entities)
         if why and field.name != entity:
             left_out[field.name] = why
+    first = used.to_series(0)  # where a loan tape has its key, under whatever name
+    is_id = left_out.get(first.name) in (screening.ID, screening.TEXT)
+    if not entity and is_id and screening.is_reference(first):
+        entity = first.name
+        del left_out[entity]
     kept = [j for j, field in enumerate(fields) if field.name not in (entity, *left_out)]
     require_fields(kept, left_out)
     fields, x = [fields[j] for j in kept], x.take(kept, axis=1)

@@ -49,10 +49,8 @@ def label_rows(
     data, x, notes = recipe.data, inputs.x, list[Note]()
     fields = inference.derived_fields(inputs.fields, recipe.history)
     needs_panel = len(fields) > len(inputs.fields) or data.target_is_status
-    weight, loans = (
-        counts.read_weights(frame, data, wanted),
-        counts.read_counts(frame, data, wanted),
-    )
+    weight = counts.read_weights(frame, data, wanted)
+    loans = counts.read_counts(frame, data, wanted)
     entities = entity_numbers(frame[data.id]) if data.id else None
     periods, frequency = period_numbers(frame[data.time]) if data.time else (None, None)
     drops: dict[str, Bools] = {
@@ -69,9 +67,8 @@ def label_rows(
     if entities is not None:
         data = _with_history_settled(data, frame, inputs, y, entities, periods, notes)
     next_periods = None
-    if (data.target_is_status or data.target_is_fixed) and not (
-        entities is None or periods is None
-    ):
+    is_history = data.target_is_status or data.target_is_fixed
+    if is_history and entities is not None and periods is not None:
         # A lifetime model fits its hazards itself.
         if data.target_is_status and not recipe.lifetime and any(f.macro for f in fields):
             at_risk, soon = histories.label_next_period(frame, data.outcome, y, entities, periods)

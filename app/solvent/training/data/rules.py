@@ -26,7 +26,7 @@ def settle_fields(recipe: Recipe, frame: pl.DataFrame, inputs: Inputs, wanted: B
     entities = entity_numbers(used[inputs.id]) if inputs.id else None
     periods = {name: entity_numbers(used[name]) for name in inputs.period_columns}
     clocks = [find_column(frame, name) for name in recipe.clocks]  # None if it is derived
-    fields, notes, held_out = list[Field](), list(inputs.notes), dict[str, str]()
+    fields, notes, held_out = list[Field](), list[Note](), dict[str, str]()
     for j, field in enumerate(inputs.fields):
         column, rule = inputs.x[wanted, j], recipe.fields.get(field.name, FieldRule())
         if field.name in clocks:

@@ -12,11 +12,11 @@ from solvent.training.data import names
 from solvent.training.data.inference import are_whole
 from solvent.values import Floats
 
-IDS = ID, _ROW_NUMBER, _TEXT = "it is an id", "it is a row number", "it is an id or free text"
+IDS = ID, _ROW_NUMBER, TEXT = "it is an id", "it is a row number", "it is an id or free text"
 DATES = "it holds dates, which will be new to the model in use"
 _FEW = 20
 """A column with no more values than this is never an id."""
-_SHORT_YEAR = re.compile(r"^(\d\d?[-/]\w+[-/]|[A-Za-z]{3}-)(\d\d)$")
+_SHORT_YEAR = re.compile(r"^(\d\d?[-/]\w+[-/])(\d\d)$")
 
 
 def why_useless(field: Field, column: Floats, entities: int) -> str | None:
@@ -34,7 +34,7 @@ def why_useless(field: Field, column: Floats, entities: int) -> str | None:
     if names.is_id(field.name) and len(values) > min(100, len(known) / 10):
         return ID
     if field.kind == "category":
-        return _TEXT if len(values) > min(len(known), entities) / 2 else None
+        return TEXT if len(values) > min(len(known), entities) / 2 else None
     if len(values) < len(column):
         return None
     if np.ptp(values) < 1.5 * len(values):
@@ -58,6 +58,13 @@ def is_padded_id(column: pl.Series) -> bool:
         return False
     text = column.drop_nulls()
     return text.str.len_chars().n_unique() == 1 and text.n_unique() > max(_FEW, 0.9 * len(text))
+
+
+def is_reference(column: pl.Series) -> bool:
+    """Whether a column is like NF/004217: never empty or repeated, with digits and no spaces."""
+    if column.has_nulls() or column.n_unique() < len(column):
+        return False
+    return bool(column.cast(pl.String).str.contains(r"^[^\s@]*\d[^\s@]*$").all())
 
 
 def holds_dates(field: Field, column: Floats) -> bool:

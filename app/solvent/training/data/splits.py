@@ -62,11 +62,10 @@ def _copies(x: Floats) -> Ints:
     # With a few coarse fields, equal rows are different borrowers: as many are equal by chance.
     # Joined, they would test the model only on combinations that it has never seen.
     first, repeats = firsts(x)
-    if repeats > len(x) / 20 and firsts(np.random.default_rng(0).permuted(x, axis=0))[1] > (
-        repeats / 2
-    ):
-        return np.arange(len(x))
-    return first
+    if repeats <= len(x) / 20:
+        return first
+    _, by_chance = firsts(np.random.default_rng(0).permuted(x, axis=0))
+    return np.arange(len(x)) if by_chance > repeats / 2 else first
 
 
 def _positions(y: Floats, groups: Ints, seed: int) -> Floats:
@@ -85,9 +84,9 @@ def _positions(y: Floats, groups: Ints, seed: int) -> Floats:
 
 def fold_count(y: Floats) -> int:
     rarer = min(y.sum(), len(y) - y.sum())
-    return (
-        2 if len(y) >= 100_000 and rarer >= 5000 else 3 if len(y) >= 10_000 and rarer >= 300 else 5
-    )
+    if len(y) >= 100_000 and rarer >= 5000:
+        return 2
+    return 3 if len(y) >= 10_000 and rarer >= 300 else 5
 
 
 def fold_numbers(y: Floats, groups: Ints, count: int, seed: int) -> Ints:
