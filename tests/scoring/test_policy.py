@@ -8,10 +8,15 @@ import pytest
 import sqlalchemy as sa
 
 from solvent import Model
+from solvent.audit.decisions import Origin
+from solvent.batch import job_files
+from solvent.batch.jobs import work
+from solvent.batch.parts import ScoreOptions
 from solvent.errors import InputError
 from solvent.exchange.exports import engines, export, sql
 from solvent.exchange.exports.dialects import DUCKDB, SQLITE, dialect_named
 from solvent.fields.records import from_records
+from solvent.registry.pyfunc import save_model
 from solvent.samples import SAMPLES
 from solvent.scoring.bundle import Bundle
 from solvent.scoring.policy import PolicyTerms
@@ -19,6 +24,7 @@ from solvent.scoring.rating import RatingScale
 from solvent.scoring.results import documents, score_frame
 from solvent.scoring.scorer import Scorer
 from solvent.stats.strategy import Strategy
+from solvent.store import jobs
 from solvent.training.policy import with_policy
 from solvent.values import parse
 from tests.support import train_on
@@ -119,6 +125,28 @@ def test_a_record_gets_what_its_row_in_a_file_gets(plain, applicants):
         (found,) = documents(scorer, scorer.score(rows), [None])
         assert found["action"] == expected["action"]
         assert "; ".join(found["rules"]) == (expected["rules"] or "")
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_job_and_mlflows_model_give_what_a_file_gets(plain, applicants, database, tmp_path):
+    import mlflow.pyfunc  # after Solvent, which turns its telemetry off
+
+    scorer, some = scorer_with(plain.bundle, **TERMS), applicants.head(200)
+    decided = ["action", "rules", "grade_name", "reason_1"]
+    expected = score_frame(scorer, some)[decided].rows()
+    assert len({action for action, *_ in expected}) == 3
+
+    upload = job_files.JobUpload(database, scorer, ScoreOptions(), Origin("shop", "r"))
+    upload.write(some.write_csv().encode())
+    upload.finish()
+    upload.queue()
+    work(database, jobs.claim(database, "worker", 60))
+    result = job_files.whole_result(database, upload.job.id, "parquet")
+    assert pl.read_parquet(result)[decided].rows() == expected
+
+    save_model(scorer.bundle, tmp_path)
+    found = mlflow.pyfunc.load_model(str(tmp_path / "model")).predict(some.to_pandas())
+    assert pl.from_pandas(found[decided]).rows() == expected
 
 
 @pytest.mark.parametrize("terms", [TERMS, {"approve": 0.001, "gaps_decide": "score"}])

@@ -1,5 +1,11 @@
 """With sign-off on, no door decides with a version that nobody has approved."""
 
+import os
+import pty
+import re
+import select
+import subprocess
+import sys
 import time
 
 import polars as pl
@@ -94,6 +100,18 @@ def test_every_route_refuses_a_version_until_it_is_approved(catalogue_of, databa
     assert not breaches(catalogue.database)
 
 
+def test_the_home_page_and_the_log_say_which_champion_waits(catalogue_of, caplog):
+    said = "Version 1 of test is not served until it is approved."
+    app = create_app(Settings(poll_seconds=600, access_log=False))
+    with TestClient(app, base_url="http://127.0.0.1") as client:
+        assert said in re.sub("<.*?>", "", client.get("/").text)
+        app.state.services.models.refresh()
+        assert caplog.messages.count(said) == 1
+        sign(catalogue_of(), 1)
+        app.state.services.models.refresh()
+        assert "until it is approved" not in client.get("/").text
+
+
 def test_the_last_approved_champion_serves_on_every_replica(catalogue_of, database_url, tmp_path):
     catalogue = catalogue_of()
     models = LiveModels(catalogue_of())
@@ -186,3 +204,25 @@ def test_the_command_takes_a_key_in_force(catalogue_of, database_url, solvent, m
     assert solvent(*command).out == "Version 2 of 'test' is approved by cro.\n"
     assert solvent("approvals").out.split()[-5:] == ["test", "2", "cro", "Minute", "14"]
     assert served(LiveModels(catalogue_of())) == 2
+
+
+@pytest.mark.slow
+def test_a_key_that_is_typed_at_a_terminal_is_not_shown(catalogue_of, monkeypatch):
+    secret = keys.create(catalogue_of().database, "cro", ["approve"])
+    monkeypatch.delenv("SOLVENT_KEY", raising=False)
+    command = [sys.executable, "-m", "solvent", "approve", "test", "2", "--comment", "Minute 14"]
+    (screen, terminal), shown = pty.openpty(), b""
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    with subprocess.Popen(command, start_new_session=True, **streams) as process:
+        try:
+            for awaited, typed in ((b"Key: ", f"{secret}\n"), (b"approved by cro", "")):
+                while awaited not in shown:
+                    assert select.select([screen], [], [], 120)[0], shown
+                    shown += os.read(screen, 4096)
+                os.write(screen, typed.encode())
+            assert process.wait(120) == 0
+        finally:
+            process.kill()
+            os.close(screen)
+            os.close(terminal)
+    assert secret.encode() not in shown
