@@ -8,8 +8,8 @@ from solvent.cli.terminal import print_table
 
 
 def approve(
-    name: str,
-    version: int,
+    name: Annotated[str, Argument(help="The model.")],
+    version: Annotated[int, Argument(help="The version that was reviewed.")],
     comment: Annotated[str, Option(help="What was reviewed. It goes into the audit trail.")],
 ) -> None:
     """Sign a version off, with a key of the scope approve: typed, or in SOLVENT_KEY."""

@@ -51,7 +51,7 @@ def compare(
         path = source if isinstance(source, Path) else source.file
         learner = learner or list(_USUAL)
     title = name or f"compare {path.name if path else 'a query'}"
-    recipe = recipe_from(file, dict(given, name="comparison"), read)
+    recipe = recipe_from(file, given | {"name": "comparison"}, read)
     plan = Variations(learner or (), selector or (), balancing or (), segment or (), holdout or ())
     require_apart(output, [path, recipe.data.file])
     if output:

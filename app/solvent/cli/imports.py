@@ -59,18 +59,24 @@ def import_model(
     read: "ReadOptions",
 ) -> None:
     """Register a model that was fitted elsewhere, with its PDs unchanged."""
-    from solvent.exchange.imports.pipeline import ImportOptions, recipe_for
-    from solvent.exchange.imports.sources import ModelFile
-    from solvent.lifecycle.imports import import_and_register
-    from solvent.registry.catalogue import Catalogue
+    from solvent.registry.background import opening_ahead
 
-    given = dict(
-        given, name=name, benchmark=benchmark, protected=protected, ignore=ignore, keep=keep
-    )
-    file, recipe = ModelFile.read(model_file), recipe_for(data, given, read)
-    options = ImportOptions(check, reverse, base_points, base_odds, pdo, tuple(special_code or ()))
-    catalogue = Catalogue()
-    with ending_with_the_command(), progress() as step:
-        registered = import_and_register(catalogue, file, recipe, options, step)
-    summarise(registered)
-    announce(catalogue, registered, promote)
+    own = {
+        "name": name,
+        "benchmark": benchmark,
+        "protected": protected,
+        "ignore": ignore,
+        "keep": keep,
+    }
+    with opening_ahead() as catalogue:
+        from solvent.exchange.imports.pipeline import ImportOptions, recipe_for
+        from solvent.exchange.imports.sources import ModelFile
+        from solvent.lifecycle.imports import import_and_register
+
+        file, recipe = ModelFile.read(model_file), recipe_for(data, given | own, read)
+        codes = tuple(special_code or ())
+        options = ImportOptions(check, reverse, base_points, base_odds, pdo, codes)
+        with ending_with_the_command(), progress() as step:
+            registered = import_and_register(catalogue, file, recipe, options, step)
+        summarise(registered)
+        announce(catalogue, registered, promote)

@@ -1,12 +1,12 @@
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 
 def promote(
-    name: str,
-    version: int,
+    name: Annotated[str, Argument(help="The model.")],
+    version: Annotated[int, Argument(help="As `solvent models` lists it.")],
     force: Annotated[
         bool, Option("--force", help="Even if it needs new fields, or has failed.")
     ] = False,

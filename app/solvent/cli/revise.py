@@ -5,6 +5,7 @@ import typer
 from typer import Argument, Option
 
 from solvent.cli.reading import reads_files
+from solvent.cli.recipe_flags import Promote
 from solvent.cli.registration import announce_version
 
 if TYPE_CHECKING:
@@ -25,23 +26,25 @@ def revise(
     ] = None,
     since: Annotated[str | None, Option(help="Only stored decisions from this date on.")] = None,
     version: Annotated[int | None, Option(help="The parent; by default, the champion.")] = None,
-    promote: Annotated[bool, Option("--promote", help="Make it the champion.")] = False,
+    promote: Promote = False,
     *,
     read: "ReadOptions",
 ) -> None:
     """Make a version with the same fitted model and another policy, scale or calibration."""
-    from solvent.lifecycle import revision
-    from solvent.registry.catalogue import Catalogue
-    from solvent.values import read_toml
+    from solvent.registry.background import opening_ahead
 
-    given, catalogue = read_toml(changes) if changes else {}, Catalogue()
-    parent, source = catalogue.load(name, version), revision.Source(data, read, since)
-    made = revision.revise(catalogue, parent, given, source, recalibrate)
-    typer.echo(f"Changed from version {parent.version}:")
-    for change in made.changes:
-        typer.echo(f"  {change}")
-    for note in made.notes:
-        typer.echo(note)
-    if not promote:
-        typer.echo(f"See what that would do with: solvent preview {name} {made.version} [FILE]")
-    announce_version(catalogue, name, made.version, promote, failed=made.failed)
+    with opening_ahead() as catalogue:
+        from solvent.lifecycle import revision
+        from solvent.values import read_toml
+
+        given = read_toml(changes) if changes else {}
+        parent, source = catalogue.load(name, version), revision.Source(data, read, since)
+        made = revision.revise(catalogue, parent, given, source, recalibrate)
+        typer.echo(f"Changed from version {parent.version}:")
+        for change in made.changes:
+            typer.echo(f"  {change}")
+        for note in made.notes:
+            typer.echo(note)
+        if not promote:
+            typer.echo(f"See what that would do with: solvent preview {name} {made.version} [FILE]")
+        announce_version(catalogue, name, made.version, promote, failed=made.failed)
