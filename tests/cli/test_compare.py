@@ -90,7 +90,7 @@ def test_the_figures_are_those_of_each_candidate_trained_alone(file):
 def test_segments_are_refitted_and_set_beside_the_overall_model(file):
     recipe = recipe_of(file, population_default_rate=0.02)
     found = compare(recipe, Variations(["logistic"], segments=["Region"]))
-    overall, centre, north, south = found.leaderboard
+    overall, centre, north, south = found.leaderboards
     assert south.segment.casefold() == "region = south"
     assert any("Skipped region = island" in note for note in found.notes)
     assert "out of fold" in centre.judged_on

@@ -19,7 +19,7 @@ from solvent.exchange.exports.onnx_graph import Graph
 from solvent.exchange.exports.onnx_model import model_bytes
 from solvent.exchange.exports.portable import split_points
 from solvent.exchange.exports.probes import probe_rows
-from solvent.exchange.exports.query import Query
+from solvent.exchange.exports.query import SqlBuilder
 from solvent.fields.curves import Curve
 from solvent.fields.encoder import Encoder
 from solvent.fields.expressions import bind, parse
@@ -206,7 +206,7 @@ def assert_pmml_as_served(scorer, rows):
 def test_expressions_give_the_same_results_in_each_database(database):
     dialect, run = database
     program, x = bind([*map(parse, EDGES + random_expressions(60))], FIELDS), grid()
-    query = Query(dialect)
+    query = SqlBuilder(dialect)
     columns = [query.read("given", query.source(field.name)) for field in FIELDS]
     written = sql_expressions.written(query, program, columns)
     outputs = {f"e{k}": column for k, column in enumerate(written)}

@@ -155,6 +155,12 @@ def test_a_threshold_by_cost_is_the_cheapest_of_the_steps(fitted):
     assert bundle.card.performance.specificity == pytest.approx(passed, abs=0.006)
 
 
+def test_a_threshold_can_be_set_with_applicants_of_whom_none_has_defaulted(shop):
+    new = version(shop, 1).revise(threshold=0.2, data=loans(300, 7).with_columns(default=0))
+    before, after = (shop.load("test", n).bundle.card.performance for n in (1, new.version))
+    assert 0 < after.sensitivity < before.sensitivity
+
+
 def test_a_served_svms_side_follows_a_new_threshold():
     trained = train_on(loans(1200), data=DATA, model={"learners": ["linear_svm"]})
     scored = score_frame(Scorer(changed(trained, threshold=0.2)), loans(800, 7))

@@ -61,7 +61,7 @@ def compare(
     with ending_with_the_command(), progress() as step:
         found = comparison.compare(recipe, plan, step)
     typer.echo("\n".join(found.notes))
-    for leaderboard in found.leaderboard:
+    for leaderboard in found.leaderboards:
         typer.echo()
         for show in (print_ranking, print_labels, print_pairs):
             show(leaderboard)

@@ -33,14 +33,14 @@ def preview(
 ) -> None:
     """Show what a version would change: swap set, rules, calibration and adverse impact."""
     from solvent.errors import InputError
-    from solvent.lifecycle.revision import Source, preview_version
+    from solvent.lifecycle.revision import ApplicantSource, preview_version
     from solvent.outputs import require_apart, write_file
     from solvent.registry.catalogue import Catalogue
 
     if output and output.suffix.lower() != ".json":
         raise InputError("--output must end in .json.")
     require_apart(output, [file])
-    catalogue, source = Catalogue(), Source(file, read, since)
+    catalogue, source = Catalogue(), ApplicantSource(file, read, since)
     scorer = catalogue.load(name, version)
     found = preview_version(catalogue, scorer, source, against, protected or ())
     if output:

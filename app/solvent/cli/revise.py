@@ -38,7 +38,7 @@ def revise(
         from solvent.values import read_toml
 
         given = read_toml(changes) if changes else {}
-        parent, source = catalogue.load(name, version), revision.Source(data, read, since)
+        parent, source = catalogue.load(name, version), revision.ApplicantSource(data, read, since)
         made = revision.revise(catalogue, parent, given, source, recalibrate)
         typer.echo(f"Changed from version {parent.version}:")
         for change in made.changes:

@@ -172,7 +172,7 @@ class Model:
 
         given = read_toml(path_of(changes)) if isinstance(changes, str | PathLike) else changes
         given = {**(given or {}), **sections}
-        catalogue, source = self._catalogue, revision.Source(_table(data), since=since)
+        catalogue, source = self._catalogue, revision.ApplicantSource(_table(data), since=since)
         made = revision.revise(catalogue, self._scorer, given, source, recalibrate)
         for note in made.notes:
             logging.getLogger("solvent").warning("%s", note)
@@ -189,9 +189,9 @@ class Model:
         since: str | None = None,
     ) -> "Preview":
         """What this version would change from the champion, on a table or on stored decisions."""
-        from solvent.lifecycle.revision import Source, preview_version
+        from solvent.lifecycle.revision import ApplicantSource, preview_version
 
-        source = Source(_table(data), since=since)
+        source = ApplicantSource(_table(data), since=since)
         return preview_version(self._catalogue, self._scorer, source, against, names_of(protected))
 
     def report(self) -> Page:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from solvent.errors import InputError
-from solvent.lifecycle.leaderboard import OVERALL, Entry, Leaderboard
+from solvent.lifecycle.leaderboard import OVERALL, Leaderboard, Standing
 from solvent.lifecycle.registration import Registered, register
 from solvent.notes import texts
 from solvent.registry.catalogue import Catalogue
@@ -29,33 +29,33 @@ _FILE = "comparison.csv"
 
 
 @dataclass(frozen=True)
-class Comparison:
-    leaderboard: list[Leaderboard]
+class CandidateComparison:
+    leaderboards: list[Leaderboard]
     notes: tuple[str, ...] = ()
 
     @property
     def table(self) -> pl.DataFrame:
         """A row for each candidate in each split and segment."""
-        records = [record for one in self.leaderboard for record in one.records()]
+        records = [record for one in self.leaderboards for record in one.records()]
         return pl.DataFrame(records, infer_schema_length=None).cast({pl.Null: pl.Float64})
 
     @property
     def runs(self) -> list[Run]:
-        return [run for one in self.leaderboard for run in one.runs()]
+        return [run for one in self.leaderboards for run in one.runs()]
 
 
-def compare(recipe: Recipe, plan: Variations, progress: Progress = quiet) -> Comparison:
+def compare(recipe: Recipe, plan: Variations, progress: Progress = quiet) -> CandidateComparison:
     models, recipes = plan.models(recipe), plan.recipes(recipe)
     progress("Reading and screening the data")
     table = source.load(recipe.data)
-    leaderboard, notes = list[Leaderboard](), list[str]()
+    leaderboards, notes = list[Leaderboard](), list[str]()
     for one in recipes:
         shared = SharedSplit(prepare(one, table))
         notes += [*texts(shared.dataset.notes), *(f"Warning: {w}" for w in shared.dataset.warnings)]
         if free := [name for name, model in models.items() if shared.frees_directions(model)]:
             notes.append(f"Fitted without the fields' directions: {', '.join(free)}.")
         overall, _ = _contest(shared, models, OVERALL, progress)
-        leaderboard.append(overall)
+        leaderboards.append(overall)
         for column in dict.fromkeys(shared.dataset.recipe.data.segments if plan.segments else ()):
             for value, inside in segment_rows(shared.dataset.context[column]).items():
                 name = f"{column} = {value}"
@@ -65,13 +65,13 @@ def compare(recipe: Recipe, plan: Variations, progress: Progress = quiet) -> Com
                 except InputError as error:
                     notes.append(f"Skipped {name}: {error}")
                 else:
-                    leaderboard.append(replace(own, entries=list(_beside(own, overall, judged))))
-    return Comparison(leaderboard, tuple(dict.fromkeys(notes)))
+                    leaderboards.append(replace(own, entries=list(_beside(own, overall, judged))))
+    return CandidateComparison(leaderboards, tuple(dict.fromkeys(notes)))
 
 
-def record(catalogue: Catalogue, name: str, comparison: Comparison) -> str:
+def record(catalogue: Catalogue, name: str, comparison: CandidateComparison) -> str:
     """Log a run that holds the table, with each candidate as its child; the run's id."""
-    best = comparison.leaderboard[0].entries[0]
+    best = comparison.leaderboards[0].entries[0]
     files = {_FILE: table_bytes(comparison.table, "csv")}
     run = Run(name, {}, {}, {"best": best.name}, files, comparison.runs)
     return catalogue.registry.log(run)
@@ -93,7 +93,7 @@ def register_best(
     for model in models.values():
         members_of(model, shared.dataset.train)  # any may be served, so each must hold directions
     leaderboard, best = _contest(shared, models, OVERALL, progress)
-    comparison = Comparison([leaderboard])
+    comparison = CandidateComparison([leaderboard])
     files = {_FILE: table_bytes(comparison.table, "csv")}
     trained = assemble(best, progress)
     return leaderboard, register(
@@ -104,11 +104,11 @@ def register_best(
 def _contest(
     shared: SharedSplit, models: Mapping[str, Model], segment: str, progress: Progress
 ) -> tuple[Leaderboard, Candidate]:
-    entries = list[Entry]()
+    entries = list[Standing]()
     for number, (name, model) in enumerate(models.items(), 1):
         progress(f"Fitting {name} on {segment} ({number} of {len(models)})")
         candidate = shared.fit(model)
-        entries.append(Entry.of(name, candidate))
+        entries.append(Standing.of(name, candidate))
         entries.sort(key=lambda entry: entry.fold_loss)
         if entries[0].name == name:
             best = candidate
@@ -119,7 +119,7 @@ def _contest(
     ), best
 
 
-def _beside(own: Leaderboard, overall: Leaderboard, judged: Ints) -> Iterator[Entry]:
+def _beside(own: Leaderboard, overall: Leaderboard, judged: Ints) -> Iterator[Standing]:
     """A segment's entries, each with the AUC that its namesake on all rows has on the same rows."""
     pds = {entry.name: np.append(entry.fold_pd, entry.pd)[judged] for entry in overall.entries}
     for entry in own.entries:

@@ -22,7 +22,7 @@ OVERALL = "all rows"
 
 
 @dataclass(frozen=True)
-class Entry:
+class Standing:
     """What is kept of a candidate. Its fitted libraries can be large, and are not."""
 
     name: str
@@ -44,7 +44,7 @@ class Entry:
     """In a segment: the AUC there of the same candidate fitted on all rows."""
 
     @classmethod
-    def of(cls, name: str, candidate: Candidate) -> "Entry":
+    def of(cls, name: str, candidate: Candidate) -> "Standing":
         dataset, judged = candidate.dataset, candidate.evaluation
         rows, fold_pd = dataset.train, candidate.ensemble.out_of_fold
         weight = rows.weights_at(dataset.recipe.data.population_default_rate)
@@ -87,7 +87,7 @@ class Leaderboard:
     judged_on: str
     y: Floats
     weight: Floats
-    entries: list[Entry]
+    entries: list[Standing]
     """By out-of-fold log-loss, best first. The test set never decides the order."""
 
     @cached_property

@@ -35,7 +35,7 @@ _RECALIBRATED = "# This version was recalibrated, which training from its recipe
 
 
 @dataclass(frozen=True)
-class Source:
+class ApplicantSource:
     """Where applicants come from: a table, or else the audit trail."""
 
     data: Path | pl.DataFrame | None = None
@@ -68,7 +68,7 @@ def revise(
     catalogue: Catalogue,
     parent: Scorer,
     given: Mapping[str, Any],
-    source: Source,
+    source: ApplicantSource,
     recalibrate: bool = False,
 ) -> Revised:
     """Register a version with the parent's fitted model. It waits for `promote`."""
@@ -120,7 +120,7 @@ def revise(
 def preview_version(
     catalogue: Catalogue,
     scorer: Scorer,
-    source: Source,
+    source: ApplicantSource,
     against: int | None = None,
     protected: Sequence[str] = (),
 ) -> Preview:
@@ -152,7 +152,7 @@ def _recalibrated(
             f"There are no outcomes to recalibrate on. A file needs the column "
             f"'{bundle.target.column}', and stored decisions get theirs from `solvent outcomes`."
         )
-    if not any(note.code == "imported" for note in bundle.card.notes):
+    if not bundle.card.imported:
         if applicants.sha256 == bundle.card.data_sha256:
             raise InputError(
                 "This is the training file. A model fits its own rows better than new ones, so "
@@ -185,7 +185,7 @@ def _summarised(scorer: Scorer, applicants: Applicants) -> tuple[Bundle, list[st
     """With these applicants as the population that cut-offs are chosen on."""
     bundle, rows = scorer.bundle, applicants.rows(scorer.schema)
     usable, notes = applicants.usable(rows)
-    if applicants.trained(scorer, rows):
+    if applicants.trained(scorer, rows) and not bundle.card.imported:
         text = "The model was trained on some of these rows, which flatters the strategy table."
         notes.append(Note("training_rows", text))
     y = applicants.y[usable]

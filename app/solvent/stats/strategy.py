@@ -57,19 +57,25 @@ class Strategy(Frozen):
 
     def line(self, cut_off: float, gain: float, loss: float) -> StrategyLine:
         """Exact on a step, and interpolated between two."""
-        approved, bad, expected = (
-            float(np.interp(cut_off, np.r_[0, self.cut_offs], np.r_[0, shares]))
-            for shares in (self.approved, self.bad, self.expected_bad)
-        )
+        approved, bad, expected = self._up_to(cut_off)
         bad_rate, mean_pd = (share / approved if approved else np.nan for share in (bad, expected))
         profit, hoped = (gain * (approved - share) - loss * share for share in (bad, expected))
         return StrategyLine(cut_off, approved, bad_rate, mean_pd, profit, hoped)
 
     def rates(self, threshold: float) -> tuple[float, float]:
         """The sensitivity and the specificity."""
-        at, bad = self.line(threshold, 0, 1), float(self.bad[-1])
-        missed = -at.profit
-        return 1 - missed / bad, (at.approval_rate - missed) / (1 - bad)
+        (approved, missed, _), bad = self._up_to(threshold), float(self.bad[-1])
+        return 1 - missed / bad, (approved - missed) / (1 - bad)
+
+    @property
+    def has_both_outcomes(self) -> bool:
+        return bool(0 < self.bad[-1] < 1)
+
+    def _up_to(self, cut_off: float) -> tuple[float, ...]:
+        return tuple(
+            float(np.interp(cut_off, np.r_[0, self.cut_offs], np.r_[0, shares]))
+            for shares in (self.approved, self.bad, self.expected_bad)
+        )
 
     def as_rows(self) -> tuple[Floats, Floats, Floats]:
         """Outcomes, PDs and weights: each step as one default and one other."""

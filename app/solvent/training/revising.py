@@ -57,8 +57,8 @@ def _chosen(rule: Threshold, bundle: Bundle) -> float:
 
 
 def _with_threshold(bundle: Bundle, threshold: float) -> Bundle:
-    card = bundle.card
-    if (steps := bundle.baseline.strategy) is not None:
+    card, summaries = bundle.card, (bundle.baseline.strategy, bundle.baseline.out_of_fold)
+    if steps := next((one for one in summaries if one and one.has_both_outcomes), None):
         caught, passed = steps.rates(threshold)
         rates = {"sensitivity": caught, "specificity": passed, "g_mean": (caught * passed) ** 0.5}
         card = card.replace(performance=card.performance.replace(**rates))

@@ -12,7 +12,7 @@ from solvent.training.assembly import Trained
 from solvent.validation.accuracy import Accuracy, accuracy_of
 from solvent.validation.effects import Effects, effects_of
 from solvent.validation.groups import Breakdown, breakdown, with_impact
-from solvent.validation.leakage import TooGood, is_imported, too_good
+from solvent.validation.leakage import TooGood, too_good
 from solvent.validation.points import PointsTable, points_table
 from solvent.validation.profile import Profile, profile_of, rare_terms
 
@@ -57,7 +57,7 @@ def gather(trained: Trained) -> Evidence:
         trained=trained,
         fingerprint=hashlib.sha256(trained.bundle.pack()["manifest.json"]).hexdigest(),
         repeated=int(np.count_nonzero(np.bincount(groups))) < 0.9 * len(groups),
-        imported=is_imported(trained.candidate),
+        imported=trained.bundle.card.imported,
         profile=profile_of(trained, effects.ranking),
         accuracy=accuracy,
         too_good=too_good(trained, accuracy.out_of_fold, effects.ranking),

@@ -49,12 +49,8 @@ def too_good(trained: Trained, out_of_fold: Auc | None, ranking: list[int]) -> T
         best,
         max(alone.items(), key=lambda item: item[1]),
         _carriers(trained, rows, ranking[:_MOST_FIELDS]),
-        _refitted(candidate, thinned) if is_imported(candidate) else None,
+        _refitted(candidate, thinned) if trained.bundle.card.imported else None,
     )
-
-
-def is_imported(candidate: Candidate) -> bool:
-    return any(note.code == "imported" for note in candidate.dataset.notes)
 
 
 def _alone(rows: Sample, j: int, folds: Ints) -> float:

@@ -96,7 +96,7 @@ def _matches(graph: Graph, field: Field, texts: Iterable[str]) -> str:
 
 def _refused(graph: Graph, schema: Schema, inputs: Sequence[str]) -> str:
     refused = reduce(partial(graph, "And"), [graph("IsNaN", x) for x in inputs])
-    for j, low, high, codes, _ in portable.limits(schema):
+    for j, low, high, codes, _ in portable.valid_ranges(schema):
         outside = graph("Or", graph("Less", inputs[j], low), graph("Greater", inputs[j], high))
         for code in codes:
             outside = graph("And", outside, graph("Not", graph("Equal", inputs[j], code)))

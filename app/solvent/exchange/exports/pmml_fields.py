@@ -104,7 +104,7 @@ class Fields:
             return apply(function, *tests) if len(tests) > 1 else tests[0]
 
         broken = [count(joined("and", [apply("isMissing", reference(x)) for x in inputs]))]
-        for j, low, high, codes, _ in portable.limits(self.schema):
+        for j, low, high, codes, _ in portable.valid_ranges(self.schema):
             x = reference(inputs[j])
             ends = [apply("lessThan", x, constant(low)), apply("greaterThan", x, constant(high))]
             tests = [apply("or", *ends), *(apply("notEqual", x, constant(c)) for c in codes)]

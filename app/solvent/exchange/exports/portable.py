@@ -26,7 +26,7 @@ LARGEST_EXPONENT = 700.0
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
-class Limit(NamedTuple):
+class ValidRange(NamedTuple):
     """A row is refused if this input lies outside `low` to `high`, and is no special code."""
 
     input: int
@@ -85,7 +85,7 @@ def not_additive(scorer: Scorer, format: str) -> InputError:
     )
 
 
-def limits(schema: Schema) -> list[Limit]:
+def valid_ranges(schema: Schema) -> list[ValidRange]:
     """Each with the service's own message, which a value beyond it brings."""
     found = []
     for j, field in enumerate(schema.inputs):
@@ -97,7 +97,7 @@ def limits(schema: Schema) -> list[Limit]:
             ranges = {(0.0, LARGEST): UNSEEN} if field.unseen == "refused" else {}
         for (low, high), beyond in ranges.items():
             codes = () if beyond == np.inf else field.special_codes
-            found.append(Limit(j, low, high, codes, _fault(field, beyond)))
+            found.append(ValidRange(j, low, high, codes, _fault(field, beyond)))
     return found
 
 

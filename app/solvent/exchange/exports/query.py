@@ -18,7 +18,7 @@ class _Column(NamedTuple):
     uses: frozenset[str]
 
 
-class Query:
+class SqlBuilder:
     """A column is worked out once, in the first stage after those that it uses.
 
     It is carried through later stages for as long as something needs it.
@@ -99,7 +99,7 @@ def case(branches: Iterable[tuple[object, object]], otherwise: object = None, of
     return " ".join(filter(None, ["CASE", of, *whens, rest, "END"]))
 
 
-def bounded(query: Query, value: str, low: float, high: float) -> str:
+def bounded(query: SqlBuilder, value: str, low: float, high: float) -> str:
     """Unlike LEAST and GREATEST, this keeps a NULL in every database."""
     value, (least, most) = query.add("value", value), map(query.dialect.number, (low, high))
     return case([(f"{value} < {least}", least), (f"{value} > {most}", most)], value)

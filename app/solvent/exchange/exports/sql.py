@@ -7,7 +7,7 @@ import numpy as np
 from solvent.errors import InputError
 from solvent.exchange.exports import portable, sql_actions, sql_inputs, sql_reasons
 from solvent.exchange.exports.dialects import Dialect, text
-from solvent.exchange.exports.query import Query, bounded, case
+from solvent.exchange.exports.query import SqlBuilder, bounded, case
 from solvent.exchange.exports.sql_forms import FormWriter
 from solvent.scoring.actions import GRADE, GRADE_NAME, LABEL, PD, POINTS
 from solvent.scoring.policy import ACTIONS, APPROVE
@@ -22,7 +22,7 @@ def statement(
 ) -> str:
     """`id` is by default the training file's. With none, or an empty one, rows are numbered."""
     portable.require_portable(scorer, "SQL")
-    query = Query(dialect)
+    query = SqlBuilder(dialect)
     id = scorer.schema.id_column if id is None else id
     first = query.read("id", query.source(id) if id else "ROW_NUMBER() OVER ()")
     results = _results(query, scorer)
@@ -33,7 +33,7 @@ def statement(
     return f"-- {' '.join(portable.title(scorer).split())}, for {dialect.name}.\n{select}\n"
 
 
-def _results(query: Query, scorer: Scorer) -> dict[str, str]:
+def _results(query: SqlBuilder, scorer: Scorer) -> dict[str, str]:
     bundle, number, decider = scorer.bundle, query.dialect.number, scorer.decider
     columns, additive = sql_inputs.read(query, scorer.schema), as_additive(bundle.form)
 
@@ -84,7 +84,7 @@ def _named(names: Sequence[str], position: str) -> str:
 
 
 def _led(
-    query: Query, scorer: Scorer, decided: sql_actions.Decided, places: Sequence[str]
+    query: SqlBuilder, scorer: Scorer, decided: sql_actions.ActionColumns, places: Sequence[str]
 ) -> list[str]:
     """The deciding rule comes first, and a refusal that no field explains names the cut-off."""
     cut_off = case([(f"{decided.action} <> {APPROVE}", len(scorer.wordings) - 1)])

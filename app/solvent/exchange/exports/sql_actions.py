@@ -7,14 +7,14 @@ import numpy as np
 
 from solvent.exchange.exports import sql_expressions
 from solvent.exchange.exports.dialects import text
-from solvent.exchange.exports.query import Query, balanced, case
-from solvent.exchange.exports.sql_inputs import Columns
+from solvent.exchange.exports.query import SqlBuilder, balanced, case
+from solvent.exchange.exports.sql_inputs import InputColumns
 from solvent.fields.schema import Schema
 from solvent.scoring.actions import FIELD, INPUT, Decider
 from solvent.scoring.policy import ACTIONS, APPROVE, DECLINE, REFER, UNSURE
 
 
-class Decided(NamedTuple):
+class ActionColumns(NamedTuple):
     action: str
     """Its position in `ACTIONS`."""
     rules: str
@@ -23,14 +23,14 @@ class Decided(NamedTuple):
 
 
 def decided(
-    query: Query,
+    query: SqlBuilder,
     decider: Decider,
     schema: Schema,
-    columns: Columns,
+    columns: InputColumns,
     results: Mapping[int, str],
     pd: str,
     flips: Callable[[Sequence[str]], str],
-) -> Decided:
+) -> ActionColumns:
     """`results` are by source. `flips` tests whether other fields would get the other label."""
     policy, number, rules = decider.policy, query.dialect.number, decider.policy.terms.rules
     given = {INPUT: columns.inputs, FIELD: columns.fields}
@@ -57,16 +57,19 @@ def decided(
     by_rule = [(k, ACTIONS.index(action)) for k, _, action in tests]
     action_at = query.add("action", case(by_rule, case(bands, APPROVE), of=first))
     gaps = [
-        (f"{action_at} = {APPROVE} AND {first} > {k} AND {value} IS NULL", at)
+        (
+            f"{action_at} = {APPROVE} AND {first} > {k} AND {value} IS NULL",
+            decider.codes.index(f"{rule.code}:missing"),
+        )
         for k, (rule, value) in enumerate(zip(rules, holds, strict=True))
-        if rule.on_a_gap == "refer" and (at := decider.codes.index(f"{rule.code}:missing"))
+        if rule.on_a_gap == "refer"
     ]
     unchecked = query.add("rule", case(gaps, beyond))
     listed = [
         case(((at, text(f"; {decider.codes[at]}")) for _, at in gaps), "''", of=unchecked),
         *(case([(test, text(f"; {decider.codes[k]}"))], "''") for k, test, _ in tests),
     ]
-    return Decided(
+    return ActionColumns(
         query.add("action", case([(f"{unchecked} < {beyond}", REFER)], action_at)),
         f"NULLIF(SUBSTRING({balanced(listed, '||')}, 3, 10000), '')",
         query.add("rule", case([(f"{at} < {beyond}", at) for at in (unchecked, first)])),
@@ -74,11 +77,11 @@ def decided(
 
 
 def _doubt(
-    query: Query,
+    query: SqlBuilder,
     code: str,
     decider: Decider,
     schema: Schema,
-    columns: Columns,
+    columns: InputColumns,
     flips: Callable[[Sequence[str]], str],
 ) -> str | None:
     number, inputs = query.dialect.number, columns.inputs

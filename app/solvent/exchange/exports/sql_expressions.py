@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvent.exchange.exports.query import Query, case
+from solvent.exchange.exports.query import SqlBuilder, case
 from solvent.fields.expressions.program import Code, Program, Step
 
 _INFIX = {Code.ADD: "+", Code.SUBTRACT: "-", Code.MULTIPLY: "*"}
@@ -21,7 +21,7 @@ class _Sql(NamedTuple):
     depth: int = 0
 
 
-def written(query: Query, program: Program, columns: Sequence[str]) -> list[str]:
+def written(query: SqlBuilder, program: Program, columns: Sequence[str]) -> list[str]:
     """A column of the query for each expression; a condition is 1, 0 or NULL.
 
     `columns` are those of the matrix that the program was bound to.
@@ -38,7 +38,7 @@ def written(query: Query, program: Program, columns: Sequence[str]) -> list[str]
 
 
 class _Writer:
-    def __init__(self, query: Query, columns: Sequence[str]) -> None:
+    def __init__(self, query: SqlBuilder, columns: Sequence[str]) -> None:
         self.query, self.columns, self.literal = query, columns, query.dialect.number
 
     def number(self, sql: _Sql) -> str:

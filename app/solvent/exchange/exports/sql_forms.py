@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from solvent.exchange.exports.portable import LARGEST_EXPONENT, by_category, split_points
-from solvent.exchange.exports.query import Query, balanced, bounded, case
+from solvent.exchange.exports.query import SqlBuilder, balanced, bounded, case
 from solvent.fields.curves import Curve
 from solvent.fields.schema import Field
 from solvent.scoring.forms.additive import Additive
@@ -19,7 +19,7 @@ _DEEPEST = 7
 
 
 class FormWriter:
-    def __init__(self, query: Query, fields: Sequence[Field], columns: Sequence[str]) -> None:
+    def __init__(self, query: SqlBuilder, fields: Sequence[Field], columns: Sequence[str]) -> None:
         self.query, self.fields, self.columns = query, fields, columns
         self.number = query.dialect.number
         self._curves: dict[Curve, str] = {}

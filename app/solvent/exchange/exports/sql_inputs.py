@@ -6,13 +6,13 @@ import numpy as np
 
 from solvent.exchange.exports import portable, sql_expressions
 from solvent.exchange.exports.dialects import SQLITE, text
-from solvent.exchange.exports.query import Query, balanced, bounded, case
+from solvent.exchange.exports.query import SqlBuilder, balanced, bounded, case
 from solvent.fields.derived import formulas_of
 from solvent.fields.rows import LARGEST
 from solvent.fields.schema import UNSEEN, Field, Schema, fold
 
 
-class Columns(NamedTuple):
+class InputColumns(NamedTuple):
     """A category is its position, and -1 if it is new. A refused row holds only gaps."""
 
     inputs: list[str]
@@ -20,7 +20,7 @@ class Columns(NamedTuple):
     error: str
 
 
-def read(query: Query, schema: Schema) -> Columns:
+def read(query: SqlBuilder, schema: Schema) -> InputColumns:
     dialect = query.dialect
     given = [
         _category(query, field)
@@ -29,7 +29,7 @@ def read(query: Query, schema: Schema) -> Columns:
         for field in schema.inputs
     ]
     faults = []
-    for j, low, high, codes, message in portable.limits(schema):
+    for j, low, high, codes, message in portable.valid_ranges(schema):
         test = f"NOT ({given[j]} BETWEEN {dialect.number(low)} AND {dialect.number(high)})"
         if codes:
             test += f" AND {given[j]} NOT IN ({', '.join(map(dialect.number, codes))})"
@@ -41,10 +41,10 @@ def read(query: Query, schema: Schema) -> Columns:
     formulas = formulas_of(schema)
     derived = sql_expressions.written(query, formulas.program, inputs)
     columns = inputs + [query.add("field", bounded(query, d, -LARGEST, LARGEST)) for d in derived]
-    return Columns(inputs, [columns[k] for k in formulas.places], error)
+    return InputColumns(inputs, [columns[k] for k in formulas.places], error)
 
 
-def _category(query: Query, field: Field) -> str:
+def _category(query: SqlBuilder, field: Field) -> str:
     dialect = query.dialect
     written = dialect.read_text(query.source(field.name))
     key = query.read("text", dialect.folded(written))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from solvent.exchange.exports.portable import reason_curve
-from solvent.exchange.exports.query import Query, balanced, case
+from solvent.exchange.exports.query import SqlBuilder, balanced, case
 from solvent.exchange.exports.sql_forms import FormWriter
 from solvent.scoring.forms.additive import Additive
 from solvent.scoring.reasons import MOST, NEGLIGIBLE
@@ -68,7 +68,7 @@ def _place(writer: FormWriter, scorer: Scorer, j: int) -> str:
     return case(known, scorer.reasons.position(j, np.nan), of=writer.columns[j])
 
 
-def _greatest(query: Query, values: Sequence[str]) -> str:
+def _greatest(query: SqlBuilder, values: Sequence[str]) -> str:
     if len(values) > _MOST_ARGUMENTS:
         starts = range(0, len(values), _MOST_ARGUMENTS)
         return _greatest(query, [_greatest(query, values[k : k + _MOST_ARGUMENTS]) for k in starts])
