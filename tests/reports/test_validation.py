@@ -71,6 +71,9 @@ def test_each_version_keeps_its_report_for_the_command_and_the_service(
         assert client.get("/v1/models/mortgage/report?version=3").status_code == 404
         assert 'href="/v1/models/mortgage/report?version=1"' in client.get("/").text
 
+    catalogue.registry.set_alias("mortgage", None)
+    assert "mortgage-v2-report.html" in solvent("report", "mortgage").out
+
 
 def test_the_figures_equal_outside_ones(report, mortgage):
     evidence, judged = report.evidence, mortgage.candidate.evaluation

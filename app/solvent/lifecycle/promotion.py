@@ -1,11 +1,14 @@
 """Which version is the champion, and which the challenger."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from solvent.errors import BundleError, ConflictError, NotFoundError
 from solvent.registry.catalogue import Catalogue
 from solvent.registry.listing import CHALLENGER, CHAMPION, Listed, Version
-from solvent.scoring.scorer import Scorer
+
+if TYPE_CHECKING:
+    from solvent.scoring.scorer import Scorer
 
 
 def promote(
@@ -64,6 +67,11 @@ def is_first_to_serve(listed: Listed, version: int) -> bool:
     return unserved and CHAMPION not in listed.aliases and not has_failed(listed.versions[version])
 
 
+def champion_or_latest(listed: Listed) -> int:
+    """The version to read about: the report on a first one that failed says why it did."""
+    return listed.aliases.get(CHAMPION) or max(listed.versions, default=1)
+
+
 def withdraw_challenger(catalogue: Catalogue, name: str, version: int) -> None:
     if catalogue.listed(name).aliases.get(CHALLENGER) != version:
         raise NotFoundError(f"Version {version} of '{name}' is not the challenger.")
@@ -81,6 +89,6 @@ def _move(
     catalogue.listing()  # so that this home's workers and commands need not ask MLflow
 
 
-def _needs(scorer: Scorer) -> set[str]:
+def _needs(scorer: "Scorer") -> set[str]:
     inputs = {*scorer.schema.input_names}
     return inputs | {"history"} if scorer.schema.needs_history else inputs
