@@ -39,7 +39,9 @@ class Subject:
     booster: xgb.Booster
 
 
-def train_on(name: str, **sections: dict) -> tuple[Trained, pl.DataFrame]:
+def train_on(
+    name: str, most_rows: int | None = None, **sections: dict
+) -> tuple[Trained, pl.DataFrame]:
     """A model of a public set or a simulated shape, and its file."""
     if name in simulated.SHAPES:
         frame, data = simulated.table(**simulated.SHAPES[name]), {"file": name, "target": "default"}
@@ -47,6 +49,7 @@ def train_on(name: str, **sections: dict) -> tuple[Trained, pl.DataFrame]:
     else:
         recipe = recipe_of(name, **sections)
         frame = read_table(recipe.data.file)
+    frame = frame[:most_rows]
     return assemble(fit_candidate(prepare(recipe, TrainingTable(frame, "")))), frame
 
 
