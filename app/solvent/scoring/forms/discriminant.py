@@ -1,7 +1,9 @@
 """Linear discriminant analysis, with unknown columns marginalised out."""
 
+from collections import defaultdict
+from functools import cached_property, lru_cache
 from math import comb
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,12 +11,24 @@ from solvent.fields.curves import Curve
 from solvent.fields.encoder import Encoder
 from solvent.kernels import inlined, kernel
 from solvent.scoring.forms.base import EXACT, SAMPLED, Attribution, Explainer
-from solvent.scoring.forms.sampled import Sampled, Walker, Walks, affine
+from solvent.scoring.forms.sampled import Sampled, Walks, affine
 from solvent.values import Bools, Floats, Ints
 
 _MOST_SUBSETS = 1 << 14
 """If the reference rows' gaps have more subsets than this, complete rows are sampled too."""
 _SHARE = np.array([[1 / ((a + b + 1) * comb(a + b, a)) for b in range(16)] for a in range(16)])
+_KEPT = 1 << 21
+"""The maps that an explainer keeps, in numbers."""
+
+
+class _Map(NamedTuple):
+    """From rows' centred columns to their SHAP values."""
+
+    weights: Floats
+    bias: Floats
+
+    def __call__(self, centred: Floats) -> Floats:
+        return affine(centred, self.weights, self.bias, 0.0)
 
 
 class Discriminant(Sampled):
@@ -50,31 +64,61 @@ class Discriminant(Sampled):
     def head(self, states: Floats) -> Floats:
         return _marginalise(states, self.weights)
 
-    def walker(self, walks: Walks) -> Walker:
-        return lambda z, output, values: _walk(z, output, values, walks, self.weights)
-
     def explainer(self, reference: Floats) -> Explainer:
-        walk = super().explainer(reference)
-        base = walk(reference[:1]).base  # which also loads the kernels, before any request
-        z, fields, width = self.columns(reference), self.columns.fields[::2], reference.shape[1]
-        patterns, at = np.unique(z[:, 1::2] > 0, axis=0, return_inverse=True)
-        if sum(2 ** len({*fields[unknown]}) for unknown in patterns) > _MOST_SUBSETS:
-            return walk
-        weights, bias = np.zeros((z.shape[1], width)), np.zeros(width)
-        for k, unknown in enumerate(patterns):
-            share, mean = np.mean(at == k), z[at == k, ::2].mean(axis=0)
-            on_change, on_level = self._shapley(unknown, width)
-            weights[::2] += share * on_change.T
-            bias += share * (on_level @ (mean - self.centre) - on_change @ mean)
+        """Given which columns a row lacks, its values are affine in the rest. A file has few such
+        patterns, so the map of each is kept.
+        """
+        walks, size, width = self.walks(reference), len(self.centre), self.orders.shape[1]
+        theirs, they_lack = self._split(walks.reference)
+        base, exact = float(walks.starts.mean()), self._exact(theirs, they_lack, width)
+        kept: int = _KEPT // (size * width) + 1
+
+        @lru_cache(kept)
+        def sampled(pattern: bytes) -> _Map:
+            unknown = np.frombuffer(pattern, np.bool_)
+            return _Map(*_walk(unknown, theirs, they_lack, walks, self._slopes, self._precision))
+
+        walked = sampled(bytes(size))  # even if unused: it loads the kernel before any request
+        complete = exact or walked
 
         def explain(x: Floats) -> Attribution:
-            z = self.columns(x)
-            values, gappy = affine(z, weights, bias, 0.0), z[:, 1::2].any(axis=1)
-            if gappy.any():
-                values[gappy] = walk(x[gappy]).values
-            return Attribution(self.value(x), base, values, np.where(gappy, SAMPLED, EXACT))
+            centred, unknown = self._split(self.columns(x))
+            values = complete(centred)
+            gappy, alike = unknown.any(axis=1), defaultdict(list)
+            for row in np.flatnonzero(gappy).tolist():
+                alike[unknown[row].tobytes()].append(row)
+            for pattern, rows in alike.items():
+                values[rows] = sampled(pattern)(centred[rows])
+            method = np.where(gappy, SAMPLED, EXACT) if exact else SAMPLED
+            return Attribution(self.value(x), base, values, method)
 
         return explain
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        return self.weights[::2, 0].copy()
+
+    @cached_property
+    def _precision(self) -> Floats:
+        return self.weights[::2, 1 : 1 + len(self.centre)].copy()
+
+    def _split(self, z: Floats) -> tuple[Floats, Bools]:
+        """The values, less the centre; and which are unknown."""
+        return z[:, ::2] - self.centre, z[:, 1::2] != 0
+
+    def _exact(self, theirs: Floats, they_lack: Bools, width: int) -> _Map | None:
+        """The map of complete rows, unless the reference rows have too many gaps."""
+        fields = self.columns.fields[::2]
+        patterns, at = np.unique(they_lack, axis=0, return_inverse=True)
+        if sum(2 ** len({*fields[unknown]}) for unknown in patterns) > _MOST_SUBSETS:
+            return None
+        weights, bias = np.zeros((len(fields), width)), np.zeros(width)
+        for k, unknown in enumerate(patterns):
+            share, mean = np.mean(at == k), theirs[at == k].mean(axis=0)
+            on_change, on_level = self._shapley(unknown, width)
+            weights += share * on_change.T
+            bias += share * (on_level - on_change) @ mean
+        return _Map(weights, bias)
 
     def _shapley(self, unknown: Bools, width: int) -> tuple[Floats, Floats]:
         """A complete row's values against a reference row that lacks these columns.
@@ -84,13 +128,11 @@ class Discriminant(Sampled):
         of those fields are enumerated.
         """
         fields = self.columns.fields[::2]
-        slopes, precision = self.weights[::2, 0], self.weights[::2, 1 : 1 + len(fields)]
         gaps = np.unique(fields[unknown])
         subsets = np.arange(2 ** len(gaps))[:, None] >> np.arange(len(gaps)) & 1 == 1
         filled, whole = subsets @ (gaps[:, None] == fields), ~np.isin(fields, gaps)
-        given = np.tile(slopes, (len(subsets), 1))
-        for row, left in zip(given, unknown & ~filled, strict=True):
-            row -= np.linalg.solve(precision[left][:, left], slopes[left]) @ precision[left]
+        lacking = unknown & ~filled
+        given = np.array([_slopes_without(row, self._slopes, self._precision) for row in lacking])
         inside = subsets.sum(axis=1, keepdims=True)
         outside = len(gaps) - inside
         # The chance that a gap's field comes next, or came last; then that another field is in too.
@@ -105,7 +147,6 @@ class Discriminant(Sampled):
 
 @kernel
 def _marginalise(states: Floats, weights: Floats) -> Floats:
-    """Gaussian elimination, one unknown column at a time."""
     size = len(weights) // 2
     out, gaps = states[:, 0].copy(), np.empty(size, np.int64)
     system = np.empty((size, size + 2))
@@ -119,94 +160,71 @@ def _marginalise(states: Floats, weights: Floats) -> Floats:
             for j in range(i, count):
                 system[i, j] = weights[2 * gaps[i], 1 + gaps[j]]
             system[i, count], system[i, count + 1] = weights[2 * gaps[i], 0], states[r, 1 + gaps[i]]
+        _eliminate(system, count, count + 2)
         for i in range(count):
             out[r] -= system[i, count] * system[i, count + 1] / system[i, i]
-            for k in range(i + 1, count):
-                factor = system[i, k] / system[i, i]
-                for j in range(k, count + 2):
-                    system[k, j] -= factor * system[i, j]
     return out
 
 
 @kernel
 def _walk(
-    z: Floats,
-    ends: Floats,
-    values: Floats,
+    row_lacks: Bools,
+    reference: Floats,
+    they_lack: Bools,
     walks: Walks,
-    weights: Floats,
-) -> None:
-    """A walk follows `u` only for the columns that one of its two rows lacks.
+    slopes: Floats,
+    precision: Floats,
+) -> tuple[Floats, Floats]:
+    """The mean credits of the walks to any row that lacks these columns."""
+    size, (count, width) = len(slopes), walks.orders.shape
+    # The bias is kept by column until the end, since a running sum does not vectorise.
+    weights, bias = np.zeros((width, size)), np.zeros((width, size))
+    for walk, source in enumerate(walks.sources):
+        theirs, unknown, taken = reference[source].copy(), they_lack[source].copy(), np.zeros(size)
+        given = _slopes_without(unknown, slopes, precision)
+        for field in walks.orders[walk]:
+            own = range(np.uint64(walks.spans[field] >> 1), np.uint64(walks.spans[field + 1] >> 1))
+            toggled = False
+            for c in own:
+                toggled |= unknown[c] != row_lacks[c]
+                unknown[c] = row_lacks[c]
+            if toggled:  # a gap opens or closes, which changes every slope
+                before, given = given, _slopes_without(unknown, slopes, precision)
+                for c in range(size):
+                    weights[field, c] += (given[c] - before[c]) * taken[c]
+                    bias[field, c] += (given[c] - before[c]) * theirs[c]
+            for c in own:
+                weights[field, c] += given[c]
+                bias[field, c] -= given[c] * theirs[c]
+                taken[c], theirs[c] = 1.0, 0.0
+    return np.ascontiguousarray(weights.T) / count, bias.sum(axis=1) / count
 
-    Until a gap opens or closes the score is linear, so only those steps solve a system.
-    """
-    orders, sources, reference, origins, starts, spans = walks
-    size = len(weights) // 2
-    gaps, unknown = np.empty(size, np.uint64), np.empty(size, np.bool_)
-    u, shares = np.empty(size), np.empty(size)
-    system, members = np.empty((size, size + 1)), np.empty(size, np.uint64)
-    one, two = np.uint64(1), np.uint64(2)
-    for r in range(len(z)):
-        for walk in range(len(sources)):
-            source, count = np.uint64(sources[walk]), 0
-            for c in range(size):
-                gaps[count], unknown[count] = c, reference[source, 2 * c + 1] != 0
-                u[count] = origins[source, 1 + c]
-                count += unknown[count] | (z[r, 2 * c + 1] != 0)
-            _solve(gaps, unknown, count, weights, system, members, shares)
-            score, before, last = origins[source, 0], starts[source], -1
-            for step in range(orders.shape[1]):
-                field, moved, toggled = np.uint64(orders[walk, step]), False, False
-                for pair in range(spans[field] >> 1, spans[field + one] >> 1):
-                    at = two * np.uint64(pair)
-                    change = z[r, at] - reference[source, at]
-                    score += change * weights[at, 0]
-                    for i in range(count):
-                        u[i] += change * weights[at, one + gaps[i]]
-                    moved |= change != 0
-                    if z[r, at + one] != reference[source, at + one]:
-                        toggled = True
-                        for i in range(count):
-                            unknown[i] ^= two * gaps[i] == at
-                if toggled:
-                    _solve(gaps, unknown, count, weights, system, members, shares)
-                output = score
-                for i in range(count):
-                    output -= shares[i] * u[i]
-                if moved | toggled:
-                    values[r, field] += output - before
-                    before, last = output, orders[walk, step]
-            if last >= 0:  # rounding must not keep a walk from ending at the row's output
-                values[r, last] += ends[r] - before
+
+@kernel
+def _slopes_without(unknown: Bools, slopes: Floats, precision: Floats) -> Floats:
+    """The slopes of the discriminant that leaves these columns out."""
+    gaps, given = np.flatnonzero(unknown), slopes.copy()
+    count = len(gaps)
+    system = np.empty((count, count + 1))
+    for i in range(count):
+        for j in range(i, count):
+            system[i, j] = precision[gaps[i], gaps[j]]
+        system[i, count] = slopes[gaps[i]]
+    _eliminate(system, count, count + 1)
+    for i in range(count - 1, -1, -1):
+        share, gap = system[i, count] / system[i, i], gaps[i]
+        for k in range(i):
+            system[k, count] -= share * system[k, i]
+        for c in range(len(given)):
+            given[c] -= share * precision[gap, c]
+    return given
 
 
 @inlined
-def _solve(
-    gaps: Any,
-    unknown: Bools,
-    count: int,
-    weights: Floats,
-    system: Floats,
-    members: Any,
-    shares: Floats,
-) -> None:
-    """`inv(precision[M, M]) @ slopes[M]` for the gaps that are unknown, and 0 for the rest."""
-    size = 0
-    for i in range(count):
-        members[size], shares[i] = i, 0.0
-        size += unknown[i]
-    for i in range(size):
-        row = np.uint64(2) * gaps[members[i]]
-        for j in range(size):
-            system[i, j] = weights[row, np.uint64(1) + gaps[members[j]]]
-        system[i, size] = weights[row, 0]
-    for i in range(size):
-        for k in range(i + 1, size):
+def _eliminate(system: Floats, rows: int, columns: int) -> None:
+    """Gaussian elimination. The system is symmetric, so only its upper triangle is read."""
+    for i in range(rows):
+        for k in range(i + 1, rows):
             factor = system[i, k] / system[i, i]
-            for j in range(k, size + 1):
+            for j in range(k, columns):
                 system[k, j] -= factor * system[i, j]
-    for i in range(size - 1, -1, -1):
-        rest = system[i, size]
-        for j in range(i + 1, size):
-            rest -= system[i, j] * shares[members[j]]
-        shares[members[i]] = rest / system[i, i]

@@ -66,7 +66,7 @@ class Sampled(Form):
     def states(self, z: Floats) -> Floats:
         return affine(z, self.weights, self.bias, self.square)
 
-    def explainer(self, reference: Floats) -> Explainer:
+    def walks(self, reference: Floats) -> Walks:
         reference = self.columns(reference)
         width, origins = self.orders.shape[1], self.states(reference)
         starts = self.head(origins.copy())
@@ -76,13 +76,16 @@ class Sampled(Form):
         orders = np.stack([forwards, forwards[:, ::-1]], axis=1).reshape(-1, width)
         sources = np.repeat(pairs % len(reference), 2)
         spans = self.columns.fields.searchsorted(np.arange(width + 1))
-        walk = self.walker(Walks(orders, sources, reference, origins, starts, spans))
-        base = float(starts.mean())
+        return Walks(orders, sources, reference, origins, starts, spans)
+
+    def explainer(self, reference: Floats) -> Explainer:
+        walks = self.walks(reference)
+        walk, base = self.walker(walks), float(walks.starts.mean())
 
         def explain(x: Floats) -> Attribution:
             output, values = self.value(x), np.zeros(x.shape)
             walk(self.columns(x), output, values)
-            return Attribution(output, base, values / len(orders), SAMPLED)
+            return Attribution(output, base, values / len(walks.orders), SAMPLED)
 
         return explain
 
@@ -99,7 +102,9 @@ class Sampled(Form):
             for row, end, credits in zip(z, output, values, strict=True):
                 for order, source in groups:
                     count = _walk(row, order, source, states, moves, *model)
-                    _credit(self.head(states[:count]), moves, walks.starts, source, end, credits)
+                    _credit_each(
+                        self.head(states[:count]), moves, walks.starts, source, end, credits
+                    )
 
         return walk
 
@@ -169,16 +174,23 @@ def _walk(
 
 
 @kernel
-def _credit(
+def _credit_each(
     outputs: Floats, moves: Ints, starts: Floats, sources: Ints, end: float, credits: Floats
 ) -> None:
     at = 0
     for walk, source in enumerate(sources):
-        before, last = starts[source], -1
-        for field in moves[walk]:
-            if field >= 0:
-                credits[field] += outputs[at] - before
-                before, last = outputs[at], field
-                at += 1
-        if last >= 0:  # the steps' rounding must not keep a walk from ending at the row's output
-            credits[last] += end - before
+        at += credit(outputs[at:], moves[walk], starts[source], end, credits)
+
+
+@inlined
+def credit(outputs: Floats, moves: Ints, start: float, end: float, credits: Floats) -> int:
+    """For one walk. It takes an output for each move that is not -1, and counts them."""
+    before, last, count = start, -1, 0
+    for field in moves:
+        if field >= 0:
+            credits[field] += outputs[count] - before
+            before, last = outputs[count], field
+            count += 1
+    if last >= 0:  # the steps' rounding must not keep a walk from ending at the row's output
+        credits[last] += end - before
+    return count
