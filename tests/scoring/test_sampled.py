@@ -101,3 +101,38 @@ def test_lda_takes_a_gap_among_many_categories_for_one_more():
 def test_the_forms_import_no_learning_library():
     code = "import sys, solvent.scoring.forms; print({'sklearn', 'xgboost'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def walked(predict, row, walks, reference):
+    """The mean credits along the same walks, from the model's output at each step."""
+    credits = np.zeros(len(row))
+    for order, source in zip(walks.orders, walks.sources, strict=True):
+        taken = np.argsort(order) < np.arange(len(row) + 1)[:, None]
+        credits[order] += np.diff(predict(np.where(taken, row, reference[source])))
+    return credits / len(walks.orders)
+
+
+@pytest.mark.parametrize("count", [1, 9, 150, 300])
+@pytest.mark.parametrize("noise", [0, 1e-7, 1e-4, 1])
+def test_neighbours_too_close_for_single_precision_are_told_apart(count, noise):
+    random = np.random.default_rng(count)
+    x = random.integers(3, size=(300, 6)) + noise * random.normal(size=(300, 6))
+    fitted = fit("knn", numbers(x, random.random(300) < 0.3), neighbours=count)
+    form, reference = fitted.form.replace(orders=fitted.form.orders[:4]), x[-4:]
+    found, walks = form.explainer(reference)(x[:5]), form.walks(reference)
+    expected = [walked(fitted.predict, row, walks, reference) for row in x[:5]]
+    np.testing.assert_allclose(found.values, expected, atol=1e-10)
+    np.testing.assert_allclose(form.value(x), fitted.predict(x), atol=1e-10)
+
+
+def test_lda_gives_a_row_the_same_values_whichever_gaps_it_has_met_before():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(200, 8)) + random.normal(size=(200, 1))
+    y, x = x[:, 0] > 1, np.where(random.random(x.shape) < 0.3, np.nan, x)
+    fitted, reference = fit("lda", numbers(x, y)), x[-4:]
+    form = fitted.form.replace(orders=fitted.form.orders[:4])
+    gappy = x[np.isnan(x).any(axis=1)]
+    values = form.explainer(reference)(gappy).values[-3:]
+    np.testing.assert_array_equal(values, form.explainer(reference)(gappy[-3:]).values)
+    expected = [walked(fitted.predict, row, form.walks(reference), reference) for row in gappy[-3:]]
+    np.testing.assert_allclose(values, expected, atol=1e-10)

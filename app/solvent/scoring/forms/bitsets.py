@@ -29,10 +29,10 @@ def count_bits(_: Any, bits: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def lowest_bit(_: Any, bits: Any) -> Any:
-    """The place of the lowest bit that is set. There must be one."""
+    """The place of the lowest bit that is set; 64 if none is."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
+        return builder.cttz(arguments[0], cgutils.false_bit)
 
     return types.int64(types.int64), generate
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from solvent.kernels import inlined, kernel
 from solvent.scoring.forms import neighbours
-from solvent.scoring.forms.sampled import Sampled, Walker, Walks, inner
+from solvent.scoring.forms.sampled import Sampled, Walker, Walks, credit, inner
 from solvent.scoring.forms.vectors import STRIDE, aligned, multiply_and_weigh
 from solvent.values import Bools, Floats, Ints
 
@@ -73,20 +73,26 @@ class Neighbours(Distances):
         return neighbours.log_odds(states, self.count, self.votes, self.prior)
 
     def walker(self, walks: Walks) -> Walker:
-        size = neighbours.padded_size(len(self.votes), self.count)
-        padding = (0, 0), (0, size - len(self.votes))
-        padded = walks._replace(origins=np.pad(walks.origins, padding, constant_values=np.inf))
-        weights = aligned(len(self.weights) * size).reshape(-1, size)
-        weights[:, : len(self.votes)] = self.weights
-        model = weights, self.count, self.votes, self.prior
-        return lambda z, output, values: neighbours.walk(z, output, values, padded, *model)
+        origins, weights = (
+            neighbours.in_singles(a, self.count) for a in (walks.origins, self.weights)
+        )
+        model = (
+            origins,
+            weights,
+            self.weights.T.copy(),
+            self.bias,
+            self.count,
+            self.votes,
+            self.prior,
+        )
+        return lambda z, output, values: neighbours.walk(z, output, values, walks, *model)
 
 
 @kernel
 def _exponents(z: Floats, spans: Ints, centres: Floats, gamma: float) -> Floats:
     """By row, field and centre: what the field adds to `−gamma × distance²`."""
     width, size = len(spans) - 1, centres.shape[1]
-    out = aligned(len(z) * width * size).reshape(len(z), width, size)
+    out: Floats = aligned(len(z) * width * size, np.float64).reshape(len(z), width, size)
     for r in range(len(z)):
         for j in range(len(spans) - 1):
             for c in range(spans[j], spans[j + 1]):
@@ -120,26 +126,24 @@ def _multiply_along(
     """The walks from one reference row, whose factors are `theirs`. Outputs have no intercept."""
     width, size = theirs.shape
     # By walk and step: the coefficients, times the factors of the fields that are still to come.
-    remaining = aligned(len(orders) * width * size).reshape(len(orders), width, size)
+    remaining = aligned(len(orders) * width * size, np.float64).reshape(len(orders), width, size)
     for k, order in enumerate(orders):
         remaining[k, -1] = coefficients
         for step in range(width - 1, 0, -1):
             _multiply(remaining[k, step - 1], remaining[k, step], theirs[order[step]])
-    taken = aligned(size)
+    taken, outputs, moves = aligned(size, np.float64), np.empty(width), np.empty(width, np.int64)
     for r in range(len(factors)):
         for k in range(len(orders)):
             for h in range(size):
                 taken[h] = 1.0
-            before, last = start, -1
+            done = 0
             for step in range(width):
                 field = orders[k, step]
                 own, rest = (r * width + field) * size, (k * width + step) * size
-                output = multiply_and_weigh(taken, factors, own, remaining, rest)
-                if differs[r, field]:
-                    values[r, field] += output - before
-                    before, last = output, field
-            if last >= 0:  # rounding must not keep a walk from ending at the row's output
-                values[r, last] += ends[r] - before
+                outputs[done] = multiply_and_weigh(taken, factors, own, remaining, rest)
+                moves[step] = field if differs[r, field] else -1
+                done += differs[r, field]
+            credit(outputs, moves, start, ends[r], values[r])
 
 
 @inlined

@@ -1,45 +1,82 @@
 """The vote of the nearest stored rows.
 
-Distances are dealt into a few hundred groups. The nearest rows lie in the groups with the least
-minima, so only those groups are searched.
+The search is in single precision, which halves the memory that it passes over. Only rows that
+rounding leaves in doubt are measured exactly, so the voters are those of a search in doubles.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solvent.kernels import inlined, kernel
 from solvent.scoring.forms.bitsets import count_bits, lowest_bit
-from solvent.scoring.forms.sampled import Walks
-from solvent.scoring.forms.vectors import STRIDE, aligned, move, within
-from solvent.values import Floats
+from solvent.scoring.forms.sampled import Walks, credit
+from solvent.scoring.forms.vectors import WORD, aligned, move, within
+from solvent.values import Floats, Ints, Singles
 
 TIE = 1e-9
 """Squared distances this close are equal."""
+_EPSILON = float(np.finfo(np.float32).eps)
+
+
+class _Search(NamedTuple):
+    """Working memory."""
+
+    distances: Singles
+    """Squared, to each stored row; then NaN."""
+    least: Singles
+    """The rows are dealt into groups. Any `count` of their minima bound the nearest rows."""
+    near: NDArray[np.uint32]
+    found: Singles
+    """These two are the shortlist: rows, and their distances."""
+    doubtful: Ints
+    exact: Floats
+    """Places in the shortlist, and their distances in double precision."""
+    spare: Floats
+
+
+class _Shortlist(NamedTuple):
+    size: int
+    reach: float
+    """Those within it vote, but for the doubtful, who compete for the seats that are left."""
+    doubts: int
+    seats: int
 
 
 @kernel
-def _groups(count: int) -> int:
-    return max(9, -(-5 * count // STRIDE) | 1) * STRIDE  # odd, or groups would share cache sets
+def in_singles(rows: Floats, count: int) -> Singles:
+    """With a column for each stored row, padded as a search's distances are."""
+    size = len(_search(rows.shape[1], count).distances)
+    out: Singles = aligned(len(rows) * size, np.float32).reshape(len(rows), size)
+    for r in range(len(rows)):
+        for i in range(size):
+            out[r, i] = rows[r, i] if i < rows.shape[1] else np.nan
+    return out
 
 
 @kernel
-def padded_size(points: int, count: int) -> int:
-    return -(-points // _groups(count)) * _groups(count)
+def _search(points: int, count: int) -> _Search:
+    size, groups = -(-points // WORD) * WORD, -(-4 * count // WORD) * WORD
+    distances = aligned(size, np.float32)
+    distances[points:] = np.nan
+    least, found = aligned(groups, np.float32), aligned(size + WORD, np.float32)
+    near, doubtful = np.empty(size + WORD, np.uint32), np.empty(size, np.int64)
+    return _Search(distances, least, near, found, doubtful, np.empty(size), np.empty(size))
 
 
 @kernel
 def log_odds(distances: Floats, count: int, votes: Floats, prior: Floats) -> Floats:
-    size, out, bound = padded_size(len(votes), count), np.empty(len(distances)), 1.0
-    state, still, least = aligned(size), np.zeros(size), aligned(_groups(count))
-    near, found, spare = np.empty(size + 1, np.uint64), np.empty(size + STRIDE), np.empty(size)
-    state[len(votes) :] = np.inf
+    search, out, guess = _search(len(votes), count), np.empty(len(distances)), 1.0
+    still = np.zeros(len(search.distances), np.float32)
     for r in range(len(distances)):
         for i in range(len(votes)):
-            state[i] = distances[r, i]
-        move(state, still, 0, 0.0, 0.0, least)
-        bound = _bound(least, count, bound)
-        out[r] = _vote(state, least, bound, count, votes, prior, near, found, spare)
+            search.distances[i] = distances[r, i]
+        move(search.distances, still, 0, 0.0, 0.0, search.least)
+        listed = _shortlist(search, count, guess, 0, 0.0)
+        for k in range(listed.doubts):
+            search.exact[k] = distances[r, search.near[search.doubtful[k]]]
+        out[r], guess = _vote(search, listed, votes, prior), listed.reach
     return out
 
 
@@ -49,106 +86,152 @@ def walk(
     ends: Floats,
     values: Floats,
     walks: Walks,
-    weights: Floats,
+    origins: Singles,
+    weights: Singles,
+    by_point: Floats,
+    bias: Floats,
     count: int,
     votes: Floats,
     prior: Floats,
 ) -> None:
-    """`origins` and `weights` are padded, with rows that are infinitely far away."""
-    orders, sources, reference, origins, starts, spans = walks
-    size, bound = origins.shape[1], 1.0
-    state, least = aligned(size), aligned(_groups(count))
-    near, found, spare = np.empty(size + 1, np.uint64), np.empty(size + STRIDE), np.empty(size)
+    """`origins` and `weights` are `in_singles`; `by_point` is the form's weights, transposed."""
+    search, size, guess = _search(len(votes), count), origins.shape[1], 1.0
+    outputs, moves = np.empty(values.shape[1]), np.empty(values.shape[1], np.int64)
+    mixed, spans = np.empty(z.shape[1]), walks.spans
+    ours, theirs = (z**2).sum(axis=1), (walks.reference**2).sum(axis=1)
     for r in range(len(z)):
-        for k, source in enumerate(sources):
+        for k, source in enumerate(walks.sources):
             for i in range(size):
-                state[i] = origins[source, i]
-            before, last = starts[source], -1
-            for field in orders[k]:
-                moved = False
-                for c in range(spans[field], spans[field + 1]):
-                    new, old = z[r, c], reference[source, c]
+                search.distances[i] = origins[source, i]
+            longest, roundings, done = np.sqrt(ours[r] + theirs[source]), 0, 0
+            for c in range(len(mixed)):
+                mixed[c] = walks.reference[source, c]
+            for step, field in enumerate(walks.orders[k]):
+                moves[step] = -1
+                for c in range(np.uint64(spans[field]), np.uint64(spans[field + 1])):
+                    new, old = z[r, c], mixed[c]
                     if new != old:
-                        move(state, weights, c * size, new - old, new**2 - old**2, least)
-                        moved = True
-                if moved:
-                    bound = _bound(least, count, bound)
-                    output = _vote(state, least, bound, count, votes, prior, near, found, spare)
-                    values[r, field] += output - before
-                    before, last = output, field
-            if last >= 0:  # rounding must not keep a walk from ending at the row's output
-                values[r, last] += ends[r] - before
+                        change, shift = new - old, new**2 - old**2
+                        move(search.distances, weights, c * size, change, shift, search.least)
+                        mixed[c], moves[step], roundings = new, field, roundings + 1
+                if moves[step] >= 0:
+                    listed = _shortlist(search, count, guess, roundings, longest)
+                    if listed.doubts:
+                        _measure(search, listed.doubts, mixed, by_point, bias)
+                    outputs[done], guess = _vote(search, listed, votes, prior), listed.reach
+                    done += 1
+            credit(outputs, moves, walks.starts[source], ends[r], values[r])
 
 
 @inlined
-def _inside(values: Floats, size: int, bound: float) -> int:
+def _measure(search: _Search, doubts: int, row: Floats, by_point: Floats, bias: Floats) -> None:
+    """The exact distances of the doubtful, less the square of the row, which they share."""
+    for k in range(doubts):
+        point = search.near[search.doubtful[k]]
+        total = bias[point]
+        for c in range(len(row)):
+            if row[c]:
+                total += row[c] * by_point[point, c]
+        search.exact[k] = total
+
+
+@inlined
+def _shortlist(
+    search: _Search, count: int, guess: float, roundings: int, length: float
+) -> _Shortlist:
+    """The distances were rounded so many times, on a way through rows of at most this length.
+
+    The guess at the reach changes only the time.
+    """
+    least, found, guess = search.least, search.found, guess if 0 <= guess < np.inf else 1.0
+    _, bound = _bracket(least, len(least), count, count // 10 + 3, guess, np.inf)
+    # A stored row within the bound is never farther than 2 × length + √bound from that way.
+    slack = _EPSILON * (roundings + 8) * (2 * length + np.sqrt(bound)) ** 2 + TIE
+    size = _list_within(search, bound + slack)
+    low, high = _bracket(found, size, count, 0, bound * (1 - (size - count) / (8 * size)), bound)
+    low, high = _single(low - slack), _single(high + slack)
+    seats, doubts = count - _count_within(found, size, low), 0
+    if not seats:
+        return _Shortlist(size, low, 0, 0)
+    if _count_within(found, size, high) > count:
+        for k in range(size):
+            search.doubtful[doubts] = k
+            doubts += (low < found[k]) & (found[k] <= high)
+    return _Shortlist(size, high, doubts, seats)
+
+
+@inlined
+def _single(value: float) -> float:
+    """Rounded as `within` rounds its bound."""
+    return float(np.float64(np.float32(value)))
+
+
+@inlined
+def _bracket(
+    values: Singles, size: int, count: int, more: int, guess: float, high: float
+) -> tuple[float, float]:
+    """Close bounds, with at most `count + more` values within one and at least `count` within
+    the other. `high` is such an upper bound."""
+    low, step = 0.0, (guess + 0.1) / 32
+    for _ in range(64):
+        inside = _count_within(values, size, guess)
+        if inside < count:
+            low, guess = guess, min(guess + step, (guess + high) / 2)
+        elif inside > count + more:
+            high, guess = guess, max(guess - step, (low + guess) / 2)
+        else:
+            return guess, guess
+        if high - low < 1e-4 * (low + 1):  # a tie
+            break
+        step *= 2
+    return low, high
+
+
+@inlined
+def _count_within(values: Singles, size: int, bound: Any) -> int:
     inside = 0
-    for start in range(0, size, STRIDE):
+    for start in range(0, size, WORD):
         inside += count_bits(within(values, start, bound))
     return inside
 
 
 @inlined
-def _bound(least: Floats, count: int, guess: float) -> float:
-    """A distance with `count` groups or a few more inside it. The guess changes only the time."""
-    low, high = 0.0, np.inf
-    guess = guess if TIE < guess < np.inf else 1.0
-    for _ in range(16):
-        inside = _inside(least, len(least), guess)
-        if inside < count:
-            low = guess
-        else:
-            high = guess
-            if inside <= count + (count >> 2) + 5:
+def _list_within(search: _Search, bound: float) -> int:
+    near, size = search.near, 0
+    for start in range(0, len(search.distances), WORD):
+        bits = within(search.distances, start, bound)
+        at, size = np.uint64(size), size + count_bits(bits)
+        while True:  # five at a time, wanted or not, since a branch on each would be mispredicted
+            for _ in range(5):
+                near[at] = start + lowest_bit(bits)
+                at, bits = at + np.uint64(1), bits & (bits - 1)
+            if not bits:
                 break
-        guess = min((low + high) / 2, 1.5 * guess + 1)
-    return high
+    for k in range(size):
+        search.found[k] = search.distances[near[k]]
+    for k in range(WORD):
+        search.found[np.uint64(size + k)] = np.nan
+    return size
 
 
 @inlined
-def _vote(
-    state: Floats,
-    least: Floats,
-    bound: float,
-    count: int,
-    votes: Floats,
-    prior: Floats,
-    near: Any,
-    found: Floats,
-    spare: Floats,
-) -> float:
-    size, groups, bound = np.uint64(0), np.uint64(len(least)), bound + TIE
-    for start in range(0, len(least), STRIDE):
-        chosen = within(least, start, bound)
-        while chosen:
-            i = np.uint64(start + lowest_bit(chosen))
-            while i < np.uint64(len(votes)):
-                near[size] = i
-                size += np.uint64(state[i] <= bound)
-                i += groups
-            chosen &= chosen - 1
-    total = np.int64(size)
-    for k in range(total):
-        found[k] = state[near[k]]
-    reach = _smallest(found, total, count, spare) + TIE
+def _vote(search: _Search, listed: _Shortlist, votes: Floats, prior: Floats) -> float:
+    if listed.doubts:
+        reach = _smallest(search.exact, listed.doubts, listed.seats, search.spare) + TIE
+        for k in range(listed.doubts):
+            if search.exact[k] > reach:
+                search.found[search.doubtful[k]] = np.inf
     good, bad = prior[0], prior[1]
-    for k in range(total):
-        inside = found[k] <= reach
-        good += inside * votes[near[k], 0]
-        bad += inside * votes[near[k], 1]
+    for k in range(listed.size):
+        inside = search.found[k] <= listed.reach
+        good += inside * votes[search.near[k], 0]
+        bad += inside * votes[search.near[k], 1]
     return float(np.log(bad / good))
 
 
 @inlined
-def _smallest(found: Floats, size: Any, rank: int, values: Floats) -> float:
-    """The value of this rank, from 1: by counting among a few, or else by a quickselect."""
-    if size <= 2 * STRIDE:
-        for k in range(STRIDE):
-            found[np.uint64(size + k)] = np.inf
-        best = np.inf
-        for k in range(size):
-            best = min(best, found[k] if _inside(found, size, found[k]) >= rank else np.inf)
-        return best
+def _smallest(found: Floats, size: int, rank: int, values: Floats) -> float:
+    """The value of this rank, from 1, by a quickselect with no branch to mispredict."""
     for k in range(size):
         values[k] = found[k]
     while True:

@@ -14,19 +14,21 @@ from numba.extending import intrinsic
 
 from solvent.kernels import kernel
 from solvent.scoring.forms.bitsets import vector_at
-from solvent.values import Floats
 
-STRIDE = 32
+STRIDE = 16
 """Rows are padded to a multiple of this."""
 _ROW = ir.VectorType(ir.DoubleType(), STRIDE)
+WORD = 64
+"""Rows of singles are padded to a multiple of this: the bits of an integer."""
+_SINGLES = ir.VectorType(ir.FloatType(), WORD)
 _WHOLE = ir.IntType(64)
 
 
 @kernel
-def aligned(size: int) -> Floats:
+def aligned(size: int, kind: Any) -> Any:
     """Zeros that start on a cache line, since a vector that straddles two takes twice as long."""
-    memory = np.zeros(size + 8)
-    skip = -np.int64(memory.ctypes.data) % 64 // 8
+    memory = np.zeros(size + 16, kind)
+    skip = -np.int64(memory.ctypes.data) % 64 // memory.itemsize
     return memory[skip : skip + size]
 
 
@@ -35,8 +37,8 @@ def _indices(values: Any) -> Any:
 
 
 def _every(builder: Any, value: Any) -> Any:
-    one = builder.insert_element(_ROW(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(one, one, _indices([0] * STRIDE))
+    one = builder.insert_element(_SINGLES(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(one, one, _indices([0] * WORD))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -71,32 +73,36 @@ def move(_: Any, state: Any, weights: Any, at: Any, factor: Any, shift: Any, lea
         size = context.make_array(state)(context, builder, given[0]).nitems
         groups = context.make_array(least)(context, builder, given[5]).nitems
         scale, offset = _every(builder, given[3]), _every(builder, given[4])
-        lowest = cgutils.alloca_once(builder, _ROW)
-        with cgutils.for_range_slice(builder, _WHOLE(0), groups, _WHOLE(STRIDE)) as (g, _):
-            builder.store(_ROW([float("inf")] * STRIDE), lowest)
+        lowest = cgutils.alloca_once(builder, _SINGLES)
+        with cgutils.for_range_slice(builder, _WHOLE(0), groups, _WHOLE(WORD)) as (g, _):
+            builder.store(_SINGLES([float("inf")] * WORD), lowest)
             with cgutils.for_range_slice(builder, g, size, groups) as (h, _):
-                target = vector_at(context, builder, state, given[0], h, _ROW)
-                row = vector_at(context, builder, weights, given[1], builder.add(given[2], h), _ROW)
-                change = builder.fadd(builder.fmul(scale, builder.load(row, align=8)), offset)
-                moved = builder.fadd(builder.load(target, align=8), change)
-                builder.store(moved, target, align=8)
+                target = vector_at(context, builder, state, given[0], h, _SINGLES)
+                row = vector_at(
+                    context, builder, weights, given[1], builder.add(given[2], h), _SINGLES
+                )
+                change = builder.fadd(builder.fmul(scale, builder.load(row, align=4)), offset)
+                moved = builder.fadd(builder.load(target, align=4), change)
+                builder.store(moved, target, align=4)
                 old = builder.load(lowest)
                 builder.store(
                     builder.select(builder.fcmp_ordered("<", moved, old), moved, old), lowest
                 )
-            result = vector_at(context, builder, least, given[5], g, _ROW)
-            builder.store(builder.load(lowest), result, align=8)
+            result = vector_at(context, builder, least, given[5], g, _SINGLES)
+            builder.store(builder.load(lowest), result, align=4)
 
-    return types.void(state, weights, types.int64, types.float64, types.float64, least), generate
+    return types.void(state, weights, types.int64, types.float32, types.float32, least), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def within(_: Any, values: Any, start: Any, bound: Any) -> Any:
-    """A bit for each of `values[start:][:STRIDE]` that is at most the bound."""
+    """A bit for each of `values[start:][:WORD]` that is at most the bound."""
 
     def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        row = builder.load(vector_at(context, builder, values, given[0], given[1], _ROW), align=8)
+        row = builder.load(
+            vector_at(context, builder, values, given[0], given[1], _SINGLES), align=4
+        )
         inside = builder.fcmp_ordered("<=", row, _every(builder, given[2]))
-        return builder.zext(builder.bitcast(inside, ir.IntType(STRIDE)), _WHOLE)
+        return builder.bitcast(inside, _WHOLE)
 
-    return types.int64(values, types.int64, types.float64), generate
+    return types.int64(values, types.int64, types.float32), generate
