@@ -9,13 +9,11 @@ from solvent.scoring.results import score_frame
 from solvent.training import parallel
 from solvent.training.candidate import fit_candidate
 from solvent.training.learners import LEARNERS
-from solvent.training.pipeline import train
-from solvent.training.recipe import Recipe
 from tests.support import dataset_of, mixed_sample, train_on
+from tests.training.simulated import LOGISTIC
 
 LOANS = SAMPLES["mortgage"](rows=3000).frame
 NEW = SAMPLES["mortgage"](rows=20_000, seed=1)
-LOGISTIC = {"learners": ["logistic"]}
 
 
 def pds(trained, frame=NEW.frame):
@@ -152,23 +150,3 @@ def test_a_symmetric_stump_is_one_newton_step_at_the_best_cut():
     )
     expected = np.log(p / (1 - p)) + np.where(x <= cut, step(x <= cut), step(x > cut))
     np.testing.assert_allclose(found, expected, atol=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ('name = "a b"\n[data]\nsample = "sme"\ntarget = "default"', "name: may hold only"),
-        ('name = "a"\n[data]\nsample = "sme"\ntaget = "default"', "data.taget"),
-        ('name = "a"\n[data]\nsample = "sme"\ntarget = "default"\n[fields.rgion]', "'region'"),
-        (
-            'name = "a"\n[data]\nsample = "sme"\ntarget = "default"\n'
-            "[model.settings.xgboost]\nmax_depth = 0",
-            "from 1 to 16",
-        ),
-        ('name = "a"\n[data', "not TOML"),
-    ],
-)
-def test_a_faulty_recipe_names_the_cause(tmp_path, text, cause):
-    (tmp_path / "r.toml").write_text(text)
-    with pytest.raises(InputError, match=cause):
-        train(Recipe.load(tmp_path / "r.toml"))

@@ -1,6 +1,7 @@
 import pytest
 
 from solvent.errors import InputError
+from solvent.training.pipeline import train
 from solvent.training.recipe import Recipe
 from tests.support import dataset_of
 from tests.training.simulated import book
@@ -41,3 +42,23 @@ def test_the_default_horizon_in_a_recipe_of_format_1_settles_nothing(tmp_path):
     written_out = "target_is_status = false\nsegments = []\nprotected = []\n"
     assert horizon(written_out) is None
     assert horizon("") == horizon(written_out + "target_is_fixed = true") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('name = "a b"\n[data]\nsample = "sme"\ntarget = "default"', "name: may hold only"),
+        ('name = "a"\n[data]\nsample = "sme"\ntaget = "default"', "data.taget"),
+        ('name = "a"\n[data]\nsample = "sme"\ntarget = "default"\n[fields.rgion]', "'region'"),
+        (
+            'name = "a"\n[data]\nsample = "sme"\ntarget = "default"\n'
+            "[model.settings.xgboost]\nmax_depth = 0",
+            "from 1 to 16",
+        ),
+        ('name = "a"\n[data', "not TOML"),
+    ],
+)
+def test_a_faulty_recipe_names_the_cause(tmp_path, text, cause):
+    (tmp_path / "r.toml").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        train(Recipe.load(tmp_path / "r.toml"))
