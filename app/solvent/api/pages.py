@@ -120,7 +120,7 @@ def look_up(request: Request, services: Service, access: Permitted, id: str = ""
 def _decisions(services: Services, access: Access, wanted: str) -> list[DecisionRow]:
     selections = [replace(fetched_by(access), ids=[wanted])]
     if access.has_any("score", "audit"):
-        selections += [replace(seen_by(access), borrower=id) for id in (wanted, wanted.strip())]
+        selections.append(replace(seen_by(access), borrower=wanted))
     for selection in selections:
         if found := list(find(services.database, selection, _MOST_DECISIONS + 1)):
             return found

@@ -1,4 +1,6 @@
 import json
+import logging
+import os
 import socket
 import sys
 import time
@@ -16,9 +18,15 @@ from solvent.cli.serve import serve
 def demo(port: Annotated[int, Option(min=1, max=65535)] = 8000) -> None:
     """Train the simulated sample models, and serve them."""
     from solvent.api.openapi import example_record
+    from solvent.errors import ConflictError
     from solvent.lifecycle.demo import command_for, untrained_recipes, write_samples
     from solvent.registry.catalogue import Catalogue
 
+    if _is_listening(port):
+        raise ConflictError(
+            f"Port {port} is in use. Stop what listens there, or give another with --port "
+            f"(`make demo PORT={port + 1}`)."
+        )
     catalogue = Catalogue()
     for recipe in untrained_recipes(catalogue):
         typer.echo(f"Training the sample model '{recipe.stem}', on simulated data…")
@@ -34,6 +42,9 @@ def demo(port: Annotated[int, Option(min=1, max=65535)] = 8000) -> None:
         f"Open {address}/"
     )
     Thread(target=_print_when_listening, args=(invitation, port), daemon=True).start()
+    # The address stays the last line: only what goes wrong is logged after it.
+    logging.disable(logging.INFO)
+    os.environ.setdefault("SOLVENT_ACCESS_LOG", "false")
     serve(port=port)
 
 
@@ -50,9 +61,11 @@ def _run_quietly(arguments: list[str]) -> None:
 
 def _print_when_listening(text: str, port: int) -> None:
     """So that the curl line works as soon as it is seen."""
-    while True:
-        with socket.socket() as probe:
-            if not probe.connect_ex(("127.0.0.1", port)):
-                break
+    while not _is_listening(port):
         time.sleep(0.05)
     typer.echo(text)
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
