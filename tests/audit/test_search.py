@@ -9,6 +9,7 @@ import pytest
 
 from solvent.scoring.scorer import Scorer
 from solvent.store import search, trail
+from solvent.store.blocks import Block
 from solvent.store.decisions import Cursor, Selection, count, find
 from solvent.store.outcomes import newest_first
 from solvent.tables.writing import table_bytes
@@ -51,6 +52,22 @@ def test_every_search_equals_a_filter_of_the_whole(database, mortgage):
         assert count(database, asked) == len(expected), asked
         earlier = [d.time for d in every if d.model == one.model and d.time < one.time]
         assert search.latest_time(database, one.model, one.time) == max(earlier, default=None)
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_borrower_s_rows_are_found_wherever_they_stand_in_their_blocks(database, mortgage):
+    every = []
+    for rows, own in ((60, [0]), (3, [1]), (70, [5, 6, 40]), (60, []), (55, [54])):
+        ids = ["ann" if k in own else None if k % 3 else f"other {k}" for k in range(rows)]
+        frame = loans(rows, rows).with_columns(loan_id=pl.Series(ids))
+        every += store(database, mortgage.scorer, frame, "2025-01-01")
+    expected = [decision for decision in every if decision.borrower == "ann"]
+    assert len(expected) == 6
+    assert list(find(database, Selection(borrower="ann"))) == expected
+    assert list(find(database, Selection(borrower="ann", after=expected[2].cursor))) == expected[3:]
+    # The index of borrowers now and then names a block of others.
+    (block,) = Block.narrowed_to("bob", [search.at(database, [1])[0].entry])
+    assert block.is_of("bob").tolist() == []
 
 
 def test_a_follower_sees_each_decision_once_while_many_write(database, mortgage):

@@ -125,6 +125,24 @@ class Block:
     def __init__(self, entry: Entry) -> None:
         self.entry, self.batch = entry, batch_of(entry.subject)
 
+    @classmethod
+    def narrowed_to(cls, borrower: str, entries: Sequence[Entry]) -> list["Block"]:
+        """Each with only the rows from the borrower's first to their last.
+
+        Polars unpacks them side by side, and a body no further than those rows.
+        """
+        blocks = [*map(cls, entries)]
+        tables = pl.collect_all([pl.scan_ipc(entry.data) for entry in entries])
+        bodies = []
+        for block, data in zip(blocks, tables, strict=True):
+            at = np.flatnonzero(_equal(data["borrower"], borrower))
+            first, count = (int(at[0]), int(at[-1] - at[0]) + 1) if len(at) else (0, 0)
+            block._data = data.slice(first, count).to_dict()
+            bodies.append(pl.scan_ipc(block.entry.body).slice(first, count))
+        for block, body in zip(blocks, pl.collect_all(bodies), strict=True):
+            block._body = body.to_dict()
+        return blocks
+
     @cached_property
     def _document(self) -> Any:
         return orjson.loads(zlib.decompress(self.entry.document))
@@ -132,6 +150,10 @@ class Block:
     @cached_property
     def _data(self) -> _Columns:
         return pl.read_ipc(self.entry.data).to_dict()
+
+    @cached_property
+    def _body(self) -> _Columns:
+        return pl.read_ipc(self.entry.body).to_dict()
 
     @property
     def rows(self) -> Ints:
@@ -150,6 +172,10 @@ class Block:
         count = self._document["cells"]
         return np.array([self._data[f"cell {j}"].to_numpy() for j in range(count)], float).T
 
+    def is_of(self, borrower: str) -> np.ndarray:
+        """Whether each row is this borrower's."""
+        return _equal(self.borrowers, borrower)
+
     def values(self, key: str) -> Sequence[Any]:
         """Of one top-level key of the results, or None for each where there is no such key."""
         leaf = _opened(self._document["output"].get(key, {"value": None}), self._data)
@@ -162,7 +188,7 @@ class Block:
         return [row[key] for row in unfolded({key: leaf}, self.entry.block_rows)]
 
     def decided(self) -> Decided:
-        columns, document = self._data | pl.read_ipc(self.entry.body).to_dict(), self._document
+        columns, document = self._data | self._body, self._document
         cells, features = self.cells, document["features"]
         inputs: Features | pl.Series
         if features is None:
@@ -179,6 +205,11 @@ class Block:
         """It keeps its subject, by which its outcomes are found."""
         kept = self.decided().take(np.flatnonzero(~gone))
         return kept.block(self.entry)._replace(subject=self.entry.subject)
+
+
+def _equal(column: pl.Series, text: str) -> np.ndarray:
+    """A gap is unequal. `eq_missing` would start a query, which takes longer than the work."""
+    return (column == text).to_numpy().astype(bool)
 
 
 def _packed(columns: _Columns) -> bytes:

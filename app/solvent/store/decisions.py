@@ -20,9 +20,11 @@ from solvent.store.search import Header
 from solvent.values import Ints
 
 BLOCK_ROWS = 2_000
-"""A search unpacks a whole block to give one row of it."""
+"""A search unpacks much of a block to give one row of it."""
 FEWEST_IN_A_BLOCK = 50
 """A block takes as long to open as this many single entries."""
+_SEARCHED_BYTES = 8 << 20
+"""Of a borrower's blocks that are unpacked together."""
 _CURSOR = re.compile(r"([0-9]{1,18})\.([0-9]{1,18})")
 
 
@@ -149,8 +151,8 @@ def count(database: Database, selection: Selection, enough: float = inf) -> int:
     """It stops once it has counted `enough`."""
     total, found = 0, holders(database, selection)
     if selection.ids or selection.borrower is not None or selection.after.position:
-        ids = _wanted(selection)
-        sizes = (len(_chosen(s, selection, ids)[1]) for s in search.loaded(database, found, False))
+        ids, opened = _wanted(selection), map(_opened, search.loaded(database, found, False))
+        sizes = (len(_chosen(stored, block, selection, ids)) for stored, block in opened)
     else:
         sizes = (header.block_rows or 1 for header in found)
     for size in sizes:
@@ -191,30 +193,48 @@ def _wanted(selection: Selection) -> set[str]:
     return {one.strip() for one in selection.ids}
 
 
+def _opened(stored: Stored) -> tuple[Stored, Block | None]:
+    return stored, Block(stored.entry) if stored.entry.block_rows else None
+
+
+def _opened_for(
+    database: Database, found: Iterator[Header], borrower: str
+) -> Iterator[tuple[Stored, Block | None]]:
+    """A borrower has a row or two in each of many blocks."""
+    for group in search.by_size(found, _SEARCHED_BYTES):
+        loaded = search.loaded_at_once(database, group)
+        blocks = iter(Block.narrowed_to(borrower, [s.entry for s in loaded if s.entry.block_rows]))
+        yield from ((s, next(blocks) if s.entry.block_rows else None) for s in loaded)
+
+
 def _chosen(
-    stored: Stored, selection: Selection, ids: set[str]
-) -> tuple[Block | None, Ints | range]:
+    stored: Stored, block: Block | None, selection: Selection, ids: set[str]
+) -> Ints | range:
     """Which of an entry's decisions are selected."""
     entry, after = stored.entry, selection.after
     key = None if selection.borrower is None else borrower_key(selection.borrower)
-    if not entry.block_rows:
+    if block is None:
         named = key in (None, entry.borrower) and (not ids or entry.subject in ids)
-        return None, range(named and stored.position > after.position)
-    block = Block(entry)
+        return range(named and stored.position > after.position)
     kept = block.rows > (after.row if stored.position == after.position else 0)
     if key is not None:
-        kept &= block.borrowers.eq_missing(key).to_numpy()
+        kept &= block.is_of(key)
     if ids:
         kept &= np.array([decision_id(block.batch, row) in ids for row in block.rows.tolist()])
-    return block, np.flatnonzero(kept)
+    return np.flatnonzero(kept)
 
 
 def _decisions(
     database: Database, found: Iterator[Header], selection: Selection, most: int | None
 ) -> Iterator[DecisionRow]:
     ids = _wanted(selection)
-    for stored in search.loaded(database, found):
-        entry, (block, at) = stored.entry, _chosen(stored, selection, ids)
+    opened: Iterator[tuple[Stored, Block | None]]
+    if selection.borrower is None:
+        opened = map(_opened, search.loaded(database, found))
+    else:
+        opened = _opened_for(database, found, borrower_key(selection.borrower))
+    for stored, block in opened:
+        entry, at = stored.entry, _chosen(stored, block, selection, ids)
         if not len(at):
             continue
         if block is None:

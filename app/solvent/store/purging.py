@@ -97,7 +97,7 @@ def _gone(entry: Entry, key: str | None) -> np.ndarray:
     """Which of an entry's rows go: the borrower's, or with none given, all."""
     if key is None or not entry.block_rows:
         return np.ones(entry.block_rows or 1, bool)
-    return Block(entry).borrowers.eq_missing(key).to_numpy()
+    return Block(entry).is_of(key)
 
 
 def _erase(

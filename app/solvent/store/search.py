@@ -75,10 +75,12 @@ def by_size(
 def loaded(database: Database, found: Iterable[Header], body: bool = True) -> Iterator[Stored]:
     """The entries, in the same order, but for those that were erased meanwhile."""
     for group in by_size(found):
-        whole = {one.position: one for one in at(database, [h.position for h in group], body)}
-        for header in group:
-            if (one := whole.get(header.position)) and one.entry.kind == header.kind:
-                yield one
+        yield from loaded_at_once(database, group, body)
+
+
+def loaded_at_once(database: Database, group: Sequence[Header], body: bool = True) -> list[Stored]:
+    whole = {one.position: one for one in at(database, [h.position for h in group], body)}
+    return [one for h in group if (one := whole.get(h.position)) and one.entry.kind == h.kind]
 
 
 def at(database: Database, positions: Sequence[int], body: bool = True) -> list[Stored]:
