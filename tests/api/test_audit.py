@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import polars as pl
@@ -67,6 +68,24 @@ def test_decisions_are_fetched_paged_and_exported(service, solvent, record, tmp_
     assert service.get("/v1/decisions?since=yesterday").status_code == 422
     solvent("decisions", "export", "--borrower", "7", "-o", tmp_path / "out.jsonl")
     assert [*map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())] == found
+    ran = solvent("decisions", "export", one["decision_id"], "absent")
+    assert ran == (1, "", "Error: No decision is stored for absent.\n")
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_condition_is_never_ignored(service, record):
+    service.post(SCORE, json=record)
+    for method, query, field in (
+        ("DELETE", "before=2999-01-01&model=bank", "model"),
+        ("DELETE", "borrower=7&borrower=00123", "borrower"),
+        ("GET", "id=7", "id"),
+    ):
+        assert (
+            service.request(method, f"/v1/decisions?{query}").json()["errors"][0]["field"] == field
+        )
+    (decision,) = stored(service)
+    local = datetime.fromtimestamp(decision.time - 60, timezone(timedelta(hours=2))).isoformat()
+    assert len(service.get(f"/v1/decisions?since={local}").json()["decisions"]) == 1
 
 
 def test_replay_matches_calls_and_files_and_finds_a_change(service, solvent, record):

@@ -59,6 +59,13 @@ def test_a_key_can_be_held_to_named_models(service, bank):
     assert service.get("/metrics", headers=held).status_code == 403
 
 
+def test_a_mistyped_model_is_pointed_out(versions, solvent, monkeypatch):
+    monkeypatch.setattr(keys, "REFRESH_SECONDS", 0)
+    versions().listing()
+    assert "Did you mean 'test'?" in solvent("keys", "create", "loans", "--model", "tset").err
+    assert solvent("keys", "change", "loans", "--model", "test").err == ""
+
+
 def test_only_an_admin_decides_with_a_version_that_was_never_champion(
     versions, own_service, rivals
 ):
@@ -164,5 +171,8 @@ def test_a_key_expires_by_the_clock_with_no_word_from_the_database(service, monk
 )
 def test_a_mistyped_home_is_an_error_and_is_not_created(home, solvent, command, monkeypatch):
     monkeypatch.chdir(home.parent)
-    assert solvent(*command.split()).status == 1
+    ran = solvent(*command.split())
+    needs_no_home = command in ("promote loans 1", "report loans")  # given an MLflow server
+    assert ran.status == 1
+    assert ("no model 'loans'" if needs_no_home else str(home)) in ran.err
     assert [*home.parent.iterdir()] == []

@@ -39,6 +39,12 @@ def test_an_override_is_added_and_the_decision_stays(service, key, stores, mortg
         (DECLINE, officer, 201),
     ):
         assert service.post(f"{place}/overrides", json=body, headers=caller).status_code == status
+    for text, kind, said in (
+        (json.dumps(DECLINE), "application/x-www-form-urlencoded", "Content-Type"),
+        ('{"action" 1}', "application/json", "body: is not valid JSON, at character 11"),
+    ):
+        sent = {"content": text, "headers": officer | {"content-type": kind}}
+        assert said in service.post(f"{place}/overrides", **sent).json()["detail"]
     outcome = {"outcomes": [{"id": "a1", "default": True}]}
     service.post("/v1/models/mortgage/outcomes", json=outcome, headers=shop)
     after = service.get(place, headers=officer).json()

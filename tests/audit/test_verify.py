@@ -138,20 +138,3 @@ def test_entries_under_another_secret_are_not_believed(
 
 def test_a_promotion_keeps_its_reason(database, made, solvent):
     assert "It passed validation" in solvent("promotions").out
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "decisions purge --borrower 7 --yes",
-        "decisions export",
-        "audit verify",
-        "audit head",
-        "replay",
-        "promotions",
-        "monitor loans",
-    ],
-)
-def test_a_mistyped_home_is_refused_and_not_made(home, solvent, command):
-    ran = solvent(*command.split())
-    assert (ran.status, str(home) in ran.err, home.exists()) == (1, True, False)

@@ -4,16 +4,14 @@ from dataclasses import replace
 from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from solvent.api.access import Access, allow
-from solvent.api.dependencies import (
-    Permitted,
-    Service,
-)
+from solvent.api.dependencies import Permitted, Service
 from solvent.api.documents import Purged, StoredDecision, StoredDecisions
 from solvent.api.files import JSON
 from solvent.audit.trail import documents
+from solvent.errors import Fault, InputError
 from solvent.store.decisions import Cursor, DecisionRow, Selection, cursor_after, fetch, find
 from solvent.store.purging import Purge, purge
 from solvent.store.times import moment
@@ -22,6 +20,16 @@ router = APIRouter(tags=["audit trail"])
 
 Borrower = Annotated[str | None, Query(description="The `id` that was sent with the record.")]
 Moment = Annotated[str | None, Query(description="A date or a time, ISO 8601; by default in UTC.")]
+
+
+async def _exact_query(request: Request) -> None:
+    """A condition that was ignored would list, or purge, other decisions than were meant."""
+    known = [parameter.name for parameter in request.scope["route"].dependant.query_params]
+    for name in request.query_params:
+        if name not in known:
+            raise InputError.of([Fault(name, f"is not taken here; give {', '.join(known)}")])
+        if len(request.query_params.getlist(name)) > 1:
+            raise InputError.of([Fault(name, "can be given only once")])
 
 
 def seen_by(access: Access) -> Selection:
@@ -51,6 +59,7 @@ def _as_stored(document: object) -> Response:
     summary="Find decisions",
     operation_id="list_decisions",
     responses={200: {"model": StoredDecisions}},
+    dependencies=[Depends(_exact_query)],
 )
 @allow("score", "audit")
 def decisions(
@@ -92,7 +101,12 @@ def decision(services: Service, decision: Fetched) -> Response:
     return _as_stored(next(documents(services.database, [decision])))
 
 
-@router.delete("/v1/decisions", summary="Purge by borrower or by age", operation_id="purge")
+@router.delete(
+    "/v1/decisions",
+    summary="Purge by borrower or by age",
+    operation_id="purge",
+    dependencies=[Depends(_exact_query)],
+)
 @allow("admin")
 def purge_decisions(
     services: Service, access: Permitted, borrower: Borrower = None, before: Moment = None

@@ -59,12 +59,18 @@ def _problem(
     return Response(orjson.dumps(document), status, headers, MEDIA_TYPE)
 
 
+def _fault(finding: Mapping[str, Any]) -> Fault:
+    _, *place = finding["loc"]
+    if finding["type"] == "json_invalid":
+        return Fault("body", f"is not valid JSON, at character {place[0] + 1}")
+    if not place:
+        return Fault("body", "must be a JSON object, sent as `Content-Type: application/json`")
+    return Fault(".".join(map(str, place)), finding["msg"])
+
+
 def problem_of(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):  # its own handler would echo the input
-        faults = [
-            Fault(".".join(map(str, e["loc"][1:])) or "body", e["msg"]) for e in error.errors()
-        ]
-        error = InputError.of(faults)
+        error = InputError.of([*map(_fault, error.errors())])
     if isinstance(error, HTTPException):
         return _problem(request, error.status_code, error.detail, headers=error.headers)
     if not isinstance(error, SolventError):

@@ -102,7 +102,7 @@ def parse_records(body: bytes) -> tuple[list[Any], dict[str, Any]]:
     document = parse_json(body)
     records = document.pop("records", None) if isinstance(document, dict) else None
     if not isinstance(records, list):
-        raise InputError.of([Fault("records", "is required: a list of records")])
+        raise InputError.of([Fault("records", 'is required: the body is {"records": [...]}')])
     limits.require(len(records), limits.BATCH_ROWS, *_TOO_MANY)
     return records, document
 

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument
 
+from solvent.wording import counted
+
 if TYPE_CHECKING:
     from solvent.backup.archive import Manifest
 
@@ -41,8 +43,6 @@ def restore(file: Annotated[Path, Argument(help="A file that `solvent backup` wr
 
 
 def _models(manifest: "Manifest") -> str:
-    from solvent.wording import counted
-
     models = manifest.registry.models.values()
     versions = sum(len(model.versions) for model in models)
     return f"{counted(versions, 'version')} of {counted(len(models), 'model')}"

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from solvent.wording import counted
+
 if TYPE_CHECKING:
     from solvent.store.decisions import Selection
 
@@ -43,14 +45,19 @@ def export(
 ) -> None:
     """Write decisions as JSON Lines, each with its input, output, overrides and outcome."""
     from solvent.audit.trail import export_to, lines
+    from solvent.errors import NotFoundError
     from solvent.settings import Settings
     from solvent.store.database import Database
+    from solvent.store.decisions import Selection, find
 
-    found = lines(Database(Settings.existing()), selected(ids, model, borrower, since, before))
+    database = Database(Settings.existing())
+    if ids and (absent := {*map(str.strip, ids)} - {d.id for d in find(database, Selection(ids))}):
+        raise NotFoundError(f"No decision is stored for {', '.join(sorted(absent))}.")
+    found = lines(database, selected(ids, model, borrower, since, before))
     if output is None:
         sys.stdout.buffer.writelines(found)
     else:
-        typer.echo(f"Wrote {export_to(output, found):,} decisions to {output}.")
+        typer.echo(f"Wrote {counted(export_to(output, found), 'decision')} to {output}.")
 
 
 @decisions.command()
@@ -123,5 +130,6 @@ def purge(
     what = purging.Purge(borrower, moment(before, "--before"))
     database = Database(Settings.existing())
     if not yes:
-        typer.confirm(f"Remove {count(database, what.decisions):,} decisions for good?", abort=True)
-    typer.echo(f"Purged {purging.purge(database, what, actor()):,} decisions.")
+        found = counted(count(database, what.decisions), "decision")
+        typer.confirm(f"Remove {found} for good?", abort=True)
+    typer.echo(f"Purged {counted(purging.purge(database, what, actor()), 'decision')}.")

@@ -126,7 +126,20 @@ def _terms(
     }
     if expires is not None:
         terms["expires"] = None if expires == "never" else moment(expires, "--expires")
+    if models:
+        _warn_of_unknown(terms["models"])
     return terms
+
+
+def _warn_of_unknown(models: list[str]) -> None:
+    """It is no error: a key may be made before its model is."""
+    from solvent.errors import suggestion
+    from solvent.registry.catalogue import Catalogue
+
+    known = Catalogue().known
+    for name in models:
+        if known and name and name not in known:
+            typer.echo(f"Warning: no model '{name}' is known. {suggestion(name, known)}", err=True)
 
 
 def _hand_over(secret: str, name: str) -> None:

@@ -1,5 +1,3 @@
-from datetime import datetime
-
 import typer
 
 from solvent.cli.terminal import print_table
@@ -8,6 +6,7 @@ from solvent.cli.terminal import print_table
 def models() -> None:
     """List the registered models and their versions."""
     from solvent.registry.catalogue import Catalogue
+    from solvent.store.times import written
 
     rows = [
         (
@@ -17,14 +16,14 @@ def models() -> None:
             version.tags.get("learners", ""),
             version.tags.get("auc", ""),
             version.tags.get("verdict", ""),
-            f"{datetime.fromtimestamp(version.created):%Y-%m-%d %H:%M}",
+            written(version.created),
         )
         for name, listed in Catalogue().listing().items()
         for number, version in listed.versions.items()
     ]
     if rows:
         print_table(
-            ("Model", "Version", "Aliases", "Learners", "AUC", "Verdict", "Registered"), rows
+            ("Model", "Version", "Aliases", "Learners", "AUC", "Verdict", "Registered (UTC)"), rows
         )
     else:
         typer.echo("There are no models yet. Train one with `solvent train`.")

@@ -3,6 +3,7 @@ import json
 import typer
 
 from solvent.cli.decisions import Before, Borrower, Ids, Model, Since, selected
+from solvent.wording import counted
 
 _SHOWN = 20
 
@@ -35,5 +36,6 @@ def replay(
             typer.echo(f"{about} matches: pd {said['pd']:.6g}, {said['label']}")
     if absent or not total:
         raise NotFoundError(f"No decision is stored for {', '.join(sorted(absent)) or 'this'}.")
-    typer.echo(f"Replayed {total:,} decisions: {total - failed:,} match, {failed:,} do not.")
+    verdict = f"{total - failed:,} match, {failed:,} do not"
+    typer.echo(f"Replayed {counted(total, 'decision')}: {verdict}.")
     raise typer.Exit(1 if failed else 0)

@@ -1,5 +1,6 @@
 """Times as users give and read them. The store keeps Unix seconds."""
 
+import re
 from datetime import UTC, datetime
 
 from solvent.errors import Fault, InputError
@@ -10,7 +11,8 @@ def moment(text: str | None, field: str) -> float | None:
     if text is None:
         return None
     try:
-        parsed = datetime.fromisoformat(text)
+        # In a URL's query, the plus of an offset arrives as a space.
+        parsed = datetime.fromisoformat(re.sub(r"(T[0-9:.]+) (?=[0-9])", r"\1+", text))
         return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         wanted = "must be a date such as 2026-03-31, or a time such as 2026-03-31T12:00:00Z"
