@@ -6,6 +6,7 @@ import httpx2
 import pytest
 
 from solvent.lifecycle.registration import register
+from solvent.lifecycle.systemic import publish
 from solvent.lifecycle.training import register_lifetime
 from solvent.lifetime.training import train_lifetime
 from solvent.registry.catalogue import Catalogue
@@ -14,17 +15,25 @@ from solvent.samples import SAMPLES
 from solvent.scoring.policy import PolicyTerms
 from solvent.settings import Settings
 from solvent.store import keys
+from solvent.systemic.pipeline import analyse
 from solvent.training.pipeline import train
 from solvent.training.recipe import Recipe
 from tests.browser.looking import DESKTOP
 from tests.conftest import NO_REPORT
 from tests.support import QUICK, browser_page, serving
+from tests.systemic.panels import quick_recipe, small_panel
 
 RULE = {"code": "R01", "when": "arrears >= 3", "action": "decline", "reason": "<i>Arrears</i>"}
 
 
 @pytest.fixture(scope="package")
-def site(tmp_path_factory):
+def analysis(tmp_path_factory):
+    """Of a small simulated panel of economies. Its model is `small`."""
+    return analyse(quick_recipe(tmp_path_factory.mktemp("panel"), small_panel()))
+
+
+@pytest.fixture(scope="package")
+def site(tmp_path_factory, analysis):
     """Its address, a key, and a client with that key. `mortgage` has a policy, `bank` lags."""
     home = tmp_path_factory.mktemp("site")
     catalogue = Catalogue(Settings(home=home, database_url=None, MLFLOW_TRACKING_URI=None))
@@ -34,6 +43,7 @@ def site(tmp_path_factory):
     lagged = Recipe.load(resource("models") / "bank.toml").updated({"history": {"lags": 1}})
     register(catalogue, train(lagged), files=NO_REPORT)
     register_lifetime(catalogue, train_lifetime(Recipe.load(resource("models") / "loans.toml")))
+    publish(catalogue, analysis)
     key = keys.create(
         catalogue.database, "analyst", ["score", "read", "audit", "approve", "override"]
     )

@@ -43,10 +43,10 @@ def test_one_sign_in_by_keyboard_serves_every_page(stranger, site, tmp_path):
         with page.expect_navigation():
             page.keyboard.press("Enter")
         assert page.get_by_role("alert").count() == (key == "wrong")
-    assert page.locator("article h2 a").all_inner_texts() == ["bank", "loans", "mortgage"]
+    assert page.locator("article h2 a").all_inner_texts() == ["bank", "loans", "mortgage", "small"]
     page.locator("article:last-child [data-health] .light").wait_for()
     assert faults_at_each_width(page, tmp_path) == []
-    page.locator("article:last-child").get_by_role("link", name="Validation").click()
+    page.locator("article", has_text="mortgage").get_by_role("link", name="Validation").click()
     assert "Validation report: mortgage" in page.locator("h1").inner_text()
     page.goto(f"{site.address}/v1/models/mortage/report")
     assert "Did you mean 'mortgage'?" in page.get_by_role("alert").inner_text()
@@ -102,6 +102,17 @@ def test_a_loan_gets_its_lifetime_curve(page, site, tmp_path):
     assert page.locator("#lifetime").inner_text() == f"{curve[-1]['cumulative_pd']:.2%}"
     assert len(page.locator("polyline").get_attribute("points").split()) == len(curve) + 1
     assert faults_at_each_width(page, tmp_path) == []
+
+
+def test_a_systemic_model_s_page_scores_an_economy_and_leads_to_its_forecasts(page, site, tmp_path):
+    expected = site.client.post("/v1/models/small/score", json=example(site, "small")).json()
+    page.goto(f"{site.address}/models/small")
+    assert "were followed by distress" in page.locator(".status").first.inner_text()
+    score(page)
+    assert page.locator("#pd").inner_text() == f"{expected['pd']:.2%}"
+    assert faults_at_each_width(page, tmp_path) == []
+    page.get_by_role("link", name="Forecasts and validation").click()
+    page.get_by_text("Risk index by predictor group").first.wait_for()
 
 
 def test_a_model_with_lags_takes_earlier_periods(page, site, tmp_path):

@@ -4,6 +4,7 @@ from math import isfinite
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from solvent.wording import counted
 
@@ -28,6 +29,11 @@ def as_typed(value: object) -> str:
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def _breakable(name: str) -> Markup:
+    """A long name then wraps after an underscore, and not in the middle of a word."""
+    return Markup("_<wbr>").join(name.split("_"))
+
+
 def _p_value(p: float) -> str:
     return "<\u00a00.001" if p < 0.001 else f"{p:.3f}"
 
@@ -43,6 +49,7 @@ _TEMPLATES.filters |= {
     "fixed": _formatted("z,.{}f"),
     "figure": _formatted(",.{}g"),
     "amount": _amount,
+    "breakable": _breakable,
     "counted": counted,
     "typed": as_typed,
     "p_value": _p_value,
