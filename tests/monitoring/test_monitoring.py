@@ -318,7 +318,7 @@ def test_rows_that_stand_for_several_loans_give_the_portfolios_default_rate(
     assert period["outcomes"] == pytest.approx(
         new["n"].sum() / {"count": 1, "weight": 5}[key], abs=1
     )
-    rate = new["default"].sum() / new["n"].sum()
+    rate = (new["default"] * new["n"]).sum() / new["n"].sum()
     assert period["calibration"]["default_rate"] == pytest.approx(rate, abs=1e-3)
     assert period["light"] != "red"
 

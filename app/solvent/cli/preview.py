@@ -8,7 +8,7 @@ from solvent.cli.reading import reads_files
 from solvent.cli.terminal import print_table
 
 if TYPE_CHECKING:
-    from solvent.monitoring.preview import Book, Preview
+    from solvent.monitoring.preview import ApplicantGroup, Preview
     from solvent.stats.fairness import ImpactRatio
     from solvent.tables.options import ReadOptions
 
@@ -89,7 +89,7 @@ def _summarise(found: "Preview") -> None:
         typer.echo(f"\nAUC: {ranked.auc[0]:.3f} for {old}, {ranked.auc[1]:.3f} for {new}{test}.")
 
 
-def _book(book: "Book") -> tuple[str, ...]:
+def _book(book: "ApplicantGroup") -> tuple[str, ...]:
     mark = " (estimate)" if book.estimated else ""
     return (
         *(f"{book.applicants:,.0f}", f"{book.share:.1%}", f"{book.outcomes:,}"),

@@ -51,10 +51,13 @@ def monitor_file(
     table = Table(path, read, schema)
     frame, notes = table.read(), list(table.notes)
     rows, sha256 = from_frame(schema, frame), digest_of(path)
-    if trained := was_trained_on(scorer, rows, sha256):
+    seen = was_trained_on(scorer, rows, sha256)
+    if trained := seen and not scorer.bundle.card.imported:
         whole = sha256 == scorer.bundle.card.data_sha256
         what = "This is the training file." if whole else "The file holds training rows."
         notes.append(Note("training_file", f"{what} {_FLATTERS}"))
+    elif seen:
+        notes.append(imported_rows(scorer))
     usable = np.ones(len(rows), bool)
     usable[list(rows.faults)] = False
     first = min(rows.faults, default=0)
@@ -126,6 +129,15 @@ def was_trained_on(scorer: Scorer, rows: Rows, sha256: str) -> bool:
     return sha256 == bundle.card.data_sha256 or shares_rows(known, rows.values)
 
 
+def imported_rows(scorer: Scorer) -> Note:
+    """A model is imported with held-out rows, but nothing can show that they were."""
+    text = (
+        f"Version {scorer.version} was imported with some of these rows. If it was also trained "
+        "on them, the figures flatter it."
+    )
+    return Note("imported_rows", text)
+
+
 def _regrouped(
     periods: Ints, frequency: Frequency | None, by: Frequency | None
 ) -> tuple[Ints, Frequency | None]:
@@ -188,7 +200,11 @@ def _challenger(
         text = f"The challenger, version {version}, was not compared. {error}"
         notes.append(Note("no_challenger", text))
         return nothing, nothing
-    if other.fitted != scorer.fitted and (trained or was_trained_on(other, rows, sha256)):
+    seen = was_trained_on(other, rows, sha256)
+    if seen and other.bundle.card.imported:
+        notes.append(imported_rows(other))
+        seen = False
+    if other.fitted != scorer.fitted and (trained or seen):
         text = (
             f"The challenger, version {version}, was not compared: version "
             f"{scorer.version if trained else version} was trained on some of these rows."

@@ -9,6 +9,7 @@ import numpy as np
 from solvent.errors import InputError
 from solvent.fields.rows import Rows
 from solvent.monitoring.applicants import Applicants
+from solvent.monitoring.file import imported_rows
 from solvent.notes import Note
 from solvent.scoring.policy import ACTIONS, APPROVE, DECLINE, Action
 from solvent.scoring.scorer import Scorer
@@ -23,7 +24,7 @@ Pair = tuple[float, float]
 """Under the version that is compared with, and under the previewed one."""
 
 
-class Book(Frozen):
+class ApplicantGroup(Frozen):
     """Some of the applicants. An outcome that is not known counts as the previewed version's PD."""
 
     applicants: float
@@ -35,7 +36,7 @@ class Book(Frozen):
     estimated: bool
 
 
-class Swap(Book):
+class Swap(ApplicantGroup):
     old: Action
     new: Action
 
@@ -46,7 +47,7 @@ class RuleCount(Frozen):
     decides: float
 
 
-class Calibration(Frozen):
+class CalibrationBand(Frozen):
     band: str
     outcomes: int
     default_rate: float
@@ -59,7 +60,7 @@ class Ranked(Frozen):
     """DeLong's, that the two are equal."""
 
 
-class Impact(Frozen):
+class GroupImpact(Frozen):
     column: str
     group: str
     rows: int
@@ -72,12 +73,12 @@ class Preview(Frozen):
     model: str
     versions: tuple[int, int]
     """The one that is compared with, and the previewed one."""
-    approved: tuple[Book, Book]
+    approved: tuple[ApplicantGroup, ApplicantGroup]
     swaps: tuple[Swap, ...]
     rules: tuple[RuleCount, ...]
-    calibration: tuple[Calibration, ...]
+    calibration: tuple[CalibrationBand, ...]
     ranking: Ranked | None
-    impacts: tuple[Impact, ...]
+    impacts: tuple[GroupImpact, ...]
     notes: tuple[Note, ...]
 
 
@@ -100,7 +101,9 @@ def preview(old: Scorer, new: Scorer, applicants: Applicants, protected: Sequenc
     usable, notes = applicants.usable(*(rows for _, rows in read))
     sides = before, after = [_Side.of(scorer, rows, usable) for scorer, rows in read]
     y, weight = applicants.y[usable], applicants.weight[usable]
-    fair, why = _comparable(old, new, [s.version for s, r in read if applicants.trained(s, r)])
+    seen = [scorer for scorer, rows in read if applicants.trained(scorer, rows)]
+    fair, why = _comparable(old, new, [s.version for s in seen if not s.bundle.card.imported])
+    why += [imported_rows(scorer) for scorer in seen if scorer.bundle.card.imported]
     known = ~np.isnan(y)
     bad, terms = np.where(known, y, after.pd), new.bundle.policy and new.bundle.policy.terms
     if fair and not known.all():
@@ -111,10 +114,10 @@ def preview(old: Scorer, new: Scorer, applicants: Applicants, protected: Sequenc
         )
         why.append(Note("estimates", text))
 
-    def book(at: Bools) -> Book:
+    def book(at: Bools) -> ApplicantGroup:
         size, lost = float(weight[at].sum()), float(weight[at] @ bad[at])
         gain, loss = (terms.gain, terms.loss) if terms and fair else (None, None)
-        return Book(
+        return ApplicantGroup(
             applicants=size,
             share=size / weight.sum(),
             outcomes=int(known[at].sum()),
@@ -169,14 +172,14 @@ def _rule_counts(scorer: Scorer, fired: Ints, weight: Floats) -> Iterator[RuleCo
                 yield RuleCount(code=code, holds=holds, decides=decides)
 
 
-def _calibration(y: Floats, old: Floats, new: Floats, weight: Floats) -> Iterator[Calibration]:
+def _calibration(y: Floats, old: Floats, new: Floats, weight: Floats) -> Iterator[CalibrationBand]:
     """In bands of the two PDs' mean, which favours neither."""
     mean = (old + new) / 2
     edges = np.unique(np.quantile(mean, np.arange(1, _BANDS + 1) / _BANDS, method="lower"))
     bands = {f"PD up to {edge:.3%}": edges.searchsorted(mean) == k for k, edge in enumerate(edges)}
     for band, at in (bands | {"all": np.ones(len(y), bool)}).items():
         rate, was, now = (float(np.average(v[at], weights=weight[at])) for v in (y, old, new))
-        yield Calibration(band=band, outcomes=at.sum(), default_rate=rate, mean_pd=(was, now))
+        yield CalibrationBand(band=band, outcomes=at.sum(), default_rate=rate, mean_pd=(was, now))
 
 
 def _ranking(y: Floats, old: Floats, new: Floats, weight: Floats) -> Ranked | None:
@@ -189,7 +192,7 @@ def _ranking(y: Floats, old: Floats, new: Floats, weight: Floats) -> Ranked | No
 
 def _impacts(
     applicants: Applicants, name: str, usable: Bools, sides: Sequence[_Side]
-) -> Iterator[Impact]:
+) -> Iterator[GroupImpact]:
     if (column := applicants.column(name)) is None:
         raise InputError(f"These applicants have no column '{name}' to test for adverse impact.")
     members, weight = segment_rows(column.filter(usable)), applicants.weight[usable]
@@ -202,4 +205,4 @@ def _impacts(
     for group, size in sizes.items():
         was, now = (r if isinstance(r := found[group], ImpactRatio) else None for found in ratios)
         approved = rates[0][group].rate, rates[1][group].rate
-        yield Impact(column=name, group=group, rows=size, approved=approved, ratio=(was, now))
+        yield GroupImpact(column=name, group=group, rows=size, approved=approved, ratio=(was, now))
