@@ -10,11 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from solvent.api import openapi
 from solvent.api.access import allow
-from solvent.api.dependencies import (
-    JsonBody,
-    Served,
-    Service,
-)
+from solvent.api.dependencies import JsonBody, Served, Service
 from solvent.api.documents import Document, ModelVersion
 from solvent.errors import NotFoundError, suggestion
 from solvent.fields.periods import Frequency

@@ -11,7 +11,7 @@ from solvent.wording import first_few
 if TYPE_CHECKING:
     from solvent.tables.options import ReadOptions
 
-Shocks = list[str] | None
+Sizes = list[str] | None
 
 
 @reads_files
@@ -19,9 +19,9 @@ def stress(
     name: Annotated[str, Argument(help="The model.")],
     file: Annotated[Path, Argument(help="The borrowers or banks.")],
     scenarios: Annotated[Path | None, Option(help="A TOML file of named scenarios.")] = None,
-    shift: Annotated[Shocks, Option(metavar="FIELD=N", help="Add N to a field.")] = None,
-    scale: Annotated[Shocks, Option(metavar="FIELD=N", help="Multiply a field by N.")] = None,
-    set: Annotated[Shocks, Option(metavar="FIELD=N", help="Set a field to N.")] = None,
+    shift: Annotated[Sizes, Option(metavar="FIELD=N", help="Add N to a field.")] = None,
+    scale: Annotated[Sizes, Option(metavar="FIELD=N", help="Multiply a field by N.")] = None,
+    set: Annotated[Sizes, Option(metavar="FIELD=N", help="Set a field to N.")] = None,
     uniform: Annotated[list[float] | None, Option(help="Lower every distance by this.")] = None,
     period: Annotated[str | None, Option(help="A period or 'all'; by default, the latest.")] = None,
     exposure: Annotated[str | None, Option(help="The column of exposures.")] = None,
@@ -34,7 +34,7 @@ def stress(
         str | None, Option(metavar="FIELD", help="Give each one's critical value of this field.")
     ] = None,
     floor: Annotated[
-        Shocks, Option(metavar="FIELD=N", help="Under N, an entity is distressed.")
+        Sizes, Option(metavar="FIELD=N", help="Under N, an entity is distressed.")
     ] = None,
     top: Annotated[int | None, Option(help="The length of the watch list; by default, 20.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A table of everyone.")] = None,
@@ -50,10 +50,12 @@ def stress(
     from solvent.stress.plan import plan_of
     from solvent.stress.portfolio import Portfolio
     from solvent.stress.scenarios import StressTest
-    from solvent.tables.writing import write_table
+    from solvent.tables.writing import format_of, write_table
 
     require_apart(output, [file, scenarios])
     require_apart(report, [file, scenarios, output], "--report")
+    if output:
+        format_of(output)
     plan = plan_of(
         scenarios,
         shift=_sizes(shift),
@@ -82,7 +84,7 @@ def stress(
         typer.echo(f"\nThe report is in {report}.")
 
 
-def _sizes(flags: Shocks) -> dict[str, float]:
+def _sizes(flags: Sizes) -> dict[str, float]:
     from solvent.errors import InputError
 
     sizes = {}
@@ -92,6 +94,8 @@ def _sizes(flags: Shocks) -> dict[str, float]:
             size = float(written.replace("−", "-") if field else "")
         except ValueError:
             message = f"Write '{flag}' as FIELD=NUMBER in the field's units, as in x=-0.5."
+            if "%" in written:
+                message += " Three points are 0.03 for a fraction, and 3 for a value in per cent."
             raise InputError(message) from None
         if field in sizes:
             raise InputError(f"'{field}' is given twice.")

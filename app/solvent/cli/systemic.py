@@ -1,11 +1,12 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from solvent.cli.reading import reads_files
 from solvent.cli.registration import announce
+from solvent.cli.systemic_flags import Keys, dates_distress, matches_economies, recipe_of
 from solvent.cli.systemic_output import (
     print_dating,
     print_impact,
@@ -25,19 +26,9 @@ Files = Annotated[list[Path], Argument(help="Panels, joined on their economy and
 Economy = Annotated[str, Option(help="The column that names the economy, region or sector.")]
 Time = Annotated[str, Option(help="The column of months, quarters or years.")]
 Group = Annotated[str | None, Option(help="A column of the first file that groups economies.")]
-Method = Annotated[str, Option(help="markov, rise or level; auto is markov or, if unfit, rise.")]
-Multiple = Annotated[float, Option(help="Rise and level rules: distress is this times calm.")]
-LeastRise = Annotated[
-    float | None, Option(help="Rise rule: in the rate's unit; by default, a point.")
-]
 Series = Annotated[
     str | None, Option(help="A column of the first file that names each row's series.")
 ]
-Crises = Annotated[list[str] | None, Option(help="KIND=FILE: a list of crises to compare with.")]
-SameAs = Annotated[list[str] | None, Option(help="NAME=OTHER: two names of one economy.")]
-LeaveOut = Annotated[list[str] | None, Option(help="An economy to drop from every table.")]
-LeastYears = Annotated[float, Option(help="The years of data that an economy needs.")]
-Draws = Annotated[int, Option(help="Draws kept from each Markov chain.")]
 Promote = Annotated[bool, Option("--promote", help="Make it the champion at once.")]
 
 
@@ -75,6 +66,8 @@ def index(
 
 @systemic.command()
 @reads_files
+@dates_distress
+@matches_economies
 def regimes(
     file: Annotated[Path, Argument(help="PD indices, or rates of default or bad loans.")],
     economy: Annotated[str | None, Option(help="Omit it if each economy has a column.")] = None,
@@ -82,16 +75,10 @@ def regimes(
     rate: Annotated[str, Option(help="The column of rates, or their series.")] = "pd_index",
     output: Annotated[Path | None, Option("--output", "-o", help="Where the dating goes.")] = None,
     series: Series = None,
-    method: Method = "auto",
-    multiple: Multiple = 2.0,
-    least_rise: LeastRise = None,
-    least_years: LeastYears = 10,
-    draws: Draws = 600,
-    crises: Crises = None,
-    same_as: SameAs = None,
-    leave_out: LeaveOut = None,
     seed: int = 0,
     *,
+    rule: Keys,
+    matching: Keys,
     read: "ReadOptions",
 ) -> None:
     """Date episodes of distress."""
@@ -100,18 +87,11 @@ def regimes(
 
     if not (economy or time):
         raise InputError("Give --economy and --time, or for a wide table the one that it has.")
-    shape: dict[str, Any] = {"columns": [rate], "series": series}
+    shape: Keys = {"columns": [rate], "series": series}
     if not (economy and (time or series)):
         shape = {"wide": (rate := "rate")}
-    rule: dict[str, Any] = {
-        "method": method,
-        "multiple": multiple,
-        "least_years": least_years,
-        "draws": draws,
-    }
-    rule |= {"least_rise": least_rise}
-    keys = _shared(economy, crises, same_as, leave_out) | {"distress": {"rate": rate, **rule}}
-    recipe = _recipe([file], economy, time, read, shape, seed=seed, **keys)
+    distress = {"rate": rate, **rule}
+    recipe = recipe_of([file], economy, time, read, matching, shape, seed=seed, distress=distress)
     print_dating(*write_regimes(recipe, output))
     if output:
         typer.echo(f"The dating is in {output}.")
@@ -119,6 +99,8 @@ def regimes(
 
 @systemic.command()
 @reads_files
+@dates_distress
+@matches_economies
 def train(
     files: Files,
     name: Annotated[str, Option(help="The name to register the model under.")],
@@ -137,40 +119,28 @@ def train(
     keep: Annotated[list[str] | None, Option(help="A column that screening must keep.")] = None,
     learner: Annotated[list[str] | None, Option(help="By default, a pool of five.")] = None,
     series: Series = None,
-    method: Method = "auto",
-    multiple: Multiple = 2.0,
-    least_rise: LeastRise = None,
-    least_years: LeastYears = 10,
-    draws: Draws = 600,
-    crises: Crises = None,
-    same_as: SameAs = None,
-    leave_out: LeaveOut = None,
     promote: Promote = False,
     *,
+    rule: Keys,
+    matching: Keys,
     read: "ReadOptions",
 ) -> None:
     """Train an early-warning model, back-test it, and register it in MLflow."""
     listed = dates and {"file": dates.resolve(), "economy": economy}
     source = {"rate": rate, "status": status, "label": label, "dates": listed}
-    rule: dict[str, Any] = {
-        "method": method,
-        "multiple": multiple,
-        "least_years": least_years,
-        "draws": draws,
-    }
-    rule |= {"least_rise": least_rise}
     test = {"horizon": horizon, "backtest_from": backtest_from, "dating": dating}
-    sections: dict[str, Any] = {
+    sections: Keys = {
         "distress": source | rule,
         "warning": test | {"ignore": ignore or (), "keep": keep or (), "benchmark": benchmark},
         "model": {"learners": learner} if learner else {},
-    } | _shared(economy, crises, same_as, leave_out)
+    }
     first = {"group": group, "series": series}
-    _run(_recipe(files, economy, time, read, first, name=name, **sections), promote)
+    _run(recipe_of(files, economy, time, read, matching, first, name=name, **sections), promote)
 
 
 @systemic.command()
 @reads_files
+@matches_economies
 def impact(
     files: Files,
     economy: Economy,
@@ -181,10 +151,8 @@ def impact(
     ] = "distress_probability",
     banking_crisis: Annotated[str | None, Option(help="A column that is 1 during one.")] = None,
     group: Group = None,
-    crises: Crises = None,
-    same_as: SameAs = None,
-    leave_out: LeaveOut = None,
     *,
+    matching: Keys,
     read: "ReadOptions",
 ) -> None:
     """Estimate how outcomes differ during distress."""
@@ -195,8 +163,10 @@ def impact(
     sections = {
         "distress": {"status": status},
         "impact": {"outcomes": outcome, "banking_crisis": banking_crisis},
-    } | _shared(economy, crises, same_as, leave_out)
-    study = load_study(_recipe(files, economy, time, read, {"group": group}, **sections))
+    }
+    study = load_study(
+        recipe_of(files, economy, time, read, matching, {"group": group}, **sections)
+    )
     effects, notes = estimate_impact(study, study.dating())
     print_notes([*study.notes, *notes])
     print_impact(effects)
@@ -213,50 +183,6 @@ def run(
     _run(SystemicRecipe.load(recipe), promote)
 
 
-def _shared(
-    economy: str | None,
-    crises: list[str] | None,
-    same_as: list[str] | None,
-    leave_out: list[str] | None,
-) -> dict[str, Any]:
-    """The recipe's keys for the flags that several commands take."""
-    lists = {
-        kind: {"file": Path(file).expanduser().resolve(), "economy": economy or "economy"}
-        for kind, file in _pairs("--crises", "KIND=FILE", crises).items()
-    }
-    names = _pairs("--same-as", "NAME=OTHER", same_as)
-    return {"crises": lists, "same_as": names, "leave_out": leave_out or ()}
-
-
-def _pairs(flag: str, form: str, given: list[str] | None) -> dict[str, str]:
-    from solvent.errors import InputError
-
-    pairs = {}
-    for text in given or ():
-        key, _, value = map(str.strip, text.partition("="))
-        if not (key and value):
-            raise InputError(f"{flag} takes {form}, not '{text}'.")
-        pairs[key] = value
-    return pairs
-
-
-def _recipe(
-    files: list[Path],
-    economy: str | None,
-    time: str | None,
-    read: "ReadOptions",
-    first: dict[str, Any],
-    **keys: Any,
-) -> "SystemicRecipe":
-    """Flags are shorthand for a recipe. `first` holds what is said of the first file alone."""
-    from solvent.systemic.recipe import SystemicRecipe
-    from solvent.values import parse
-
-    panels = [{"file": f.resolve(), "economy": economy, "time": time, "read": read} for f in files]
-    panels[0] |= first
-    return parse(SystemicRecipe, {"name": "unregistered", "panels": panels} | keys)
-
-
 def _run(recipe: "SystemicRecipe", promote: bool) -> None:
     from solvent.lifecycle.systemic import publish
     from solvent.registry.catalogue import Catalogue
@@ -268,4 +194,5 @@ def _run(recipe: "SystemicRecipe", promote: bool) -> None:
         analysis = analyse(recipe, step)
         registered = publish(catalogue, analysis, step)
     print_results(analysis.results)
+    typer.echo(f"Report: solvent report {recipe.name} --version {registered.version}")
     announce(catalogue, registered, promote)

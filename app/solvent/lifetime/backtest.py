@@ -21,7 +21,7 @@ _FEWEST_LOANS, _MOST_COHORTS, _MOST_LOANS = 50, 8, 50_000
 
 
 @dataclass(frozen=True)
-class Cohort:
+class CohortCurves:
     name: str
     loans: int
     predicted: Floats
@@ -51,7 +51,7 @@ class MacroResponse:
 @dataclass(frozen=True)
 class Backtest:
     description: str
-    cohorts: dict[str, list[Cohort]]
+    cohorts: dict[str, list[CohortCurves]]
     horizons: list[Horizon]
     responses: list[MacroResponse]
 
@@ -91,10 +91,10 @@ def backtest(
     chances = project(form, x, form.own(x), as_it_came(form, economy, start), curves=True).curves
     predicted = chances[:, 0, :periods].cumsum(axis=1)
 
-    def cohorts(groups: dict[str, Bools]) -> list[Cohort]:
+    def cohorts(groups: dict[str, Bools]) -> list[CohortCurves]:
         large = [(name, inside) for name, inside in groups.items() if inside.sum() >= _FEWEST_LOANS]
         return [
-            Cohort(
+            CohortCurves(
                 name,
                 int(inside.sum()),
                 predicted[inside].mean(axis=0),
@@ -107,7 +107,9 @@ def backtest(
     vintages = (start - ages) // year
     grades = bundle.scale.grade(predicted[:, min(form.horizon, periods) - 1])
     edges = np.unique(np.r_[np.quantile(ages, [0, 0.25, 0.5, 0.75]).astype(int), ages.max() + 1])
-    whole = Cohort("All", len(x), predicted.mean(axis=0), aalen_johansen(durations, ends, periods))
+    whole = CohortCurves(
+        "All", len(x), predicted.mean(axis=0), aalen_johansen(durations, ends, periods)
+    )
     found = {
         "All loans": [whole],
         "By age, in periods": cohorts(
@@ -140,7 +142,7 @@ def backtest(
     )
 
 
-def _horizon(step: int, whole: Cohort, pd: Floats, durations: Ints, ends: Ints) -> Horizon:
+def _horizon(step: int, whole: CohortCurves, pd: Floats, durations: Ints, ends: Ints) -> Horizon:
     """The ranking is of the loans whose outcome by then is known."""
     y = ((ends == DEFAULTED) & (durations <= step)).astype(float)
     known = (ends != CENSORED) | (durations >= step)

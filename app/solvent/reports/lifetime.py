@@ -4,7 +4,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from solvent.lifetime.backtest import Backtest, Cohort
+from solvent.lifetime.backtest import Backtest, CohortCurves
 from solvent.lifetime.results import Projector
 from solvent.lifetime.totals import Totals
 from solvent.reports.charts import BLUE, ORANGE, PALETTE, PERCENT, figure, short, svg
@@ -96,7 +96,7 @@ def backtest_section(backtest: Backtest) -> Markup:
     return Markup(render("validation/lifetime.html", backtest=backtest, charts=charts))
 
 
-def _curves(cohorts: list[Cohort]) -> Markup:
+def _curves(cohorts: list[CohortCurves]) -> Markup:
     down = -(-len(cohorts) // 4)
     with figure(
         2.5 * min(len(cohorts), 4) + (2 if len(cohorts) == 1 else 0), 2.2 * down + 0.4
@@ -107,7 +107,7 @@ def _curves(cohorts: list[Cohort]) -> Markup:
         return svg(drawn)
 
 
-def _curve(axes: Axes, cohort: Cohort) -> None:
+def _curve(axes: Axes, cohort: CohortCurves) -> None:
     periods = np.arange(len(cohort.predicted) + 1)
     axes.plot(periods, np.r_[0, cohort.predicted], color=BLUE, label="Predicted")
     axes.step(periods, np.r_[0, cohort.observed], where="post", color=ORANGE, label="Observed")

@@ -10,7 +10,7 @@ import polars as pl
 
 from solvent.errors import InputError
 from solvent.fields.frames import require_columns
-from solvent.fields.numbers import to_numbers
+from solvent.fields.numbers import to_numbers, to_texts
 from solvent.fields.periods import period_numbers
 from solvent.fields.rows import LARGEST
 from solvent.fields.schema import Field, Schema, fold
@@ -18,7 +18,7 @@ from solvent.notes import Note
 from solvent.samples.economies import economies
 from solvent.systemic.grid import Grid
 from solvent.systemic.recipe import DataFile, Firms
-from solvent.tables.reading import Table as File
+from solvent.tables.reading import Table
 from solvent.values import Floats, Ints
 
 
@@ -33,7 +33,7 @@ def opened(table: DataFile, notes: list[Note], *keys: str | None) -> Iterator[pl
         return
     try:
         named = tuple(Field(name=key, kind="category") for key in keys if key)
-        file = File(table.file, table.read, Schema(inputs=named, fields=named))
+        file = Table(table.file, table.read, Schema(inputs=named, fields=named))
         frame = file.read()
         notes += [replace(note, text=f"{table.file.name}: {note}") for note in file.notes]
         if not frame.height:
@@ -57,8 +57,8 @@ def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
     return frame[require_columns(frame, [name])[0]]
 
 
-def texts(column: pl.Series) -> pl.Series:
-    return column.cast(pl.String).str.strip_chars().fill_null("")
+def trimmed(column: pl.Series) -> pl.Series:
+    return to_texts(column).str.strip_chars()
 
 
 def numbers(column: pl.Series) -> Floats:
@@ -109,7 +109,7 @@ class Places:
 
 def _named(column: pl.Series) -> tuple[tuple[str, ...], Ints]:
     """The economies, sorted so that the order of the rows is of no account; and each row's."""
-    written = texts(column)
+    written = trimmed(column)
     if (blank := (written == "").arg_true()).len():
         raise InputError(f"Row {blank[0] + 1} has no '{column.name}'.")
     distinct, spellings = written.unique(maintain_order=True).to_list(), dict[str, str]()

@@ -11,7 +11,7 @@ from solvent.fields.frames import find_column
 from solvent.fields.numbers import MISSING
 from solvent.fields.schema import fold
 from solvent.notes import Note
-from solvent.systemic.cells import column_of, opened, texts
+from solvent.systemic.cells import column_of, opened, trimmed
 from solvent.systemic.countries import country_code, match
 from solvent.systemic.grid import Grid, listed
 from solvent.systemic.recipe import Dates, Naming
@@ -60,7 +60,7 @@ def read_crises(dates: Dates, grid: Grid, naming: Naming) -> tuple[Floats, list[
 
 def _listed(dates: Dates, frame: pl.DataFrame, notes: list[Note]) -> list[_Crisis]:
     def cells(name: str) -> list[str]:
-        return [_MARKS.sub("", text) for text in texts(column_of(frame, name))]
+        return [_MARKS.sub("", text) for text in trimmed(column_of(frame, name))]
 
     named = (name for name in (dates.economy, "economy", "country") if find_column(frame, name))
     economies, starts = cells(next(named, dates.economy)), cells(dates.start)

@@ -141,4 +141,6 @@ def last_known(known: Bools) -> np.ndarray:
 
 
 def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+    """Names such as "Korea, Rep." are parted by semicolons."""
+    shown, more = names[:8], f" and {len(names) - 8} more" if len(names) > 8 else ""
+    return ("; " if any("," in name for name in shown) else ", ").join(shown) + more

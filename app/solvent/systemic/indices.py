@@ -7,7 +7,7 @@ from solvent.errors import InputError
 from solvent.fields.frames import entity_numbers, find_column
 from solvent.fields.schema import fold
 from solvent.notes import Note
-from solvent.systemic.cells import Places, column_of, numbers, opened, texts
+from solvent.systemic.cells import Places, column_of, numbers, opened, trimmed
 from solvent.systemic.panels import Reading
 from solvent.systemic.recipe import INDEX, Firms
 from solvent.training.recipe import History
@@ -87,7 +87,7 @@ def _weights(firms: Firms, frame: pl.DataFrame, cells: Places) -> tuple[Floats, 
     capital = _not_negative(column_of(frame, firms.capital), cells)
     table = pl.DataFrame({"cell": cells.at, "capital": capital}, nan_to_null=True)
     written = (
-        texts(column_of(frame, firms.sector)) if firms.sector else pl.Series([""] * len(table))
+        trimmed(column_of(frame, firms.sector)) if firms.sector else pl.Series([""] * len(table))
     )
     sector = written.replace_strict({text: fold(text) for text in written.unique()})
     median = pl.median("capital")

@@ -12,7 +12,7 @@ from solvent.fields.frames import require_columns
 from solvent.fields.periods import read_periods
 from solvent.fields.schema import Field, fold
 from solvent.notes import Note
-from solvent.systemic.cells import Places, column_of, numbers, opened, texts
+from solvent.systemic.cells import Places, column_of, numbers, opened, trimmed
 from solvent.systemic.grid import Grid, listed
 from solvent.systemic.recipe import PanelTable
 from solvent.training.data import screening
@@ -113,7 +113,7 @@ def _wide(
 
 def _by_series(table: PanelTable, frame: pl.DataFrame) -> Grid:
     """A table that stacks its variables, with a column for each period or a row for each."""
-    written = texts(column_of(frame, str(table.series)))
+    written = trimmed(column_of(frame, str(table.series)))
     known = {fold(name): name for name in written.unique(maintain_order=True) if name}
     kinds = written.replace_strict({name: fold(name) for name in written.unique()})
     economy = column_of(frame, str(table.economy))
@@ -154,7 +154,7 @@ def _is_period(heading: str) -> bool:
 
 def _groups(table: PanelTable, frame: pl.DataFrame) -> dict[str, list[str]]:
     groups, seen, spellings = defaultdict(list), dict[str, str](), dict[str, str]()
-    economies, names = (texts(column_of(frame, str(c))) for c in (table.economy, table.group))
+    economies, names = (trimmed(column_of(frame, str(c))) for c in (table.economy, table.group))
     for economy, written in dict.fromkeys(zip(economies, names, strict=True)):
         if not (group := spellings.setdefault(fold(written), written)):
             continue

@@ -22,10 +22,6 @@ Series = dict[str, list[float | None]]
 """By economy, a value for each of the run's periods."""
 
 
-def in_words(periods: int, frequency: Frequency) -> str:
-    return counted(periods, frequency)
-
-
 class Estimate(Frozen):
     value: float = Field(description="The posterior median.")
     low: float = Field(description="With `high`, the 90% interval.")
@@ -199,7 +195,7 @@ class Results(Frozen):
 
     @property
     def ahead(self) -> str:
-        return in_words(self.horizon, self.frequency)
+        return counted(self.horizon, self.frequency)
 
     @property
     def caution(self) -> str | None:

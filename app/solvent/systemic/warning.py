@@ -13,7 +13,7 @@ from solvent.systemic.forecasts import forecast
 from solvent.systemic.grid import last_known, listed
 from solvent.systemic.labels import Labelled, h_block_folds
 from solvent.systemic.pooling import fit_pool
-from solvent.systemic.results import ALL, Forecast, RiskIndex, Validation, in_words
+from solvent.systemic.results import ALL, Forecast, RiskIndex, Validation
 from solvent.systemic.skill import validation
 from solvent.systemic.study import Study
 from solvent.training.assembly import Trained, assemble
@@ -24,6 +24,7 @@ from solvent.training.data.source import TrainingTable
 from solvent.training.field_rule import FieldRule
 from solvent.training.recipe import Data, Recipe, Split
 from solvent.values import Floats
+from solvent.wording import counted
 
 _TARGET, _ECONOMY, _PERIOD = "distress_ahead", "economy", "period"
 _MOST_EXPLAINED = 2500
@@ -42,7 +43,7 @@ def train_warning(study: Study, rows: Labelled, progress: Progress) -> tuple[Tra
     y = dataset.train.y
     folds = h_block_folds(np.nonzero(usable)[1], y, recipe.warning.folds, study.horizon)
     split = f"{len(folds)} blocks of periods (h-block validation), out of fold"
-    ahead = in_words(study.horizon, grid.frequency)
+    ahead = counted(study.horizon, grid.frequency)
     meaning = Note("target", f"The PD is the probability that distress starts within {ahead}.")
     notes = tuple(meaning if note.code == "target" else note for note in dataset.notes)
     progress(f"Fitting {', '.join(recipe.model.learners)} on {len(folds)} folds")
@@ -58,6 +59,10 @@ def train_warning(study: Study, rows: Labelled, progress: Progress) -> tuple[Tra
 
 
 def _training_rules(study: Study) -> Recipe:
+    """The labelled rows go through the screening and assembly that every model has.
+
+    Those read a `Recipe`. It is never stored: the version keeps the systemic one.
+    """
     recipe, grid = study.recipe, study.grid
     groups: dict[str, str] = {}
     for group, members in recipe.predictor_groups.items():
