@@ -18,7 +18,7 @@ from solvent.stats.auc import auc
 from solvent.training import encoding
 from solvent.training.learners import LEARNERS
 from solvent.training.learners.perceptron import Perceptron, forward
-from solvent.training.linear import fit_sparse
+from solvent.training.linear import curvature, fit_sparse
 from tests.scoring.test_tree_shap import brute_force, on_and_beside_splits
 from tests.support import mixed_sample
 from tests.training.fitting import fit, numbers
@@ -229,3 +229,11 @@ def test_importance_finds_the_one_field_that_matters(name):
     small["symmetric"] = {"rounds": 20, "max_depth": 1, "colsample_bylevel": 1.0}
     small |= {"network": {"steps": 500}, "forest": {"trees": 10}}
     assert fit(name, sample, **small.get(name, {})).importance.argmax() == 1
+
+
+@pytest.mark.parametrize("filled", [0.02, 1.0])
+def test_curvature_equals_its_definition_for_sparse_and_dense_columns(filled):
+    random = np.random.default_rng(0)
+    z = random.normal(size=(500, 60)) * (random.random((500, 60)) < filled)
+    bends, whole = random.random(500), np.column_stack([z, np.ones(500)])
+    assert curvature(z, bends) == pytest.approx(whole.T @ np.diag(bends) @ whole, abs=1e-10)

@@ -7,10 +7,13 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 from scipy.optimize import Bounds, lsq_linear, minimize
 
+from solvent.kernels import kernel
 from solvent.stats.odds import sigmoid
 from solvent.values import Floats
 
 _EXCHANGES = 25
+_SPARSE = 0.1
+"""The share of cells that are not 0, below which skipping the others beats BLAS."""
 Loss = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
 
 
@@ -127,10 +130,32 @@ def fit_sparse(
 
 def curvature(z: Floats, bends: Floats) -> Floats:
     """`Z′ diag(bends) Z` with a last column of ones, a block of rows at a time."""
-    width = z.shape[1]
+    some, width = z[:: max(len(z) // 100, 1)], z.shape[1]
+    if np.count_nonzero(some) < _SPARSE * some.size:  # as the dummies of many categories are
+        lower = _sparse_curvature(np.ascontiguousarray(z), bends.astype(float))
+        return lower + np.tril(lower, -1).T
     total = np.zeros((width + 1, width + 1))
     for start in range(0, len(z), 4096):
         roots = np.sqrt(bends[start : start + 4096, None])
         block = np.hstack([z[start : start + 4096] * roots, roots])
         total += block.T @ block
+    return total
+
+
+@kernel
+def _sparse_curvature(z: Floats, bends: Floats) -> Floats:
+    """Its lower triangle."""
+    width = z.shape[1]
+    total, held = np.zeros((width + 1, width + 1)), np.empty(width, np.int64)
+    for row in range(len(z)):
+        count = 0
+        for j in range(width):
+            held[count] = j
+            count += z[row, j] != 0
+        for a in range(count):
+            pull = bends[row] * z[row, held[a]]
+            for b in range(a + 1):
+                total[held[a], held[b]] += pull * z[row, held[b]]
+            total[width, held[a]] += pull
+        total[width, width] += bends[row]
     return total
