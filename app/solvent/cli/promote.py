@@ -3,6 +3,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from solvent.cli.registration import say_if_unapproved
+
 
 def promote(
     name: Annotated[str, Argument(help="The model.")],
@@ -30,5 +32,5 @@ def promote(
         alias = CHALLENGER if challenger else CHAMPION
         promotion.promote(catalogue := Catalogue(), name, version, force, alias, reason)
         typer.echo(f"Version {version} of '{name}' is the {alias}.")
-        if alias == CHAMPION and promotion.awaits_approval(catalogue, name, version):
-            typer.echo(f"It is not served until `solvent approve {name} {version}`.")
+        if alias == CHAMPION:
+            say_if_unapproved(catalogue, name, version)

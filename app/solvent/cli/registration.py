@@ -33,11 +33,20 @@ def announce_version(
         typer.echo(f"{said}. It failed its validation, so it is not served.")
         typer.echo(f"To serve it anyway, say why: {promotion.forcing(name, version)}")
         raise typer.Exit(FAILED)
+    if not (champion or promote):
+        typer.echo(f"{said}. Serve it with: solvent promote {name} {version}")
+        return
     if champion:
         typer.echo(f"{said} as champion.")
-    elif promote:
+    else:
         typer.echo(f"{said}.")
         promotion.promote(catalogue, name, version)
         typer.echo("It is now the champion.")
-    else:
-        typer.echo(f"{said}. Serve it with: solvent promote {name} {version}")
+    say_if_unapproved(catalogue, name, version)
+
+
+def say_if_unapproved(catalogue: "Catalogue", name: str, version: int) -> None:
+    from solvent.lifecycle.promotion import awaits_approval
+
+    if awaits_approval(catalogue, name, version):
+        typer.echo(f"It is not served until `solvent approve {name} {version}`.")
