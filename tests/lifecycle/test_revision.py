@@ -9,6 +9,7 @@ import pytest
 from fastapi.testclient import TestClient
 from lightgbm import LGBMClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from solvent import InputError, Model
 from solvent.api.application import create_app
@@ -24,6 +25,7 @@ from solvent.scoring.scorer import Scorer
 from solvent.settings import Settings
 from solvent.stats.odds import logit, sigmoid
 from solvent.store import outcomes
+from solvent.tables.memory import from_memory
 from solvent.training.changes import Changes
 from solvent.training.recalibration import Recalibration
 from solvent.training.recipe import Recipe
@@ -303,3 +305,15 @@ def test_an_imported_model_is_recalibrated_on_the_rows_that_it_came_with(shop):
     scored = new.score(x)
     assert scored["pd"].mean() == pytest.approx(y.mean(), abs=1e-9)
     assert ((scored["reason_code_1"] == "R1").fillna(False) == (x["debt ratio"] > 1)).all()
+
+
+def test_an_imported_model_is_ranked_against_another_on_the_rows_that_it_came_with(shop):
+    (x, y), (held, held_y) = owners.loans(), owners.loans(seed=1)
+    theirs = LGBMClassifier(n_estimators=10, verbose=-1, n_jobs=1).fit(x, y)
+    ours = train_on(from_memory(x.assign(default=y)), name="rival", model={"learners": ["lda"]})
+    for trained in (owners.imported(theirs, held, held_y, {"name": "rival"}), ours):
+        register(shop, trained, files={"report.html": ""})
+    found = version(shop, 2, "rival").preview(held.assign(default=held_y))
+    expected = roc_auc_score(held_y, theirs.predict_proba(held)[:, 1])
+    assert found.ranking.auc[0] == pytest.approx(expected)
+    assert "imported_rows" in [note.code for note in found.notes]
