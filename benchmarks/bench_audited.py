@@ -22,7 +22,7 @@ from solvent.store.database import Database
 from tests.servers import Postgres
 
 SET = "Credit card"
-ROWS, ROUNDS, SECONDS = int(os.environ.get("ROWS", "100000")), int(os.environ.get("ROUNDS", "5")), 2
+ROWS, ROUNDS, SECONDS = int(os.environ.get("ROWS", "100000")), int(os.environ.get("ROUNDS", "3")), 2
 
 
 def run() -> Iterator[Figure]:

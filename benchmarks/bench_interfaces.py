@@ -36,6 +36,6 @@ def _times(works: features.Works) -> dict[str, float]:
 
 
 def _median(work: Callable[[], object]) -> float:
-    """Once the first call has started whatever it needs."""
-    count = 21 if seconds(work, 1) < 0.02 else 3
+    """Once the first call has started whatever it needs. Longer work is timed once."""
+    count = 21 if seconds(work, 1) < 0.05 else 1
     return sorted(seconds(work, 1) for _ in range(count))[count // 2]

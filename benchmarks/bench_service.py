@@ -16,7 +16,7 @@ SETS = ("HMEQ", "Credit card", "Polish")
 SHAPES = tuple(simulated.SHAPES)
 PEER, MLFLOW = "FastAPI + `pred_contribs`", "`mlflow models serve`"
 UVICORN = (BIN / "uvicorn", "--no-access-log")
-ROUNDS, SECONDS = int(os.environ.get("ROUNDS", "5")), 2
+ROUNDS, SECONDS = int(os.environ.get("ROUNDS", "3")), 2
 CALLS = 200_000 * ROUNDS
 
 

@@ -28,8 +28,8 @@ def pytest_addoption(parser):
 
 def pytest_configure():
     """A developer's own database, registry and key must never be what the tests change."""
-    own = ("SOLVENT_DATABASE_URL", "SOLVENT_API_KEY", "SOLVENT_SEAL_SECRET")
-    for name in (*own, "MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI"):
+    own = [f"SOLVENT_{name.upper()}" for name in Settings.model_fields]
+    for name in (*own, "SOLVENT_KEY", "MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI"):
         os.environ.pop(name, None)
 
 
