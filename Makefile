@@ -41,5 +41,5 @@ lint: install
 	$(BIN)/lint-imports
 
 benchmark: install
-	$(BIN)/python -m pip install --quiet --editable '.[test,peers]'
+	$(BIN)/python -m pip install --quiet -c constraints.txt --editable '.[test,peers]'
 	$(BIN)/python -m benchmarks $(ONLY)
