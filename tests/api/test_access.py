@@ -13,15 +13,12 @@ from solvent.api.application import create_app
 from solvent.errors import InputError
 from solvent.settings import Settings
 from solvent.store import keys
+from tests.api.test_keys import bearer
 from tests.servers import eventually
 from tests.support import serving
 
 SCORE = "/v1/models/mortgage/score"
 OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json", "/sign-in"}
-
-
-def bearer(secret):
-    return {"authorization": f"Bearer {secret}"}
 
 
 def test_every_route_refuses_a_missing_revoked_or_under_scoped_key(service):

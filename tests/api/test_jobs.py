@@ -12,10 +12,11 @@ from solvent.batch.parts import ScoreOptions
 from solvent.errors import ConflictError
 from solvent.samples import SAMPLES
 from solvent.scoring.results import score_frame
-from solvent.store import decisions, jobs, keys, retries, trail
+from solvent.store import decisions, jobs, retries, trail
 from solvent.store.purging import Purge, purge
 from solvent.tables.reading import read_table
 from solvent.tables.writing import MEDIA_TYPES, table_bytes
+from tests.api.test_keys import key_of
 from tests.servers import eventually
 from tests.support import serving
 
@@ -169,12 +170,7 @@ def test_a_job_survives_kill_9_and_two_replicas_finish_it(catalogue, database, m
 
 
 def test_one_key_cannot_reach_another_s_job(service, loans):
-    services = service.app.state.services
-    owner, other = (
-        {"authorization": f"Bearer {keys.create(services.database, name, ['score', 'read'])}"}
-        for name in ("owner", "other")
-    )
-    services.keyring.refresh()
+    owner, other = (key_of(service, name, ["score", "read"]) for name in ("owner", "other"))
     place = service.post(JOBS, content=loans.write_csv(), headers=owner).headers["location"]
     eventually(lambda: service.get(place, headers=owner).json()["state"] == "done", 240)
     for method, path in (("GET", place), ("GET", f"{place}/result"), ("DELETE", place)):

@@ -86,8 +86,11 @@ def test_a_what_if_draws_the_services_answer_and_records_nothing(page, site, tmp
     assert faults_at_each_width(page, tmp_path) == []
 
     advised = page.locator("#changes tr:last-child b").all()
+    promised = page.locator("#changes tr:last-child td").all_inner_texts()[1:]
     score(page, **{value.get_attribute("data-field"): value.inner_text() for value in advised})
-    assert float(page.locator("#pd").inner_text()[:-1]) <= 4
+    assert [page.locator(part).inner_text() for part in ("#pd", "#outcome")] == promised
+    assert promised[1] in ("Approve", "Refer")
+    assert promised[1].lower() != expected["action"]
     score(page, arrears=3)
     assert page.locator("#outcome").inner_text() == "Decline"
     assert page.locator("#reasons li").first.inner_text() == "<i>Arrears</i>"

@@ -10,13 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
-from solvent.api.dependencies import (
-    Caller,
-    Requested,
-    Scoring,
-    Service,
-    Upload,
-)
+from solvent.api.dependencies import Caller, Requested, Scoring, Service, Upload
 from solvent.api.documents import Batch
 from solvent.api.files import FORMATS, JSON, TABLES, accepted, holds_records
 from solvent.api.recording import REPLAYED, earlier, replayed, retry_of, winner

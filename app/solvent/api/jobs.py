@@ -12,14 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from solvent import limits
 from solvent.api import openapi
 from solvent.api.access import allow
-from solvent.api.dependencies import (
-    Caller,
-    Permitted,
-    Scoring,
-    Served,
-    Service,
-    link,
-)
+from solvent.api.dependencies import Caller, Permitted, Scoring, Served, Service, link
 from solvent.api.documents import Document, ModelVersion
 from solvent.api.files import FORMATS, TABLES, accepted, chunks_of
 from solvent.api.recording import earlier, replayed, retry_of, winner

@@ -8,12 +8,7 @@ from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from solvent.api.access import allow
-from solvent.api.dependencies import (
-    Permitted,
-    Served,
-    Service,
-    champions_for,
-)
+from solvent.api.dependencies import Permitted, Served, Service, champions_for
 from solvent.fields.schema import Field
 from solvent.notes import texts
 from solvent.reports import PAGE_HEADERS, REPORT

@@ -40,7 +40,7 @@ class JobUpload:
         )
         jobs.add(database, self.job)
         for name, content in packed.files:
-            self._change(Piece("model", name, content))
+            self._change(Piece("model", name, content), lease=time.time() + _SILENCE)
 
     def write(self, content: bytes) -> None:
         self._digest.update(content)
@@ -65,7 +65,7 @@ class JobUpload:
         self._change(piece, size=size + len(chunk), lease=time.time() + _SILENCE)
 
     def _change(self, piece: Piece | None = None, **values: Any) -> None:
-        changed = jobs.change(self._database, self.job, piece, **values or {"attempts": 0})
+        changed = jobs.change(self._database, self.job, piece, **values)
         if changed is None:
             raise ConflictError("The upload stalled and was cleared away. Send it again.")
         self.job = changed

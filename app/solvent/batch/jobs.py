@@ -48,10 +48,8 @@ def _score(database: Database, job: Job) -> None:
     required = database.settings.require_approval
     if required and not approvals.is_approved(database, job.model, job.uid):
         raise approvals.NotApprovedError.of(job.model, job.version)
-    scorer, options = (
-        job_files.scorer_of(database, job),
-        ScoreOptions.model_validate_json(job.options),
-    )
+    scorer = job_files.scorer_of(database, job)
+    options = ScoreOptions.model_validate_json(job.options)
     table = Table(job_files.source_of(database, job), options.read, scorer.schema, inputs_only=True)
     with naming_the_encoding(table.notes):
         _score_parts(database, job, scorer, options, table)
