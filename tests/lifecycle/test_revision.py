@@ -168,6 +168,11 @@ def test_a_served_svms_side_follows_a_new_threshold():
     scored = score_frame(Scorer(changed(trained, threshold=0.2)), loans(800, 7))
     assert (scored["stress_distance"] < 0).equals(scored["pd"] > 0.2)
 
+    higher = Recalibration(0.7, 0.9, 0, 0, 0, 0).applied(trained.bundle, keep_labels=False)
+    scored = score_frame(Scorer(higher), loans(800, 7))
+    assert (scored["stress_distance"] < 0).equals(scored["pd"] > trained.bundle.threshold)
+    assert higher.card.performance.sensitivity > trained.bundle.card.performance.sensitivity
+
 
 def test_recalibration_meets_the_outcomes_and_keeps_the_ranking(shop):
     old = version(shop, 3)

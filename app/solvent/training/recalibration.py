@@ -10,6 +10,7 @@ from solvent.scoring.bundle import Bundle
 from solvent.scoring.forms.composite import Sum
 from solvent.scoring.forms.cumulative import Cumulative
 from solvent.stats.odds import log_loss, logit, sigmoid
+from solvent.training.revising import with_threshold
 from solvent.values import Floats
 
 FEWEST, FEWEST_FOR_A_SLOPE = 10, 100
@@ -64,13 +65,13 @@ class Recalibration:
         }
         if scale.whole_points:  # the points table stays, and the odds that points stand for move
             scale = scale.replace(pdo=scale.pdo / b, base_odds=exp(b * log(scale.base_odds) - a))
-        threshold = np.array([bundle.threshold])
-        return bundle.replace(
+        moved = bundle.replace(
             form=Sum(parts=(bundle.form,), weights=(b,), intercept=a),
-            threshold=float((self.moved(threshold) if keep_labels else threshold)[0]),
+            threshold=float(self.moved(np.array([bundle.threshold]))[0]),
             scale=scale,
             baseline=baseline.replace(pd=baseline.pd.replace(edges=edges), **steps),
         )
+        return moved if keep_labels else with_threshold(moved, bundle.threshold)
 
 
 def require_recalibrable(bundle: Bundle) -> None:

@@ -23,7 +23,7 @@ def revised(bundle: Bundle, changes: Changes) -> Bundle:
     if changes.description is not None:
         bundle = bundle.replace(card=bundle.card.replace(description=changes.description))
     if changes.threshold:
-        bundle = _with_threshold(bundle, _chosen(changes.threshold, bundle))
+        bundle = with_threshold(bundle, _chosen(changes.threshold, bundle))
     for name, rule in changes.fields.items():
         bundle = _reworded(bundle, name, rule)
     return with_policy(bundle.replace(scale=changes.scale or bundle.scale), changes.policy)
@@ -56,7 +56,7 @@ def _chosen(rule: Threshold, bundle: Bundle) -> float:
     return float(pd[pd <= between].max(initial=0) * (1 + 1e-11))
 
 
-def _with_threshold(bundle: Bundle, threshold: float) -> Bundle:
+def with_threshold(bundle: Bundle, threshold: float) -> Bundle:
     card, summaries = bundle.card, (bundle.baseline.strategy, bundle.baseline.out_of_fold)
     if steps := next((one for one in summaries if one and one.has_both_outcomes), None):
         caught, passed = steps.rates(threshold)
