@@ -1,7 +1,5 @@
 """The command, the route and Python give the same table."""
 
-import json
-
 import polars as pl
 import pytest
 from fastapi.testclient import TestClient
@@ -57,7 +55,7 @@ def test_every_door(home, loans, solvent, tmp_path, monkeypatch):
         url = "/v1/models/loans/lifetime"
         of_records = client.post(url, json=keys | {"records": records}).json()
         of_file = client.post(
-            url, files={"file": file.read_bytes()}, data={"plan": json.dumps(keys)}
+            url, files={"file": file.read_bytes()}, data={"plan": PLAN.read_text()}
         ).json()
         scored = client.post("/v1/models/loans/score", json=records[0]).json()
         route = client.get("/openapi.json").json()["paths"][url]["post"]

@@ -260,6 +260,21 @@ def test_a_macro_field_takes_its_sign_beside_the_others_unless_one_is_declared()
         assert ("no_effect" in [note.code for note in Projector(scorer, plan).notes]) == (not sign)
 
 
+def test_loans_that_mature_unmarked_do_not_raise_the_observed_curve():
+    history = simulation.loans(30_000).frame
+    term = 6 + 30 * (pl.col("loan_id").rank("dense") % 2).cast(int)
+    history = history.with_columns(months_left=term - pl.col("months_on_book"))
+    history = history.filter(pl.col("months_left") >= 0)
+    matures = (pl.col("months_left") == 0) & (pl.col("default") == 0)
+    marked = history.with_columns(repaid=pl.when(matures).then(1).otherwise("repaid"))
+    recipe = RECIPE.updated({"split": {"holdout": 0}, "model": {"learners": ["logistic"]}})
+    observed = [
+        train_lifetime(recipe, table=TrainingTable(frame, "")).backtest.horizons[-1].observed
+        for frame in (history, marked)
+    ]
+    assert observed[0] == pytest.approx(observed[1], rel=0.06)
+
+
 def test_a_panel_as_lenders_keep_it(loans):
     """Numbered periods, dates in place of ages, repeated rows, and outcome columns left in."""
     history = simulation.loans().frame

@@ -122,3 +122,11 @@ def test_the_command_takes_a_file_of_scenarios_and_flags(solvent, tmp_path):
     assert page.read_text(encoding="utf-8").count("<svg") == 4
     assert "FIELD=NUMBER" in solvent("stress", "bank", banks, "--scale", "provisions=2x").err
     assert "would overwrite the input" in solvent("stress", "bank", banks, "-o", banks).err
+
+
+@pytest.mark.parametrize(
+    "plan", ['{"top": ', "top: 3", "top = " + "[" * 2000], ids=["json", "toml", "deep"]
+)
+def test_a_plan_that_cannot_be_read_is_named(client, plan):
+    answer = client.post(URL, files={"file": BANKS.write_csv()}, data={"plan": plan})
+    assert (answer.status_code, answer.json()["errors"][0]["field"]) == (422, "plan")

@@ -1,5 +1,6 @@
 """Routes that analyse a portfolio under a plan: JSON records with its keys, or a file beside it."""
 
+import tomllib
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
@@ -44,7 +45,9 @@ async def _call(
     read: Reading,
     plan: Annotated[
         str | None,
-        Query(description="With a file: the JSON body's keys, but for `records`. Or a form field."),
+        Query(
+            description="With a file: the body's keys but `records`, as JSON or TOML. Or a form field."
+        ),
     ] = None,
 ) -> PortfolioCall:
     wanted = accepted(request, [JSON, HTML, *FORMATS])
@@ -52,7 +55,16 @@ async def _call(
         plan = str((await request.form()).get("plan") or "") or plan
     if (is_json := holds_records(request, body)) and plan:
         raise InputError.of([Fault("plan", "goes with a file; put its keys in the body")])
-    return PortfolioCall(body, is_json, read, parse_json(plan.encode()) if plan else {}, wanted)
+    return PortfolioCall(body, is_json, read, _keys(plan or ""), wanted)
+
+
+def _keys(plan: str) -> Any:
+    """JSON, or the TOML file that the command takes. No TOML document starts with a brace."""
+    try:
+        return parse_json(plan.encode()) if plan.lstrip().startswith("{") else tomllib.loads(plan)
+    except (ValueError, RecursionError, InputError) as error:
+        message = f"must be a JSON object, or the text of a TOML plan ({error})"
+        raise InputError.of([Fault("plan", message)]) from error
 
 
 Called = Annotated[PortfolioCall, Depends(_call)]

@@ -13,7 +13,7 @@ from solvent.lifetime.projection import project
 from solvent.scoring.bundle import Bundle
 from solvent.scoring.forms.cumulative import LONGEST, Cumulative
 from solvent.stats.auc import auc, or_reason
-from solvent.stats.incidence import CENSORED, DEFAULTED, aalen_johansen
+from solvent.stats.incidence import CENSORED, DEFAULTED, REPAID, aalen_johansen
 from solvent.stats.lights import Finding, light_of
 from solvent.values import Bools, Floats, Ints
 
@@ -87,7 +87,10 @@ def backtest(
     at = np.flatnonzero(rows.periods == start)
     at = at[:: -(-len(at) // _MOST_LOANS)]
     x, durations, ends = rows.x[at], rows.ends[0][at], rows.ends[1][at]
-    periods = max(min(int(durations.max()), int(form.terms(x).max())), 1)
+    terms = form.terms(x)
+    # A history need not mark maturity. Taken as lost, such loans would seem to go on defaulting.
+    ends = np.where((ends == CENSORED) & (durations >= terms - 1), REPAID, ends)
+    periods = max(min(int(durations.max()), int(terms.max())), 1)
     chances = project(form, x, form.own(x), as_it_came(form, economy, start), curves=True).curves
     predicted = chances[:, 0, :periods].cumsum(axis=1)
 
