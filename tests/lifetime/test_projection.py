@@ -246,6 +246,7 @@ def test_a_hazard_that_no_field_of_the_loan_tells_is_the_same_for_all():
     assert np.isfinite(scorer.score(rows).shap.values).all()
 
 
+@pytest.mark.slow
 def test_a_macro_field_takes_its_sign_beside_the_others_unless_one_is_declared():
     """By itself, `growth` goes with defaults. Beside `mixed`, it must be taken out of that."""
     history = simulation.loans(40_000).frame
@@ -260,6 +261,7 @@ def test_a_macro_field_takes_its_sign_beside_the_others_unless_one_is_declared()
         assert ("no_effect" in [note.code for note in Projector(scorer, plan).notes]) == (not sign)
 
 
+@pytest.mark.slow
 def test_loans_that_mature_unmarked_do_not_raise_the_observed_curve():
     history = simulation.loans(30_000).frame
     term = 6 + 30 * (pl.col("loan_id").rank("dense") % 2).cast(int)

@@ -296,6 +296,7 @@ def test_a_file_with_dates_outcomes_and_a_challenger(home, solvent, mortgage, tm
     assert "give --time" in solvent("monitor", "mortgage", file, "--by", "year").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["count", "weight"])
 def test_rows_that_stand_for_several_loans_give_the_portfolios_default_rate(
     home, solvent, tmp_path, key

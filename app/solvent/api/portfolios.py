@@ -45,9 +45,7 @@ async def _call(
     read: Reading,
     plan: Annotated[
         str | None,
-        Query(
-            description="With a file: the body's keys but `records`, as JSON or TOML. Or a form field."
-        ),
+        Query(description="With a file: the body's other keys, as JSON or TOML. Or a form field."),
     ] = None,
 ) -> PortfolioCall:
     wanted = accepted(request, [JSON, HTML, *FORMATS])

@@ -4,12 +4,14 @@ Each candidate is a whole record, scored as the service scores it, so the rules 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from solvent.fields.records import from_records
+from solvent.fields.rows import check
 from solvent.fields.schema import Field
 from solvent.scoring.policy import APPROVE, DECLINE, REFER
 from solvent.scoring.results import documents
@@ -85,17 +87,25 @@ class _Search:
 
     def __init__(self, scorer: Scorer, record: Any) -> None:
         self.scorer, self.record, self.now = scorer, record, record["features"]
-        fields = changeable(scorer)
+        self.rows, fields = from_records(scorer.schema, [record]), changeable(scorer)
         steps = int(np.clip(_CANDIDATES // (2 * len(fields) or 1), 8, 128))
         self.paths = [p for f in fields for p in _paths(scorer, f, self.now.get(f.name), steps)]
         action = int(_actions(self.scores([{}]))[0])
         self.sign = -1 if action == APPROVE else 1
         ranks = [-REFER] if action == APPROVE else range(action)
-        self.better = ranks if self.paths else []
+        self.better = ranks if self.paths and not self.rows.faults else []
 
     def scores(self, candidates: Sequence[Values]) -> Scores:
-        records = [self.record | {"features": self.now | values} for values in candidates]
-        return self.scorer.score(from_records(self.scorer.schema, records), explain=False)
+        schema = self.scorer.schema
+        if schema.needs_history:  # its changes and means need the earlier periods
+            records = [self.record | {"features": self.now | values} for values in candidates]
+            return self.scorer.score(from_records(schema, records), explain=False)
+        x = self.rows.inputs.repeat(len(candidates), axis=0)
+        places = {name: j for j, name in enumerate(schema.input_names)}
+        for row, values in zip(x, candidates, strict=True):
+            for name, value in values.items():
+                row[places[name]] = value
+        return self.scorer.score(check(schema, x, defaultdict(list)), explain=False)
 
     def judge(self, candidates: Sequence[Values]) -> tuple[Ints, Floats]:
         """Each one's rank, and how far it is from the lowest: by its rules, then by its PD."""
