@@ -2,8 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from solvent.fields.schema import Field
 from solvent.training.candidate import fit_candidate
-from solvent.training.data.protected import attribute_of, find_ages, find_protected
+from solvent.training.data.ages import is_persons_age
+from solvent.training.data.protected import attribute_of, find_protected
 from solvent.training.learners import LEARNERS
 from solvent.training.recipe import MONOTONE_LEARNERS
 from tests.support import dataset_of
@@ -97,6 +99,10 @@ def test_the_list_of_monotone_learners_is_the_learners_own():
 def test_the_age_of_a_firm_or_a_loan_is_no_persons():
     people = dict.fromkeys(("age", "Kundenalter", "edad", "age_at_loan_start", "owner_age"), AGE)
     things = dict.fromkeys(("firm_age", "loan_age", "mortgage", "average"), AGE)
-    frame = pl.DataFrame(people | things | {"Alter": AGE - 18})
-    assert find_ages(frame) == [*people]
-    assert find_ages(frame, "firm") == ["Kundenalter", "owner_age"]
+    columns = people | things | {"Alter": AGE - 18}
+
+    def ages(entity):
+        return [n for n, x in columns.items() if is_persons_age(Field(name=n), x, entity)]
+
+    assert ages("borrower") == [*people]
+    assert ages("firm") == ["Kundenalter", "owner_age"]

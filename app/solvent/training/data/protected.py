@@ -5,9 +5,7 @@ from collections import Counter
 
 import polars as pl
 
-from solvent.fields.frames import read_cells
 from solvent.scoring.target import Entity
-from solvent.training.data import ages, inference
 from solvent.training.data.names import words
 from solvent.training.data.protected_words import (
     FILLERS,
@@ -17,7 +15,6 @@ from solvent.training.data.protected_words import (
     VOCABULARIES,
     Vocabulary,
 )
-from solvent.training.field_rule import FieldRule
 
 _MOST_GROUPS, _ROWS_READ = 250, 20_000
 _SCHEDULE = re.compile("freq|period|interval|cycle|schedule|instal")
@@ -35,13 +32,6 @@ def find_protected(frame: pl.DataFrame, entity: Entity = "borrower") -> dict[str
         if (attribute := families.get(tuple(prefix))) and last in VOCABULARIES[attribute].doubtful:
             found.setdefault(name, attribute)
     return found
-
-
-def find_ages(frame: pl.DataFrame, entity: Entity = "borrower") -> list[str]:
-    """The columns that hold a person's age."""
-    fields = [inference.declare(c, FieldRule()) for c in frame if ages.names_an_age(c.name)]
-    x, _ = read_cells(fields, frame)
-    return [f.name for j, f in enumerate(fields) if ages.is_persons_age(f, x[:, j], entity)]
 
 
 def attribute_of(column: pl.Series) -> str | None:
