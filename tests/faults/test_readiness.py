@@ -7,7 +7,6 @@ import psycopg
 import pytest
 
 from tests.faults.load import QUIET, get, shows
-from tests.faults.test_store import small_disk  # noqa: F401
 from tests.servers import eventually
 from tests.support import serving
 
@@ -41,7 +40,7 @@ def test_a_held_write_lock(database_url, versions, home):
     assert_shown(home, write_lock(database_url))
 
 
-def test_a_full_disk(small_disk, versions, home, monkeypatch):  # noqa: F811
+def test_a_full_disk(small_disk, versions, home, monkeypatch):
     @contextmanager
     def filled():
         with pytest.raises(OSError, match="No space"):

@@ -5,7 +5,6 @@ import random
 import resource
 import socket
 import sqlite3
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -60,15 +59,6 @@ def test_postgresql_stopped_frozen_and_started(versions, home, rivals, monkeypat
             load.until(200)
         assert load.statuses == {200, 503}
         assert_stored(load.answered)
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    (disk := tmp_path / "disk").mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", disk]).returncode:
-        pytest.skip("Mounting a small file system takes root")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 def test_a_full_disk(small_disk, versions, home, rivals, monkeypatch):
