@@ -116,20 +116,25 @@ def _is_spike(values: Floats, sizes: Ints, k: int) -> bool:
 
 def _clusters(values: Floats, below: Ints) -> Iterator[tuple[int, int]]:
     """The ranges of values beyond a gap that is wider than the middle half of the other rows."""
-
-    def spread(first: int, end: int) -> float:
-        ranks = below[first] + np.array([0.25, 0.75]) * (below[end] - below[first])
-        return float(np.ptp(values[below.searchsorted(ranks, "right") - 1]))
-
     inside = (below[1:-1] >= _FEWEST) & (below[-1] - below[1:-1] >= _FEWEST)
     steps = np.diff(values)
     gaps = np.where(inside, steps, 0)
-    for cut in (np.argsort(-gaps)[:_MOST_TRIED] + 1).tolist():
+    cuts = np.argsort(-gaps)[:_MOST_TRIED] + 1
+
+    def wider_than(first: Ints | int, end: Ints | int) -> Bools:
+        ranks = below[first] + np.array([[0.25], [0.75]]) * (below[end] - below[first])
+        low, high = values[below.searchsorted(ranks, "right") - 1]
+        return np.asarray(gaps[cuts - 1] > high - low)
+
+    sides = zip(cuts.tolist(), wider_than(0, cuts), wider_than(cuts, len(values)), strict=True)
+    for cut, upper, lower in sides:
+        if not (upper or lower):
+            continue
         # Where most rows share one value, the middle half is narrower than any step of a count.
         around = np.r_[steps[max(cut - 11, 0) : cut - 1], steps[cut : cut + 10]]
         if not len(around) or gaps[cut - 1] <= 3 * np.median(around):
             continue
-        if gaps[cut - 1] > spread(0, cut):
+        if upper:
             yield cut, len(values)
-        if gaps[cut - 1] > spread(cut, len(values)):
+        if lower:
             yield 0, cut
