@@ -42,13 +42,27 @@ def test_every_way_of_evaluating_agrees_with_the_definition():
     np.testing.assert_array_equal(blocks[: len(x)], expected.astype(np.float32))
 
 
+@pytest.mark.parametrize("odd", [-1e9, -3, -2, -1, 1e300, np.nan, 7.5, -1e-300])
+def test_many_categories_are_looked_up_as_the_definition_has_them(odd):
+    random = np.random.default_rng(0)
+    curves = [
+        Curve.lookup(0, random.normal(size=60)).filled(4.0, [-1]),
+        *(Curve(0).filled(1.0, range(top, -1, -2)) for top in range(28, 60)),
+        Curve.steps(0, np.arange(30) * 2 - 0.5, random.normal(size=31)),
+        Curve.steps(0, np.arange(30) * 2 - 9, random.normal(size=31)),
+    ]
+    x = np.append(np.arange(62.0), odd)[:, None]
+    expected = [[curve.at(value) for curve in curves] for value in x[:, 0]]
+    np.testing.assert_array_equal(Encoder.of(curves)(x), expected)
+
+
 def test_a_weighted_sum_is_one_curve():
     weights = [0.5, -2, 3, 7, 11]
     merged = Encoder.of([weighted_sum(0, CURVES, weights)])
     np.testing.assert_allclose(merged(X)[:, 0], Encoder.of(CURVES)(X) @ weights)
 
 
-@pytest.mark.parametrize("width", [1, 4, 11])
+@pytest.mark.parametrize("width", [1, 4, 11, 24])
 @pytest.mark.parametrize(("rows", "size"), [(5, 32), (128, 128), (300, 448), (515, 448)])
 def test_any_count_of_rows_and_curves_gives_the_definition(width, rows, size):
     random = np.random.default_rng(0)

@@ -2,22 +2,33 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from solvent.fields.curve_vectors import RUN, TILE, transpose, try_segments
 from solvent.fields.curves import Curve, floats
 from solvent.kernels import inlined, kernel, prefetch
+from solvent.simd import CACHE_LINE, aligned
 from solvent.values import Floats, Frozen, Ints, Singles
 
 _COLUMN = np.dtype(
-    [("missing", float), ("field", np.uint32), ("first", np.uint32), ("count", np.uint32)],
+    [
+        ("missing", float),
+        ("field", np.uint32),
+        ("first", np.uint32),  # in the segments
+        ("count", np.uint32),
+        ("table", np.uint32),  # in the tables
+        ("entries", np.uint32),  # 0 where it has no table
+    ],
     align=True,
 )
-_ROWS = 128
+_ROWS = 2 * RUN
 """Rows that go through a curve together."""
-_CACHE_LINE = 64
+_FEW_ROWS, _FEW_SEGMENTS = 8, 24
+_LOWEST, _MOST_ENTRIES = -2, 1 << 12
+"""A table starts below the code of a new category."""
 
 
 class Encoder(Frozen):
@@ -60,16 +71,18 @@ class Encoder(Frozen):
         return tuple(curves)
 
     @cached_property
-    def _plan(self) -> tuple[NDArray[Any], Floats]:
+    def _plan(self) -> tuple[NDArray[Any], Floats, Floats]:
         """For the kernels, to which a code is a segment that is one number wide."""
         parts = np.split(self.segments, self.segment_starts[1:-1])
         for c in np.flatnonzero(np.diff(self.code_starts)).tolist():
             parts[c] = _with_codes(parts[c], self.codes[slice(*self.code_starts[c : c + 2])])
         plan = np.zeros(len(self.fields), _COLUMN)
         plan["field"], plan["missing"] = self.fields, self.missing
-        plan["count"] = [len(part) for part in parts]
-        plan["first"] = np.cumsum(plan["count"]) - plan["count"]
-        return plan, np.concatenate(parts)
+        tables = [_table(part) if len(part) > _FEW_SEGMENTS else np.empty(0) for part in parts]
+        for start, size, arrays in (("first", "count", parts), ("table", "entries", tables)):
+            plan[size] = [len(array) for array in arrays]
+            plan[start] = np.cumsum(plan[size]) - plan[size]
+        return plan, np.concatenate(parts), np.concatenate(tables)
 
     def __call__(self, x: Floats) -> Floats:
         return _columns(np.ascontiguousarray(x), *self._plan)
@@ -98,64 +111,84 @@ def _with_codes(segments: Floats, codes: Floats) -> Floats:
     return merged
 
 
+def _table(segments: Floats) -> Floats:
+    """A curve's values at whole numbers, such as categories, if a short table can hold them all."""
+    edges, levels, slopes = segments.T
+    if slopes.any() or not _LOWEST < edges[0] <= edges[-2] < _MOST_ENTRIES:
+        return np.empty(0)
+    numbers = np.arange(_LOWEST, np.ceil(edges[-2]) + 1)  # from below every edge to beyond them
+    return np.asarray(levels[edges.searchsorted(numbers, "right")])
+
+
+class _Scratch(NamedTuple):
+    fields: Floats
+    """A tile's width of them, a row for each."""
+    results: Floats
+    at: NDArray[np.uint32]
+
+
 @kernel
-def _scratch(rows: int) -> tuple[Floats, Floats, NDArray[np.uint32]]:
-    size = min(rows, _ROWS)
-    return np.empty((4, size)), np.empty(size), np.empty(size, np.uint32)
-
-
-@inlined
-def _gather(rows: Floats, plan: NDArray[Any], first: int, values: Floats) -> None:
-    """The fields of four curves, in one pass over the rows."""
-    last = len(plan) - 1
-    a, b = plan[first].field, plan[min(first + 1, last)].field
-    c, d = plan[min(first + 2, last)].field, plan[min(first + 3, last)].field
-    for r in range(len(rows)):
-        values[0, r], values[1, r] = rows[r, a], rows[r, b]
-        values[2, r], values[3, r] = rows[r, c], rows[r, d]
+def _scratch() -> _Scratch:
+    memory = aligned((TILE + 1) * _ROWS, np.float64).reshape(TILE + 1, _ROWS)
+    memory[:] = 0.0  # a run may reach beyond the rows, and stray numbers can be slow
+    return _Scratch(memory[:TILE], memory[TILE], np.empty(_ROWS, np.uint32))
 
 
 @inlined
 def _evaluate(
-    rows: Floats,
-    plan: NDArray[Any],
-    c: int,
-    segments: Floats,
-    gathered: Floats,
-    results: Floats,
-    at: Any,
+    rows: Floats, c: int, plan: NDArray[Any], segments: Floats, tables: Floats, scratch: _Scratch
 ) -> None:
-    """Curve `c` at these rows, into `results`. Call it for each curve in turn.
-
-    Each loop over the rows vectorises.
-    """
-    if c % 4 == 0:
-        _gather(rows, plan, c, gathered)
-    column, values, count = plan[c], gathered[c % 4], len(rows)
-    first, gap = column.first, column.missing
+    """Curve `c` at these rows, into `scratch.results`. Call it for each curve in turn."""
+    column, count = plan[c], len(rows)
+    if c == 0 or column.field // TILE != plan[c - 1].field // TILE:
+        transpose(rows, column.field // TILE * TILE, scratch.fields)
     if count == _ROWS:
         # The processor cannot foresee reads down a column, so each curve asks for its share of the
         # next rows. Waiting for them would take half the time of a wide model.
         share = rows.nbytes // len(plan)
-        for offset in range(c * share, (c + 1) * share, _CACHE_LINE):
+        for offset in range(c * share, (c + 1) * share, CACHE_LINE):
             prefetch(rows, rows.nbytes + offset)
-    if count > 8 and column.count <= 24:  # try every segment
-        level, slope = segments[first, 1], segments[first, 2]
-        for r in range(count):
-            results[r] = gap if np.isnan(values[r]) else level + slope * values[r]
-        for s in range(first + 1, first + column.count, 2):  # two to a pass
-            t = min(s + 1, first + column.count - 1)
-            edge, level, slope = segments[s - 1, 0], segments[s, 1], segments[s, 2]
-            next_edge, next_level, next_slope = segments[t - 1, 0], segments[t, 1], segments[t, 2]
-            for r in range(count):
-                value = values[r]
-                result = level + slope * value if value >= edge else results[r]
-                results[r] = next_level + next_slope * value if value >= next_edge else result
-        return
+    values, results = scratch.fields[column.field % TILE], scratch.results
+    if count > _FEW_ROWS and column.count <= _FEW_SEGMENTS:
+        end = column.first + column.count
+        for start in range(0, count, RUN):
+            try_segments(values, results, start, segments, column.first, end, column.missing)
+    elif column.entries and _are_whole(values, count):
+        _look_up(values, count, column, tables, results, scratch.at)
+    else:
+        _search(values, count, column, segments, results, scratch.at)
+
+
+@inlined
+def _are_whole(values: Floats, count: int) -> bool:
+    fractions = 0
+    for r in range(count):
+        fractions += np.floor(values[r]) < values[r]
+    return not fractions
+
+
+@inlined
+def _look_up(
+    values: Floats, count: int, column: Any, tables: Floats, results: Floats, at: Any
+) -> None:
+    first, last, gap = column.table, column.entries - 1.0, column.missing
+    for r in range(count):
+        entry = values[r] - _LOWEST
+        at[r] = first + np.int32(min(entry, last) if entry > 0 else 0.0)
+    for r in range(count):
+        found = tables[at[r]]
+        results[r] = gap if np.isnan(values[r]) else found
+
+
+@inlined
+def _search(
+    values: Floats, count: int, column: Any, segments: Floats, results: Floats, at: Any
+) -> None:
+    """A binary search with no branch to mispredict. Each loop over the rows vectorises."""
+    first, left, gap = column.first, np.uint32(column.count), column.missing
     for r in range(count):
         at[r] = first
-    left = np.uint32(column.count)
-    while left > 1:  # a binary search with no branch to mispredict
+    while left > 1:
         half = np.uint32(left >> 1)
         for r in range(count):
             middle = np.uint32(at[r] + half)
@@ -167,42 +200,40 @@ def _evaluate(
 
 
 @kernel
-def _columns(x: Floats, plan: NDArray[Any], segments: Floats) -> Floats:
-    out = np.empty((len(x), len(plan)))
-    values, results, at = _scratch(len(x))
+def _columns(x: Floats, plan: NDArray[Any], segments: Floats, tables: Floats) -> Floats:
+    out, scratch = np.empty((len(x), len(plan))), _scratch()
     for start in range(0, len(x), _ROWS):
         rows, target = x[start : start + _ROWS], out[start : start + _ROWS]
         for c in range(len(plan)):
-            _evaluate(rows, plan, c, segments, values, results, at)
+            _evaluate(rows, c, plan, segments, tables, scratch)
             for r in range(len(rows)):
-                target[r, c] = results[r]
+                target[r, c] = scratch.results[r]
     return out
 
 
 @kernel
-def _total(x: Floats, plan: NDArray[Any], segments: Floats, first: float) -> Floats:
-    out = np.full(len(x), first)
-    values, results, at = _scratch(len(x))
+def _total(x: Floats, plan: NDArray[Any], segments: Floats, tables: Floats, first: float) -> Floats:
+    out, scratch = np.full(len(x), first), _scratch()
     for start in range(0, len(x), _ROWS):
-        rows, target = x[start : start + _ROWS], out[start : start + _ROWS]
+        rows, totals = x[start : start + _ROWS], out[start : start + _ROWS]
         for c in range(len(plan)):
-            _evaluate(rows, plan, c, segments, values, results, at)
+            _evaluate(rows, c, plan, segments, tables, scratch)
             for r in range(len(rows)):
-                target[r] += results[r]
+                totals[r] += scratch.results[r]
     return out
 
 
 @kernel
-def _blocks(x: Floats, plan: NDArray[Any], segments: Floats, size: int) -> Singles:
-    out = np.empty((-(-len(x) // size), len(plan), size), np.float32)
-    values, results, at = _scratch(len(x))
+def _blocks(x: Floats, plan: NDArray[Any], segments: Floats, tables: Floats, size: int) -> Singles:
+    count, scratch = -(-len(x) // size), _scratch()
+    out: Singles = aligned(count * len(plan) * size, np.float32).reshape(count, len(plan), size)
     for b in range(len(out)):
         for start in range(0, size, _ROWS):
             rows, offset = x[b * size : (b + 1) * size][start : start + _ROWS], np.uint64(start)
             for c in range(len(plan)):
-                _evaluate(rows, plan, c, segments, values, results, at)
+                _evaluate(rows, c, plan, segments, tables, scratch)
                 for r in range(len(rows)):
-                    out[b, c, offset + np.uint64(r)] = results[r]
+                    out[b, c, offset + np.uint64(r)] = scratch.results[r]
                 for r in range(len(rows), min(_ROWS, size - start)):
                     out[b, c, offset + np.uint64(r)] = 0.0
     return out

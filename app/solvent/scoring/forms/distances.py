@@ -1,5 +1,6 @@
 """Functions of a row's distances to stored rows: the RBF SVM and nearest neighbours."""
 
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -7,11 +8,14 @@ import numpy as np
 from solvent.kernels import inlined, kernel
 from solvent.scoring.forms import neighbours
 from solvent.scoring.forms.sampled import Sampled, Walker, Walks, credit, inner
-from solvent.scoring.forms.vectors import STRIDE, aligned, multiply_and_weigh
+from solvent.scoring.forms.vectors import STRIDE, multiply_and_weigh
+from solvent.simd import aligned
 from solvent.values import Bools, Floats, Ints
 
 _FACTORS = 1 << 20
 """The factors that are held at once: the more rows, the more share each reference row's."""
+_KEPT = 1 << 21
+"""The reference rows' factors that are kept between calls."""
 
 
 class Distances(Sampled):
@@ -48,13 +52,16 @@ class Kernel(Distances):
             exponents = _exponents(z, spans, centres, self.gamma)
             return np.exp(exponents, out=exponents)
 
+        @lru_cache(_KEPT // (len(spans) * len(coefficients)))
+        def theirs(source: int) -> Floats:
+            return factors(walks.reference[source][None]).reshape(-1, len(coefficients))
+
         def walk(z: Floats, output: Floats, values: Floats) -> None:
             for rows in (slice(k, k + chunk) for k in range(0, len(z), chunk)):
                 ours, ends = factors(z[rows]), output[rows] - self.intercept
-                for row, own, start in zip(walks.reference, orders, walks.starts, strict=True):
-                    sides = ours, factors(row[None])[0], _differs(z[rows], row, spans)
-                    begin = start - self.intercept
-                    _multiply_along(*sides, own, coefficients, begin, ends, values[rows])
+                for source, start in enumerate(walks.starts - self.intercept):
+                    sides = ours, theirs(source), _differs(z[rows], walks.reference[source], spans)
+                    _multiply_along(*sides, orders[source], coefficients, start, ends, values[rows])
 
         return walk
 
@@ -94,7 +101,9 @@ def _exponents(z: Floats, spans: Ints, centres: Floats, gamma: float) -> Floats:
     width, size = len(spans) - 1, centres.shape[1]
     out: Floats = aligned(len(z) * width * size, np.float64).reshape(len(z), width, size)
     for r in range(len(z)):
-        for j in range(len(spans) - 1):
+        for j in range(width):
+            for h in range(size):
+                out[r, j, h] = 0.0
             for c in range(spans[j], spans[j + 1]):
                 value, column = z[r, c], np.uint64(c)
                 for h in range(size):

@@ -17,17 +17,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solvent.kernels import inlined, kernel
-from solvent.scoring.forms.bitsets import (
+from solvent.scoring.forms.leaf_sums import (
     GROUP,
     WIDE,
     add_group,
     add_where,
-    count_bits,
-    lowest_bit,
     store_sum,
     zeroed_sum,
 )
 from solvent.scoring.forms.tree_walk import MAX_DEPTH, Nodes, goes_right
+from solvent.simd import count_bits, lowest_bit
 from solvent.values import Floats, Ints, Singles
 
 SHARE = np.array(

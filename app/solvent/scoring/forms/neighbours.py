@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solvent.kernels import inlined, kernel
-from solvent.scoring.forms.bitsets import count_bits, lowest_bit
 from solvent.scoring.forms.sampled import Walks, credit
-from solvent.scoring.forms.vectors import WORD, aligned, move, within
+from solvent.scoring.forms.vectors import WORD, move, within
+from solvent.simd import aligned, count_bits, lowest_bit
 from solvent.values import Floats, Ints, Singles
 
 TIE = 1e-9

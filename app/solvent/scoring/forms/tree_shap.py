@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from solvent.kernels import inlined, kernel
-from solvent.scoring.forms.bitsets import count_bits
 from solvent.scoring.forms.leaf_shap import SHARE, LeafShap
-from solvent.scoring.forms.simd import LANES, add_row, take_lane, zeroed_sums
+from solvent.scoring.forms.table_sums import LANES, add_row, take_lane, zeroed_sums
 from solvent.scoring.forms.tree_walk import Nodes, PackedTrees, goes_right
+from solvent.simd import count_bits
 from solvent.values import Bools, Floats, Ints, Singles
 
 ROW_BYTES = 4 * LANES

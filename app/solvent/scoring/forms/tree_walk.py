@@ -1,5 +1,6 @@
 """Kernels that send rows through trees."""
 
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,7 +110,9 @@ def _same_test(one: Any, other: Any) -> Any:
 
 def block_size(rows: int) -> int:
     """Whole vectors, since the rows left over from one would cost more than it does."""
-    return max(rows, 1) if rows <= _FEW else min(-(-rows // 32) * 32, BLOCK)
+    if rows <= _FEW:
+        return max(rows, 1)
+    return ceil(rows / ceil(rows / BLOCK) / 32) * 32  # even blocks leave the least padding
 
 
 @kernel

@@ -1,7 +1,4 @@
-"""Instructions on bits and on vectors of doubles, which Numba does not find by itself.
-
-These are compiled into the SHAP kernels, whose caches do not notice a change here.
-"""
+"""The sums of `leaf_shap`, in vectors of doubles."""
 
 from typing import Any
 
@@ -10,31 +7,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from solvent.simd import INTEGER, broadcast, pointer_at
+
 WIDE = 8
 """The doubles in a vector."""
 GROUP = 8
+"""The leaves whose credits are added to a row together."""
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDE)
 _SUM = ir.VectorType(ir.DoubleType(), 2 * WIDE)
-
-
-def vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any, shape: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index], inbounds=True), shape.as_pointer())
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def count_bits(_: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda _, builder, __, given: builder.ctpop(given[0])
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def lowest_bit(_: Any, bits: Any) -> Any:
-    """The place of the lowest bit that is set; 64 if none is."""
-
-    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.false_bit)
-
-    return types.int64(types.int64), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -57,8 +37,7 @@ def add_where(_: Any, total: Any, bits: Any, value: Any) -> Any:
         target, count = builder.bitcast(arguments[0], _SUM.as_pointer()), _SUM.count
         low = builder.trunc(arguments[1], ir.IntType(count))
         chosen = builder.bitcast(low, ir.VectorType(ir.IntType(1), count))
-        one = builder.insert_element(_SUM(None), arguments[2], ir.IntType(32)(0))
-        every = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), count)(None))
+        every = broadcast(builder, arguments[2], count)
         before = builder.load(target)
         builder.store(builder.select(chosen, builder.fadd(before, every), before), target)
 
@@ -72,7 +51,7 @@ def store_sum(_: Any, total: Any, array: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         sums = builder.load(builder.bitcast(arguments[0], _SUM.as_pointer()))
         builder.store(
-            sums, vector_at(context, builder, array, arguments[1], arguments[2], _SUM), align=8
+            sums, pointer_at(context, builder, array, arguments[1], arguments[2], _SUM), align=8
         )
 
     return types.void(total, array, types.int64), generate
@@ -83,15 +62,15 @@ def add_group(_: Any, sums: Any, at: Any, rows: Any, lane: Any, places: Any, r: 
     """To the vector of `sums` that starts `at`, add those of `rows` from `places[:, r] + lane`."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        table, whole = context.make_array(places)(context, builder, arguments[4]), ir.IntType(64)
+        table = context.make_array(places)(context, builder, arguments[4])
         stride = builder.extract_value(table.shape, 1)
-        target = vector_at(context, builder, sums, arguments[0], arguments[1], _VECTOR)
+        target = pointer_at(context, builder, sums, arguments[0], arguments[1], _VECTOR)
         total = builder.load(target, align=8)
         for member in range(GROUP):
-            index = builder.add(builder.mul(stride, whole(member)), arguments[5])
-            place = builder.zext(builder.load(builder.gep(table.data, [index])), whole)
+            index = builder.add(builder.mul(stride, INTEGER(member)), arguments[5])
+            place = builder.zext(builder.load(builder.gep(table.data, [index])), INTEGER)
             start = builder.add(place, arguments[3])
-            added = vector_at(context, builder, rows, arguments[2], start, _VECTOR)
+            added = pointer_at(context, builder, rows, arguments[2], start, _VECTOR)
             total = builder.fadd(total, builder.load(added, align=8))
         builder.store(total, target, align=8)
 

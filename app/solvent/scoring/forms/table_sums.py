@@ -1,7 +1,7 @@
-"""Running sums, a vector of eight singles per row, which Numba does not find by itself.
+"""The running sums of `tree_shap`, a vector of eight singles per row.
 
 They live on the stack and are only ever touched a whole vector at a time, so for a single row they
-stay in a register. This is compiled into `tree_shap`, whose cache does not notice a change here.
+stay in a register.
 """
 
 from typing import Any
@@ -12,6 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from solvent.scoring.forms.tree_walk import BLOCK, LEVELS
+from solvent.simd import INTEGER, broadcast
 
 LANES = LEVELS
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -28,7 +29,7 @@ def zeroed_sums(_: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, _: Any) -> Any:
         sums = cgutils.alloca_once(builder, _VECTOR, BLOCK)
-        cgutils.memset(builder, sums, ir.IntType(64)(BLOCK * LANES * 4), 0)
+        cgutils.memset(builder, sums, INTEGER(BLOCK * LANES * 4), 0)
         return builder.bitcast(sums, context.get_value_type(signature.return_type))
 
     return types.voidptr(), generate
@@ -54,8 +55,7 @@ def take_lane(_: Any, sums: Any, r: Any, lane: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         target = _row(builder, *arguments[:2])
         row = builder.load(target)
-        lanes = builder.insert_element(_MASK(None), arguments[2], ir.IntType(32)(0))
-        lanes = builder.shuffle_vector(lanes, lanes, _MASK(None))
+        lanes = broadcast(builder, arguments[2], LANES)
         others = builder.icmp_signed("!=", lanes, _MASK(list(range(LANES))))
         builder.store(builder.select(others, row, _VECTOR(None)), target)
         return builder.extract_element(row, arguments[2])
