@@ -3,33 +3,28 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import compress, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
-from pydantic_core import from_json
 
 from solvent.errors import InputError
 from solvent.fields.frames import find_column, from_frame, ids_of
 from solvent.fields.numbers import to_numbers
 from solvent.fields.periods import period_numbers
-from solvent.fields.records import from_records
 from solvent.fields.rows import Rows
 from solvent.fields.schema import Schema
 from solvent.monitoring.file import digest_of, outcomes_in, was_trained_on
+from solvent.monitoring.past import PastApplicants
 from solvent.notes import Note
 from solvent.scoring.scorer import Scorer
-from solvent.store import outcomes
 from solvent.store.database import Database
-from solvent.store.decisions import Selection, count, find
+from solvent.store.decisions import Selection, count
 from solvent.tables.options import ReadOptions
 from solvent.tables.reading import Table
 from solvent.values import Bools, Floats
 
 MOST_DECISIONS = 500_000
-_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -74,30 +69,19 @@ class Applicants:
 
     @classmethod
     def of_trail(cls, database: Database, name: str, since: float | None) -> "Applicants":
-        """Each borrower once: by the first decision that has an outcome, or else by the last."""
         selection = Selection(model=name, since=since)
         if count(database, selection, MOST_DECISIONS + 1) > MOST_DECISIONS:
             raise InputError(
                 f"'{name}' has more than {MOST_DECISIONS:,} stored decisions, too many to score "
                 "again. Take the latest with --since DATE, or give a file."
             )
-        kept: dict[str, tuple[str, float]] = {}
-        stored = find(database, selection)
-        while some := list(islice(stored, _AT_ONCE)):
-            made = outcomes.made(database, name, {decision.id for decision in some}, (), None)
-            known = {one.id: one.defaulted for one in made if one.defaulted is not None}
-            for decision in some:
-                key = decision.borrower or decision.id
-                if key not in kept or np.isnan(kept[key][1]):
-                    kept[key] = decision.input, known.get(decision.id, np.nan)
-        if not kept:
+        past = PastApplicants.of(database, selection)
+        if not past.parts:
             raise InputError(
                 f"'{name}' has no stored decisions{' since then' if since else ''}. Only those "
                 "made over HTTP are stored: give a file of applicants instead."
             )
-        records = [from_json(text) for text, _ in kept.values()]
-        y = np.array([outcome for _, outcome in kept.values()], float)
-        return cls(partial(_reread, records), partial(_feature, records), y, np.ones(len(y)))
+        return cls(past.rows, past.column, past.y, np.ones(len(past.y)))
 
     def usable(self, *read: Rows) -> tuple[Bools, list[Note]]:
         """The rows that are refused in none of these readings."""
@@ -112,20 +96,3 @@ class Applicants:
     def trained(self, scorer: Scorer, rows: Rows) -> bool:
         """Whether any of them were among this version's training rows."""
         return was_trained_on(scorer, rows, self.sha256)
-
-
-def _feature(records: Sequence[Any], name: str) -> pl.Series | None:
-    values = [record["features"].get(name) for record in records]
-    column = pl.Series(name, [None if v is None else str(v) for v in values], pl.String)
-    return None if column.is_null().all() else column
-
-
-def _reread(records: Sequence[Any], schema: Schema) -> Rows:
-    """Of a file, the trail holds the columns that its version did not read as text."""
-    read = [record | {"features": dict(record["features"])} for record in records]
-    for name in (f.name for f in schema.inputs if f.kind == "number"):
-        written = [r["features"] for r in read if isinstance(r["features"].get(name), str)]
-        numbers, bad = to_numbers(pl.Series([row[name] for row in written], dtype=pl.String))
-        for row, number in compress(zip(written, numbers.tolist(), strict=True), ~bad):
-            row[name] = None if np.isnan(number) else number
-    return from_records(schema, read)

@@ -97,7 +97,8 @@ class _Side:
 
 
 def preview(old: Scorer, new: Scorer, applicants: Applicants, protected: Sequence[str]) -> Preview:
-    read = [(scorer, applicants.rows(scorer.schema)) for scorer in (old, new)]
+    first = applicants.rows(old.schema)
+    read = [(old, first), (new, first if new.schema == old.schema else applicants.rows(new.schema))]
     usable, notes = applicants.usable(*(rows for _, rows in read))
     sides = before, after = [_Side.of(scorer, rows, usable) for scorer, rows in read]
     y, weight = applicants.y[usable], applicants.weight[usable]
