@@ -11,6 +11,7 @@ from solvent.training.candidate import fit_candidate
 from solvent.training.crossfit import FittedMember
 from solvent.training.learners import LEARNERS
 from solvent.training.recipe import Model
+from solvent.training.selectors import SELECTORS
 from solvent.training.smote import synthesise
 from tests.support import QUICK, dataset_of, mixed_sample
 from tests.training.fitting import fit, numbers
@@ -101,6 +102,7 @@ def noise(rows, width):
     [
         {"balancing": "smote", "learners": ["knn"], "settings": {"knn": {"neighbours": 5}}},
         {"balancing": "smote", **QUICK},
+        *({"selectors": [name], "learners": ["logistic"]} for name in SELECTORS),
     ],
     ids=str,
 )
