@@ -83,15 +83,7 @@ class Neighbours(Distances):
         origins, weights = (
             neighbours.in_singles(a, self.count) for a in (walks.origins, self.weights)
         )
-        model = (
-            origins,
-            weights,
-            self.weights.T.copy(),
-            self.bias,
-            self.count,
-            self.votes,
-            self.prior,
-        )
+        model = self.weights.T.copy(), origins, weights, self.count, self.votes, self.prior
         return lambda z, output, values: neighbours.walk(z, output, values, walks, *model)
 
 

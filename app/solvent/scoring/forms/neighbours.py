@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solvent.kernels import inlined, kernel
-from solvent.scoring.forms.sampled import Walks, credit
+from solvent.scoring.forms.sampled import Walks, credit, list_changes
 from solvent.scoring.forms.vectors import WORD, move, within
 from solvent.simd import aligned, count_bits, lowest_bit
 from solvent.values import Floats, Ints, Singles
@@ -86,53 +86,46 @@ def walk(
     ends: Floats,
     values: Floats,
     walks: Walks,
-    origins: Singles,
-    weights: Singles,
     by_point: Floats,
-    bias: Floats,
+    rough_origins: Singles,
+    rough_weights: Singles,
     count: int,
     votes: Floats,
     prior: Floats,
 ) -> None:
-    """`origins` and `weights` are `in_singles`; `by_point` is the form's weights, transposed."""
-    search, size, guess = _search(len(votes), count), origins.shape[1], 1.0
+    """`by_point` is the form's weights, transposed. The rough ones are `in_singles`."""
+    search, size, guess = _search(len(votes), count), rough_origins.shape[1], 1.0
     outputs, moves = np.empty(values.shape[1]), np.empty(values.shape[1], np.int64)
-    mixed, spans = np.empty(z.shape[1]), walks.spans
+    changed, firsts = np.empty(z.shape[1], np.int64), np.empty_like(walks.spans)
+    taken, changes = np.empty(z.shape[1], np.int64), np.empty(z.shape[1])
     ours, theirs = (z**2).sum(axis=1), (walks.reference**2).sum(axis=1)
-    for r in range(len(z)):
+    for r, row in enumerate(z):
         for k, source in enumerate(walks.sources):
+            if k == 0 or source != walks.sources[k - 1]:
+                list_changes(row, walks.reference[source], walks.spans, changed, firsts)
             for i in range(size):
-                search.distances[i] = origins[source, i]
-            longest, roundings, done = np.sqrt(ours[r] + theirs[source]), 0, 0
-            for c in range(len(mixed)):
-                mixed[c] = walks.reference[source, c]
+                search.distances[i] = rough_origins[source, i]
+            longest, made, done = np.sqrt(ours[r] + theirs[source]), 0, 0
             for step, field in enumerate(walks.orders[k]):
                 moves[step] = -1
-                for c in range(np.uint64(spans[field]), np.uint64(spans[field + 1])):
-                    new, old = z[r, c], mixed[c]
-                    if new != old:
-                        change, shift = new - old, new**2 - old**2
-                        move(search.distances, weights, c * size, change, shift, search.least)
-                        mixed[c], moves[step], roundings = new, field, roundings + 1
-                if moves[step] >= 0:
-                    listed = _shortlist(search, count, guess, roundings, longest)
-                    if listed.doubts:
-                        _measure(search, listed.doubts, mixed, by_point, bias)
-                    outputs[done], guess = _vote(search, listed, votes, prior), listed.reach
-                    done += 1
+                for at in range(firsts[field], firsts[field + 1]):
+                    c = taken[made] = changed[at]
+                    new, old = row[c], walks.reference[source, c]
+                    change, shift = new - old, new**2 - old**2
+                    move(search.distances, rough_weights, c * size, change, shift, search.least)
+                    changes[made], moves[step], made = change, field, made + 1
+                if moves[step] < 0:
+                    continue
+                listed = _shortlist(search, count, guess, made, longest)
+                for d in range(listed.doubts):  # the shifts are left out, since all share them
+                    point = search.near[search.doubtful[d]]
+                    exact = walks.origins[source, point]
+                    for m in range(made):
+                        exact += changes[m] * by_point[point, np.uint64(taken[m])]
+                    search.exact[d] = exact
+                outputs[done], guess = _vote(search, listed, votes, prior), listed.reach
+                done += 1
             credit(outputs, moves, walks.starts[source], ends[r], values[r])
-
-
-@inlined
-def _measure(search: _Search, doubts: int, row: Floats, by_point: Floats, bias: Floats) -> None:
-    """The exact distances of the doubtful, less the square of the row, which they share."""
-    for k in range(doubts):
-        point = search.near[search.doubtful[k]]
-        total = bias[point]
-        for c in range(len(row)):
-            if row[c]:
-                total += row[c] * by_point[point, c]
-        search.exact[k] = total
 
 
 @inlined
@@ -201,8 +194,8 @@ def _list_within(search: _Search, bound: float) -> int:
     for start in range(0, len(search.distances), WORD):
         bits = within(search.distances, start, bound)
         at, size = np.uint64(size), size + count_bits(bits)
-        while True:  # five at a time, wanted or not, since a branch on each would be mispredicted
-            for _ in range(5):
+        while True:  # four at a time, wanted or not, since a branch on each would be mispredicted
+            for _ in range(4):
                 near[at] = start + lowest_bit(bits)
                 at, bits = at + np.uint64(1), bits & (bits - 1)
             if not bits:

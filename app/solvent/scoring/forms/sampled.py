@@ -145,6 +145,18 @@ def _add(target: Floats, source: Floats, weights: Floats, factor: float, shift: 
         target[h] = source[h] + (factor * weights[h] + shift)
 
 
+@inlined
+def list_changes(row: Floats, other: Floats, spans: Ints, changed: Ints, firsts: Ints) -> None:
+    """The columns in which two rows differ, into `changed`; and into `firsts`, their `spans`."""
+    count = np.uint64(0)
+    for field in range(len(spans) - 1):
+        firsts[field] = count
+        for c in range(np.uint64(spans[field]), np.uint64(spans[field + 1])):
+            changed[count] = c
+            count += np.uint64(row[c] != other[c])
+    firsts[-1] = count
+
+
 @kernel
 def _walk(
     row: Floats,
@@ -159,16 +171,18 @@ def _walk(
     square: float,
 ) -> int:
     """Write the state after each step, and its field (-1 if it changes nothing); count them."""
-    count = 0
+    count, changed, firsts = 0, np.empty(len(row), np.int64), np.empty_like(spans)
     for walk, source in enumerate(sources):
+        if walk == 0 or source != sources[walk - 1]:
+            list_changes(row, reference[source], spans, changed, firsts)
         state = origins[source]
         for step, field in enumerate(orders[walk]):
             moves[walk, step] = -1
-            for c in range(spans[field], spans[field + 1]):
+            for k in range(firsts[field], firsts[field + 1]):
+                c = changed[k]
                 new, old = row[c], reference[source, c]
-                if new != old:
-                    _add(states[count], state, weights[c], new - old, square * (new**2 - old**2))
-                    state, moves[walk, step] = states[count], field
+                _add(states[count], state, weights[c], new - old, square * (new**2 - old**2))
+                state, moves[walk, step] = states[count], field
             count += moves[walk, step] >= 0
     return count
 
