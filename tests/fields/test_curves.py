@@ -74,7 +74,8 @@ def test_any_count_of_rows_and_curves_gives_the_definition(width, rows, size):
     expected = np.array([[curve.at(row[curve.field]) for curve in curves] for row in x])
     encoder = Encoder.of(curves)
     np.testing.assert_array_equal(encoder(x), expected)
-    np.testing.assert_array_equal(encoder.total(x, 0.0), expected.cumsum(axis=1)[:, -1])
+    by_field = expected[:, np.argsort(encoder.fields)]
+    np.testing.assert_array_equal(encoder.total(x, 0.0), by_field.cumsum(axis=1)[:, -1])
     blocks = encoder.blocks(x, size).transpose(0, 2, 1).reshape(-1, width)
     np.testing.assert_array_equal(blocks[:rows], expected.astype(np.float32))
     assert not blocks[rows:].any()

@@ -17,6 +17,7 @@ _COLUMN = np.dtype(
     [
         ("missing", float),
         ("field", np.uint32),
+        ("place", np.uint32),  # among the curves
         ("first", np.uint32),  # in the segments
         ("count", np.uint32),
         ("table", np.uint32),  # in the tables
@@ -82,13 +83,15 @@ class Encoder(Frozen):
         for start, size, arrays in (("first", "count", parts), ("table", "entries", tables)):
             plan[size] = [len(array) for array in arrays]
             plan[start] = np.cumsum(plan[size]) - plan[size]
-        return plan, np.concatenate(parts), np.concatenate(tables)
+        plan["place"] = np.arange(len(plan))
+        by_field = plan[np.argsort(self.fields, kind="stable")]  # so that each is transposed once
+        return by_field, np.concatenate(parts), np.concatenate(tables)
 
     def __call__(self, x: Floats) -> Floats:
         return _columns(np.ascontiguousarray(x), *self._plan)
 
     def total(self, x: Floats, start: float) -> Floats:
-        """`start` plus each row's columns, added in their order."""
+        """`start` plus each row's columns, added in the order of their fields."""
         return _total(np.ascontiguousarray(x), *self._plan, start)
 
     def blocks(self, x: Floats, size: int) -> Singles:
@@ -138,7 +141,7 @@ def _scratch() -> _Scratch:
 def _evaluate(
     rows: Floats, c: int, plan: NDArray[Any], segments: Floats, tables: Floats, scratch: _Scratch
 ) -> None:
-    """Curve `c` at these rows, into `scratch.results`. Call it for each curve in turn."""
+    """The plan's curve `c` at these rows, into `scratch.results`. Call it for each in turn."""
     column, count = plan[c], len(rows)
     if c == 0 or column.field // TILE != plan[c - 1].field // TILE:
         transpose(rows, column.field // TILE * TILE, scratch.fields)
@@ -206,8 +209,9 @@ def _columns(x: Floats, plan: NDArray[Any], segments: Floats, tables: Floats) ->
         rows, target = x[start : start + _ROWS], out[start : start + _ROWS]
         for c in range(len(plan)):
             _evaluate(rows, c, plan, segments, tables, scratch)
+            place = plan[c].place
             for r in range(len(rows)):
-                target[r, c] = scratch.results[r]
+                target[r, place] = scratch.results[r]
     return out
 
 
@@ -232,8 +236,9 @@ def _blocks(x: Floats, plan: NDArray[Any], segments: Floats, tables: Floats, siz
             rows, offset = x[b * size : (b + 1) * size][start : start + _ROWS], np.uint64(start)
             for c in range(len(plan)):
                 _evaluate(rows, c, plan, segments, tables, scratch)
+                place = plan[c].place
                 for r in range(len(rows)):
-                    out[b, c, offset + np.uint64(r)] = scratch.results[r]
+                    out[b, place, offset + np.uint64(r)] = scratch.results[r]
                 for r in range(len(rows), min(_ROWS, size - start)):
-                    out[b, c, offset + np.uint64(r)] = 0.0
+                    out[b, place, offset + np.uint64(r)] = 0.0
     return out
