@@ -5,9 +5,7 @@ from typing import Annotated
 import pydantic
 from sklearn.ensemble import RandomForestClassifier
 
-from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.tree_walk import MAX_DEPTH
-from solvent.training import encoding
 from solvent.training.learners import tree
 from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
@@ -26,7 +24,6 @@ class ForestSettings(Settings):
 
 
 def fit(sample: Sample, settings: ForestSettings, seed: int) -> Fitted:
-    encoder = Encoder.of(encoding.for_trees(sample))
     model = RandomForestClassifier(
         n_estimators=settings.trees,
         max_depth=settings.max_depth,
@@ -34,8 +31,7 @@ def fit(sample: Sample, settings: ForestSettings, seed: int) -> Fitted:
         max_samples=min(settings.most_rows, len(sample)),
         random_state=seed,
     )
-    model.fit(encoder(sample.x), sample.y, sample.weight)
-    return tree.compiled(model, encoder, sample, _DOUBT)
+    return tree.grown(model, sample, _DOUBT)
 
 
 LEARNER = Learner(fit, ForestSettings)

@@ -27,12 +27,14 @@ class TreeSettings(Settings):
     min_samples_split: int = pydantic.Field(2, ge=2)
 
 
-def compiled(model: Any, encoder: Encoder, sample: Sample, doubt: float) -> Fitted:
-    """A fitted tree or forest. Importance is the decrease in Gini impurity.
+def grown(model: Any, sample: Sample, doubt: float) -> Fitted:
+    """Fit a tree or a forest. Importance is the decrease in Gini impurity.
 
     Probabilities move the share `doubt` of the way to the default rate: a leaf with no defaults is
     no proof that there will be none.
     """
+    encoder = Encoder.of(encoding.for_trees(sample))
+    model.fit(encoder(sample.x), sample.y, sample.weight)
     trees: Sequence[Any] = getattr(model, "estimators_", [model])
     prior = doubt * sample.rate
 
@@ -56,15 +58,13 @@ def _first_above(thresholds: Floats) -> Singles:
 
 
 def fit(sample: Sample, settings: TreeSettings, seed: int) -> Fitted:
-    encoder = Encoder.of(encoding.for_trees(sample))
     model = DecisionTreeClassifier(
         max_depth=settings.max_depth,
         min_samples_leaf=settings.min_samples_leaf,
         min_samples_split=settings.min_samples_split,
         random_state=seed,
     )
-    model.fit(encoder(sample.x), sample.y, sample.weight)
-    return compiled(model, encoder, sample, 1 / (settings.min_samples_leaf + 2))
+    return grown(model, sample, 1 / (settings.min_samples_leaf + 2))
 
 
 LEARNER = Learner(fit, TreeSettings)
