@@ -13,7 +13,7 @@ from solvent.systemic.benchmarks import resampled_aucs
 from solvent.systemic.labels import h_block_folds, label
 from solvent.systemic.pooling import calibrate, fit_pool
 from solvent.training.data.inference import describe
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
 from tests.systemic.panels import long, study_of
 
@@ -29,7 +29,7 @@ def _pooled(x, y, **model):
     places, column = np.indices(x.shape)[1].ravel(), x.reshape(-1, 1)
     fields = (describe(Field(name="x"), x.ravel()),)
     sample = Sample(fields, column, y.ravel(), np.ones(y.size), np.arange(y.size))
-    return fit_pool(sample, h_block_folds(places, sample.y, 5, 1), Model(**model), 0, 1)
+    return fit_pool(sample, h_block_folds(places, sample.y, 5, 1), ModelSpec(**model), 0, 1)
 
 
 @pytest.mark.parametrize("seed", range(4))

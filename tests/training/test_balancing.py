@@ -10,7 +10,7 @@ from solvent.training.balancing import balance
 from solvent.training.candidate import fit_candidate
 from solvent.training.crossfit import FittedMember
 from solvent.training.learners import LEARNERS
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from solvent.training.selectors import SELECTORS
 from solvent.training.smote import synthesise
 from tests.support import QUICK, dataset_of, mixed_sample
@@ -29,7 +29,7 @@ def test_a_weight_of_five_is_undone(name, settings):
     """Default rates of 1/6 and 9/14 are 0.5 and 0.9 once defaults weigh five times as much."""
     x = np.repeat([0.0, 1.0], 840)[:, None]
     y = np.arange(1680) % 840 < np.repeat([140, 540], 840)
-    rows = balance(numbers(x, y), Model(balancing="weights", positive_weight=5), 0)
+    rows = balance(numbers(x, y), ModelSpec(balancing="weights", positive_weight=5), 0)
     fitted, both = fit(name, rows, **settings), x[[0, -1]]
     member, close = FittedMember(name, {}, fitted, rows.tilt), 1e-6 if settings else 1e-3
     np.testing.assert_allclose(sigmoid(fitted.form.value(both)), [0.5, 0.9], atol=close)
@@ -39,7 +39,7 @@ def test_a_weight_of_five_is_undone(name, settings):
 @pytest.mark.parametrize("factor", [None, 2.0, 0.5, 1.0, 1e4])
 def test_smote_adds_valid_rows_and_states_its_tilt(factor):
     sample = mixed_sample()
-    rows = balance(sample, Model(balancing="smote", positive_weight=factor), 0)
+    rows = balance(sample, ModelSpec(balancing="smote", positive_weight=factor), 0)
     odds = sample.rate / (1 - sample.rate)
     assert rows.rate / (1 - rows.rate) == pytest.approx(odds * (factor or 1 / odds))
     assert rows.tilt == pytest.approx(np.log(factor or 1 / odds))
@@ -115,7 +115,7 @@ def test_pure_noise_stays_at_chance(model):
 
 
 def test_smote_before_the_split_would_have_fooled_that_test():
-    rows = balance(dataset_of(noise(2000, 12)).train, Model(balancing="smote"), 0)
+    rows = balance(dataset_of(noise(2000, 12)).train, ModelSpec(balancing="smote"), 0)
     held = np.random.default_rng(0).random(len(rows)) < 0.2
     train, test = rows.rows(~held), rows.rows(held)
     assert auc(test.y, fit("forest", train, trees=20).form.value(test.x)).value > 0.9

@@ -9,7 +9,7 @@ from solvent.errors import InputError
 from solvent.training.crossfit import fit_ensemble
 from solvent.training.data.splits import make_folds
 from solvent.training.learners import LEARNERS
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from tests.training.fitting import fit, numbers, trained_on
 
 SLOPE = 0.25
@@ -27,7 +27,7 @@ def economy(rows=12_000, **declared):
 
 
 def ensemble_of(sample, **model):
-    return fit_ensemble(sample, make_folds(sample.y, sample.groups, 2, 0), Model(**model), 0)
+    return fit_ensemble(sample, make_folds(sample.y, sample.groups, 2, 0), ModelSpec(**model), 0)
 
 
 def shocked(form, x, by):

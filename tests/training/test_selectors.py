@@ -15,7 +15,7 @@ from solvent.training.data.splits import make_folds
 from solvent.training.hyperplane import Design
 from solvent.training.linear import fit_linear, fit_sparse
 from solvent.training.members import check_names
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
 from solvent.training.selectors.chi_squared import p_value
@@ -87,7 +87,7 @@ def test_selection_on_noise_finds_no_skill(name):
 
 def test_a_setting_out_of_range_is_refused():
     with pytest.raises(InputError, match=r"relief\.neighbours must be 1 or more"):
-        check_names(Model(settings={"relief": {"neighbours": 0}}))
+        check_names(ModelSpec(settings={"relief": {"neighbours": 0}}))
 
 
 def test_relief_worked_by_hand():

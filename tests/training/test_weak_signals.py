@@ -16,7 +16,7 @@ from solvent.training.crossfit import fit_ensemble
 from solvent.training.data.dataset import prepare
 from solvent.training.data.splits import make_folds
 from solvent.training.linear import newton_step
-from solvent.training.recipe import Model, Recipe
+from solvent.training.recipe import ModelSpec, Recipe
 from tests.training.fitting import fit, numbers
 
 
@@ -37,7 +37,7 @@ def test_auto_keeps_up_with_logistic_regression_where_that_is_the_true_model(slo
     excess = []
     for seed in range(16):  # one draw's excess has a spread of 0.0015
         sample, x, pd = linear_truth(seed, slopes)
-        ours = fit_ensemble(sample, make_folds(sample.y, sample.groups, 5, 0), Model(), 0).form
+        ours = fit_ensemble(sample, make_folds(sample.y, sample.groups, 5, 0), ModelSpec(), 0).form
         theirs = LogisticRegression().fit(sample.x, sample.y).decision_function(x)
         excess.append(log_loss(pd, ours.value(x)) - log_loss(pd, theirs))
     assert np.mean(excess) < allowed

@@ -24,7 +24,7 @@ Loader = Callable[[str, int, str], Scorer]
 """From a name, a version and a uid."""
 
 
-class Step(NamedTuple):
+class Change(NamedTuple):
     name: str
     now: str
     to: str
@@ -38,7 +38,7 @@ class Notice:
     action: Action
     by_person: bool
     reasons: tuple[str, ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Change, ...] = ()
     would_give: Action | None = None
     """The action that the steps give, taken together."""
 
@@ -87,7 +87,7 @@ def _written(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.6g}"
 
 
-def _step(field: Field, now: float, to: float) -> Step:
+def _step(field: Field, now: float, to: float) -> Change:
     scale, unit = (100, "%") if field.percent else (1, "")
     written = (f"{_written(value * scale)}{unit}" for value in (now, to))
-    return Step(field.description or field.name, *written)
+    return Change(field.description or field.name, *written)

@@ -17,7 +17,7 @@ from solvent.fields.names import name_key
 from solvent.fields.records import from_records, record_id
 from solvent.lifetime.book import Book, columns_in
 from solvent.lifetime.results import Projected, Projector
-from solvent.lifetime.totals import Totals
+from solvent.lifetime.totals import LossTotals
 from solvent.notes import Note
 from solvent.outputs import replacing
 from solvent.scoring.results import labelled
@@ -34,7 +34,7 @@ class ProjectedPart:
     """A row per loan, or with curves a row per loan and period."""
     loans: pl.Series | None
     """With curves: the place in the whole table of each row's loan."""
-    totals: Totals
+    totals: LossTotals
 
 
 def open_table(projector: Projector, source: Path | bytes, read: ReadOptions) -> Table:
@@ -127,10 +127,10 @@ def project_file(
     carry: Sequence[str] = (),
     curves: bool = False,
     advance: Callable[[int, int], None] = lambda done, expected: None,
-) -> tuple[Totals, list[Note]]:
+) -> tuple[LossTotals, list[Note]]:
     """The totals, and what the reader skipped or assumed."""
     kind, table = format_of(output), open_table(projector, source, read)
-    totals: Totals | None = None
+    totals: LossTotals | None = None
 
     def pieces() -> Iterator[bytes]:
         nonlocal totals

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from solvent.errors import InputError
-from solvent.lifecycle.leaderboard import OVERALL, Leaderboard, Standing
+from solvent.lifecycle.leaderboard import OVERALL, Leaderboard, LeaderboardEntry
 from solvent.lifecycle.registration import Registered, register
 from solvent.notes import texts
 from solvent.registry.catalogue import Catalogue
@@ -21,7 +21,7 @@ from solvent.training.crossfit import Progress, quiet
 from solvent.training.data import source
 from solvent.training.data.dataset import prepare
 from solvent.training.members import members_of
-from solvent.training.recipe import Model, Recipe
+from solvent.training.recipe import ModelSpec, Recipe
 from solvent.validation.groups import segment_rows
 from solvent.values import Ints
 
@@ -80,7 +80,7 @@ def record(catalogue: Catalogue, name: str, comparison: CandidateComparison) -> 
 def register_best(
     catalogue: Catalogue,
     recipe: Recipe,
-    models: Mapping[str, Model],
+    models: Mapping[str, ModelSpec],
     progress: Progress = quiet,
     table: source.TrainingTable | None = None,
 ) -> tuple[Leaderboard, Registered]:
@@ -102,13 +102,13 @@ def register_best(
 
 
 def _contest(
-    shared: SharedSplit, models: Mapping[str, Model], segment: str, progress: Progress
+    shared: SharedSplit, models: Mapping[str, ModelSpec], segment: str, progress: Progress
 ) -> tuple[Leaderboard, Candidate]:
-    entries = list[Standing]()
+    entries = list[LeaderboardEntry]()
     for number, (name, model) in enumerate(models.items(), 1):
         progress(f"Fitting {name} on {segment} ({number} of {len(models)})")
         candidate = shared.fit(model)
-        entries.append(Standing.of(name, candidate))
+        entries.append(LeaderboardEntry.of(name, candidate))
         entries.sort(key=lambda entry: entry.fold_loss)
         if entries[0].name == name:
             best = candidate
@@ -119,7 +119,7 @@ def _contest(
     ), best
 
 
-def _beside(own: Leaderboard, overall: Leaderboard, judged: Ints) -> Iterator[Standing]:
+def _beside(own: Leaderboard, overall: Leaderboard, judged: Ints) -> Iterator[LeaderboardEntry]:
     """A segment's entries, each with the AUC that its namesake on all rows has on the same rows."""
     pds = {entry.name: np.append(entry.fold_pd, entry.pd)[judged] for entry in overall.entries}
     for entry in own.entries:

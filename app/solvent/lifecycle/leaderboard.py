@@ -14,7 +14,7 @@ from solvent.stats.odds import log_loss, logit
 from solvent.stats.performance import Confusion, Performance
 from solvent.stats.threshold import g_mean_threshold
 from solvent.training.candidate import Candidate
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from solvent.values import Floats
 
 MEASURES = ("accuracy", "sensitivity", "specificity", "precision", "f1", "g_mean")
@@ -22,11 +22,11 @@ OVERALL = "all rows"
 
 
 @dataclass(frozen=True)
-class Standing:
+class LeaderboardEntry:
     """What is kept of a candidate. Its fitted libraries can be large, and are not."""
 
     name: str
-    model: Model
+    model: ModelSpec
     fields: tuple[str, ...]
     fold_pd: Floats
     """Of the training rows, out of fold."""
@@ -44,7 +44,7 @@ class Standing:
     """In a segment: the AUC there of the same candidate fitted on all rows."""
 
     @classmethod
-    def of(cls, name: str, candidate: Candidate) -> "Standing":
+    def of(cls, name: str, candidate: Candidate) -> "LeaderboardEntry":
         dataset, judged = candidate.dataset, candidate.evaluation
         rows, fold_pd = dataset.train, candidate.ensemble.out_of_fold
         weight = rows.weights_at(dataset.recipe.data.population_default_rate)
@@ -87,7 +87,7 @@ class Leaderboard:
     judged_on: str
     y: Floats
     weight: Floats
-    entries: list[Standing]
+    entries: list[LeaderboardEntry]
     """By out-of-fold log-loss, best first. The test set never decides the order."""
 
     @cached_property

@@ -11,7 +11,7 @@ from solvent.lifetime.paths import Paths
 from solvent.lifetime.plan import LifetimePlan
 from solvent.lifetime.projection import Projection, Schedule, project
 from solvent.lifetime.staging import Arrears, stages
-from solvent.lifetime.totals import Totals
+from solvent.lifetime.totals import LossTotals
 from solvent.notes import Note
 from solvent.scoring.results import with_messages
 from solvent.scoring.scorer import Scorer
@@ -23,7 +23,7 @@ from solvent.wording import first_few
 class Projected:
     table: pl.DataFrame
     """A row per loan, with nothing but the `error` where it has faults."""
-    totals: Totals
+    totals: LossTotals
     curves: pl.DataFrame | None
     """A row per loan and period. `loan` is the loan's place in `table`."""
 
@@ -135,7 +135,7 @@ class Projector:
             marginal = [
                 project(form, x[usable], own[usable], paths).marginal for paths in self.paths
             ]
-        totals = Totals.of(table.hstack(each), segments, usable, marginal)
+        totals = LossTotals.of(table.hstack(each), segments, usable, marginal)
         table = table.hstack(each) if len(plan.scenarios) > 1 else table
         table = with_messages(table, book.rows.warnings, book.rows.faults, self.scorer.version)
         long = self._curves(found, form.terms(x), usable, schedule, losses) if curves else None

@@ -15,7 +15,7 @@ _OWN = ("all", "stage", "scenario")
 
 
 @dataclass(frozen=True)
-class Totals:
+class LossTotals:
     sums: pl.DataFrame
     """For all the loans, each stage and each segment: their count, and each figure's sum."""
     marginal: list[Floats]
@@ -27,7 +27,7 @@ class Totals:
     @classmethod
     def of(
         cls, figures: pl.DataFrame, segments: pl.DataFrame, usable: Bools, marginal: list[Floats]
-    ) -> "Totals":
+    ) -> "LossTotals":
         groups = [("all", pl.repeat("all", figures.height, eager=True))]
         if "stage" in figures:
             groups.append(("stage", figures["stage"].cast(pl.String)))
@@ -42,13 +42,13 @@ class Totals:
         ]
         return cls(_summed(parts), marginal, int((~usable).sum()))
 
-    def __add__(self, other: "Totals") -> "Totals":
+    def __add__(self, other: "LossTotals") -> "LossTotals":
         marginal = [
             np.array([a + b for a, b in zip_longest(ours, theirs, fillvalue=0.0)])
             for ours, theirs in zip(self.marginal, other.marginal, strict=True)
         ]
         sums, refused = _summed([self.sums, other.sums]), self.refused + other.refused
-        return Totals(sums, marginal, refused, self.ids + other.ids)
+        return LossTotals(sums, marginal, refused, self.ids + other.ids)
 
     @property
     def notes(self) -> list[Note]:

@@ -16,7 +16,7 @@ from solvent.wording import counted
 _MOST_STEPS = 10
 
 
-class Step(NamedTuple):
+class Bar(NamedTuple):
     """A bar of the waterfall. `left` and `width` are shares of its axis."""
 
     name: str
@@ -27,7 +27,7 @@ class Step(NamedTuple):
     width: float
 
 
-class Curve(NamedTuple):
+class PdCurve(NamedTuple):
     """The cumulative PD, at the end of each period."""
 
     pds: Sequence[float]
@@ -52,7 +52,7 @@ class Answer:
     """None for a stored decision whose version is gone."""
     changes: Sequence[Recourse] | None = None
     """They are not looked for in a stored decision."""
-    curve: Curve | None = None
+    curve: PdCurve | None = None
 
     @property
     def cut_off(self) -> float:
@@ -65,7 +65,7 @@ class Answer:
         return float(sigmoid(np.array([self.result["shap"]["base"]]))[0])
 
     @property
-    def waterfall(self) -> list[Step]:
+    def waterfall(self) -> list[Bar]:
         """The largest SHAP values first, and the rest as one."""
         shap = self.result["shap"]
         parts = sorted(shap["values"].items(), key=lambda part: -abs(part[1]))
@@ -76,7 +76,7 @@ class Answer:
         low, span = min(levels), max(levels) - min(levels) or 1
         pds = sigmoid(np.array(levels[1:])).tolist()
         return [
-            Step(name, value, pd, (min(ends) - low) / span, abs(value) / span)
+            Bar(name, value, pd, (min(ends) - low) / span, abs(value) / span)
             for (name, value), pd, ends in zip(parts, pds, pairwise(levels), strict=True)
         ]
 

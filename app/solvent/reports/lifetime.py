@@ -6,14 +6,14 @@ from matplotlib.axes import Axes
 
 from solvent.lifetime.backtest import Backtest, CohortCurves
 from solvent.lifetime.results import Projector
-from solvent.lifetime.totals import Totals
+from solvent.lifetime.totals import LossTotals
 from solvent.reports.charts import BLUE, ORANGE, PALETTE, PERCENT, figure, short, svg
 from solvent.reports.html import render
 
 _MOST_ROWS, _MOST_MACRO = 60, 6
 
 
-def loss_page(projector: Projector, totals: Totals) -> str:
+def loss_page(projector: Projector, totals: LossTotals) -> str:
     table = totals.table(projector.plan)
     groups = {str(by): rows.to_dicts() for (by,), rows in table.group_by("by", maintain_order=True)}
     whole = groups.pop("all", [None])[0]
@@ -49,7 +49,7 @@ def _by_stage(rows: list[dict[str, float]]) -> Markup:
         return svg(drawn)
 
 
-def _term_structure(projector: Projector, totals: Totals) -> Markup:
+def _term_structure(projector: Projector, totals: LossTotals) -> Markup:
     with figure() as drawn:
         axes = drawn.subplots()
         for scenario, marginal in zip(projector.plan.scenarios, totals.marginal, strict=True):

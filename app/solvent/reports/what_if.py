@@ -8,7 +8,7 @@ from solvent.errors import InputError
 from solvent.fields.records import from_records
 from solvent.lifetime.plan import LifetimePlan
 from solvent.lifetime.results import Projector
-from solvent.reports.answer import Answer, Curve
+from solvent.reports.answer import Answer, PdCurve
 from solvent.scoring.forms.cumulative import Cumulative
 from solvent.scoring.results import documents
 from solvent.scoring.scorer import Scorer
@@ -26,9 +26,9 @@ def what_if(scorer: Scorer, record: Json) -> Answer:
     return Answer(record, result, scorer.bundle, changes, _curve(scorer, record))
 
 
-def _curve(scorer: Scorer, record: Json) -> Curve | None:
+def _curve(scorer: Scorer, record: Json) -> PdCurve | None:
     if not isinstance(form := scorer.bundle.form, Cumulative):
         return None
     (part,) = projected_records(Projector(scorer, LifetimePlan()), [record], curves=True)
     pds = part.table["cumulative_pd"].to_list()
-    return Curve(pds, form.periods_per_year) if pds else None
+    return PdCurve(pds, form.periods_per_year) if pds else None

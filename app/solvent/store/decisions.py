@@ -16,7 +16,7 @@ from solvent.store.blocks import Block, Decided, decision_id
 from solvent.store.borrowers import borrower_key
 from solvent.store.database import Database
 from solvent.store.entries import DECISION, Entry, Stored
-from solvent.store.search import Header
+from solvent.store.search import EntryHeader
 from solvent.values import Ints
 
 BLOCK_ROWS = 2_000
@@ -161,13 +161,15 @@ def count(database: Database, selection: Selection, enough: float = inf) -> int:
     return total
 
 
-def holders(database: Database, selection: Selection, backwards: bool = False) -> Iterator[Header]:
+def holders(
+    database: Database, selection: Selection, backwards: bool = False
+) -> Iterator[EntryHeader]:
     """The entries that may hold these decisions. Only a span of time can be read `backwards`."""
     since, before, caller = selection.since, selection.before, selection.caller
     models, after = selection.among, selection.after.position - 1
     if selection.model is not None:
         models = [selection.model] if models is None or selection.model in models else []
-    found: Iterator[Header]
+    found: Iterator[EntryHeader]
     if selection.ids:
         found = iter(search.holding(database, _wanted(selection)))
     elif selection.borrower is not None:
@@ -198,7 +200,7 @@ def _opened(stored: Stored) -> tuple[Stored, Block | None]:
 
 
 def _opened_for(
-    database: Database, found: Iterator[Header], borrower: str
+    database: Database, found: Iterator[EntryHeader], borrower: str
 ) -> Iterator[tuple[Stored, Block | None]]:
     """A borrower has a row or two in each of many blocks."""
     for group in search.by_size(found, _SEARCHED_BYTES):
@@ -225,7 +227,7 @@ def _chosen(
 
 
 def _decisions(
-    database: Database, found: Iterator[Header], selection: Selection, most: int | None
+    database: Database, found: Iterator[EntryHeader], selection: Selection, most: int | None
 ) -> Iterator[DecisionRow]:
     ids = _wanted(selection)
     opened: Iterator[tuple[Stored, Block | None]]

@@ -15,7 +15,7 @@ from solvent.store.database import Database
 from solvent.store.decisions import DecisionRow, Selection, holders
 from solvent.store.entries import DECISION, Stored
 from solvent.store.marks import OUTCOME, SHADOW, Marks
-from solvent.store.search import Header
+from solvent.store.search import EntryHeader
 from solvent.values import Floats
 
 _BYTES = 8 << 20
@@ -109,7 +109,7 @@ def _alike(stored: Stored) -> tuple[bool, int | None, str]:
 
 
 def _with_marks(
-    database: Database, found: Iterator[Header]
+    database: Database, found: Iterator[EntryHeader]
 ) -> Iterator[tuple[list[Stored], Marks]]:
     for group in search.by_size(found, _BYTES, 2000):
         known = Marks(database, [header.subject for header in group])

@@ -14,7 +14,7 @@ from solvent.store.approvals import Remark
 from solvent.store.database import Database
 from solvent.store.decisions import DecisionRow, Selection, count, no_such_decision
 from solvent.store.entries import Stored, entries
-from solvent.store.search import Header
+from solvent.store.search import EntryHeader
 from solvent.values import Frozen
 
 OVERRIDE = "override"
@@ -95,7 +95,7 @@ def overturned(database: Database, model: str) -> dict[str, Overturned]:
     return {one: last for one, last in latest.items() if last.action != last.original}
 
 
-def _loaded(database: Database, found: Iterable[Header]) -> Iterator[Stored]:
+def _loaded(database: Database, found: Iterable[EntryHeader]) -> Iterator[Stored]:
     return search.loaded(database, (header for header in found if header.kind == OVERRIDE))
 
 

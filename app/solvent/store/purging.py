@@ -18,7 +18,7 @@ from solvent.store.decisions import Selection
 from solvent.store.entries import DECISION, ERASURE, Entry, Stored, entries
 from solvent.store.erasures import NOTHING
 from solvent.store.retries import ANSWER, REFUSED
-from solvent.store.search import HEADERS, Header
+from solvent.store.search import HEADERS, EntryHeader
 
 PURGE = "purge"
 _JOURNAL_BYTES = 16 << 20
@@ -74,7 +74,7 @@ def withdraw(database: Database, batch: str, caller: str) -> None:
         _erase(database, erasure, found, tidy=False)
 
 
-def _older(database: Database, before: float, until: int) -> Iterator[Header]:
+def _older(database: Database, before: float, until: int) -> Iterator[EntryHeader]:
     after, until = 0, min(until, search.last_before(database, before))
     query = HEADERS.where(c.position <= until).order_by(c.position).limit(2000)
     while page := search.headers(database, query.where(c.position > after)):
@@ -103,7 +103,7 @@ def _gone(entry: Entry, key: str | None) -> np.ndarray:
 def _erase(
     database: Database,
     erasure: Entry,
-    found: Iterable[Header],
+    found: Iterable[EntryHeader],
     key: str | None = None,
     tidy: bool = True,
 ) -> int:

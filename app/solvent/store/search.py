@@ -20,7 +20,7 @@ _BYTES = 1 << 20
 c = entries.c
 
 
-class Header(NamedTuple):
+class EntryHeader(NamedTuple):
     """What is cheap to read of an entry."""
 
     position: int
@@ -34,7 +34,7 @@ class Header(NamedTuple):
 
 
 SIZE = sa.func.length(c.document) + sa.func.length(c.data) + sa.func.length(c.body)
-HEADERS = sa.select(*c[Header._fields[:-1]], SIZE)
+HEADERS = sa.select(*c[EntryHeader._fields[:-1]], SIZE)
 _OWN_KIND = c.kind.concat("")
 """For a query that must not go by the index of kinds."""
 
@@ -50,8 +50,8 @@ def read(database: Database, query: sa.Executable) -> Sequence[Any]:
         return connection.execute(query).all()
 
 
-def headers(database: Database, query: sa.Executable) -> list[Header]:
-    return [*map(Header._make, read(database, query))]
+def headers(database: Database, query: sa.Executable) -> list[EntryHeader]:
+    return [*map(EntryHeader._make, read(database, query))]
 
 
 def stored(rows: Iterable[Sequence[Any]]) -> list[Stored]:
@@ -59,8 +59,8 @@ def stored(rows: Iterable[Sequence[Any]]) -> list[Stored]:
 
 
 def by_size(
-    found: Iterable[Header], most: int = _BYTES, count: int = CHUNK
-) -> Iterator[list[Header]]:
+    found: Iterable[EntryHeader], most: int = _BYTES, count: int = CHUNK
+) -> Iterator[list[EntryHeader]]:
     """Groups that are small enough to hold at once."""
     group, size = [], 0
     for header in found:
@@ -72,13 +72,15 @@ def by_size(
         yield group
 
 
-def loaded(database: Database, found: Iterable[Header], body: bool = True) -> Iterator[Stored]:
+def loaded(database: Database, found: Iterable[EntryHeader], body: bool = True) -> Iterator[Stored]:
     """The entries, in the same order, but for those that were erased meanwhile."""
     for group in by_size(found):
         yield from loaded_at_once(database, group, body)
 
 
-def loaded_at_once(database: Database, group: Sequence[Header], body: bool = True) -> list[Stored]:
+def loaded_at_once(
+    database: Database, group: Sequence[EntryHeader], body: bool = True
+) -> list[Stored]:
     whole = {one.position: one for one in at(database, [h.position for h in group], body)}
     return [one for h in group if (one := whole.get(h.position)) and one.entry.kind == h.kind]
 
@@ -88,7 +90,7 @@ def at(database: Database, positions: Sequence[int], body: bool = True) -> list[
     return stored(database.binary(sa.select(*columns).where(c.position.in_(positions))))
 
 
-def headers_at(database: Database, positions: Iterable[int]) -> Iterator[Header]:
+def headers_at(database: Database, positions: Iterable[int]) -> Iterator[EntryHeader]:
     for some in in_chunks(positions):
         yield from headers(database, HEADERS.where(c.position.in_(some)).order_by(c.position))
 
@@ -101,7 +103,7 @@ def of_kind(
     after: int = 0,
     until: int = END,
     backwards: bool = False,
-) -> Iterator[Header]:
+) -> Iterator[EntryHeader]:
     """In order, up to where the trail ends now: beyond that, one model could outrun another."""
     until = min(until, last_position(database))
     fixed = {"kind": kind} | ({} if caller is None else {"caller": caller})
@@ -112,7 +114,7 @@ def of_kind(
     return heapq.merge(*runs, reverse=backwards)
 
 
-def of_borrower(database: Database, key: str, after: int = 0) -> Iterator[Header]:
+def of_borrower(database: Database, key: str, after: int = 0) -> Iterator[EntryHeader]:
     """In order. An entry with `names` may turn out to be about others only."""
     until = last_position(database)
     named = [
@@ -122,13 +124,13 @@ def of_borrower(database: Database, key: str, after: int = 0) -> Iterator[Header
     return heapq.merge(own, headers_at(database, named))
 
 
-def having(database: Database, column: str, values: Iterable[Any]) -> Iterator[Header]:
+def having(database: Database, column: str, values: Iterable[Any]) -> Iterator[EntryHeader]:
     """The entries whose `subject`, `borrower` or `retry` is one of these."""
     for some in in_chunks(values):
         yield from headers(database, HEADERS.where(c[column].in_(some)))
 
 
-def holding(database: Database, ids: Iterable[str]) -> list[Header]:
+def holding(database: Database, ids: Iterable[str]) -> list[EntryHeader]:
     """The entries that would hold these decisions, in order."""
     wanted = {one for one in ids if "\0" not in one}  # PostgreSQL's text cannot hold it
     found = {h for h in having(database, "subject", wanted) if h.kind == DECISION}
@@ -195,7 +197,7 @@ def _models(database: Database, fixed: dict[str, str]) -> list[str]:
 
 def _run(
     database: Database, fixed: dict[str, str], after: int, until: int, backwards: bool
-) -> Iterator[Header]:
+) -> Iterator[EntryHeader]:
     """Along the index that begins with these columns, in pages that grow."""
     if any("\0" in value for value in fixed.values()):
         return

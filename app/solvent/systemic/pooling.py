@@ -19,7 +19,7 @@ from solvent.training.learners.contract import Fitted, Trial
 from solvent.training.members import Member, members_of
 from solvent.training.parallel import each
 from solvent.training.pools import LinearPool, LogOddsPool, Pool, optimal_shares
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
 from solvent.training.settings import Settings
 from solvent.training.tuning import FittedMember
@@ -64,7 +64,7 @@ class Calibration:
 class Pooled:
     ensemble: Ensemble
     calibration: Calibration
-    model: Model
+    model: ModelSpec
     rate: float
     """The base rate that the calibration gives."""
     out_of_fold: Floats
@@ -86,7 +86,7 @@ class Pooled:
 
 
 def fit_pool(
-    sample: Sample, folds: Sequence[Fold], model: Model, seed: int, horizon: int
+    sample: Sample, folds: Sequence[Fold], model: ModelSpec, seed: int, horizon: int
 ) -> Pooled:
     """With no folds, nothing can be chosen: settings are the defaults, and weights are equal."""
     sample, everything = _held_to_range(sample), np.arange(len(sample))

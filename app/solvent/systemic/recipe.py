@@ -11,7 +11,7 @@ from solvent.errors import InputError
 from solvent.fields.schema import fold
 from solvent.systemic.countries import match
 from solvent.tables.options import ReadOptions
-from solvent.training.recipe import History, Model, Name, Text, Threshold
+from solvent.training.recipe import History, ModelSpec, Name, Text, Threshold
 from solvent.values import Frozen, parse, read_toml
 
 INDEX = "pd_index"
@@ -161,7 +161,7 @@ class EarlyWarning(Frozen):
     """The first and last of runs of periods that have none, such as wars."""
 
 
-class Impact(Frozen):
+class ImpactSpec(Frozen):
     outcomes: tuple[str, ...] = ()
     banking_crisis: str | None = None
 
@@ -198,9 +198,9 @@ class SystemicRecipe(Naming):
     """By default, every column of numbers."""
     warning: EarlyWarning = EarlyWarning()
     history: History = History()
-    model: Annotated[Model, BeforeValidator(_pooled)] = Model.model_validate(_POOL)
+    model: Annotated[ModelSpec, BeforeValidator(_pooled)] = ModelSpec.model_validate(_POOL)
     threshold: Threshold = Threshold()
-    impact: Impact = Impact()
+    impact: ImpactSpec = ImpactSpec()
     economy_groups: dict[str, tuple[Text, ...]] = Field(default_factory=dict)
     predictor_groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 

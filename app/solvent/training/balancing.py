@@ -6,7 +6,7 @@ import numpy as np
 
 from solvent.training.data.splits import require_defaults
 from solvent.training.encoding import learned
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
 from solvent.training.smote import synthesise
 
@@ -25,7 +25,7 @@ def within_fences(sample: Sample, width: float) -> Sample:
     return sample.rows(inside)
 
 
-def balance(sample: Sample, model: Model, seed: int) -> Sample:
+def balance(sample: Sample, model: ModelSpec, seed: int) -> Sample:
     """Multiply the odds of default by `positive_weight`, or else even the classes."""
     if model.balancing == "none":
         return sample

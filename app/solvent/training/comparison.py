@@ -13,7 +13,7 @@ from solvent.training.data.dataset import Dataset
 from solvent.training.data.splits import FEWEST, Fold, enough, make_folds, require_defaults
 from solvent.training.learners import LEARNERS
 from solvent.training.members import check_names
-from solvent.training.recipe import Model, Recipe
+from solvent.training.recipe import ModelSpec, Recipe
 from solvent.values import Bools, Ints
 
 
@@ -27,7 +27,7 @@ class Variations:
     segments: Sequence[str] = ()
     holdouts: Sequence[float] = ()
 
-    def models(self, recipe: Recipe) -> dict[str, Model]:
+    def models(self, recipe: Recipe) -> dict[str, ModelSpec]:
         """Every combination, named by its learner and by whatever else varies."""
         own, models = recipe.model, {}
         choices = (
@@ -68,14 +68,14 @@ class SharedSplit:
         rows, recipe = self.dataset.train, self.dataset.recipe
         return make_folds(rows.y, rows.groups, recipe.split.folds, recipe.seed)
 
-    def fit(self, model: Model) -> Candidate:
+    def fit(self, model: ModelSpec) -> Candidate:
         dataset = replace(self.dataset, recipe=self.dataset.recipe.replace(model=model))
         if self.frees_directions(model):
             fields = tuple(f if f.macro else f.replace(direction=0) for f in dataset.train.fields)
             dataset = replace(dataset, train=replace(dataset.train, fields=fields))
         return fit_candidate(dataset, self.folds)
 
-    def frees_directions(self, model: Model) -> bool:
+    def frees_directions(self, model: ModelSpec) -> bool:
         """A learner that cannot hold directions may be compared without them, but never served."""
         unable = any(name in LEARNERS and not LEARNERS[name].monotone for name in model.learners)
         return unable and any(f.direction and not f.macro for f in self.dataset.train.fields)

@@ -29,7 +29,7 @@ from solvent.training.macro import (
 from solvent.training.members import members_of
 from solvent.training.parallel import each
 from solvent.training.pools import POOLS, LogOddsPool, Pool
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
 from solvent.training.settings import Settings
@@ -85,7 +85,7 @@ class Ensemble:
 def fit_ensemble(
     sample: Sample,
     folds: Sequence[Fold],
-    model: Model,
+    model: ModelSpec,
     seed: int,
     population_rate: float | None = None,
     progress: Progress = quiet,
@@ -131,7 +131,7 @@ def _with_macro(
 def _fit_pool(
     sample: Sample,
     folds: Sequence[Fold],
-    model: Model,
+    model: ModelSpec,
     seed: int,
     population_rate: float | None,
     progress: Progress,
@@ -164,7 +164,7 @@ def _fit_pool(
     )
 
 
-def prepare_rows(sample: Sample, model: Model, seed: int) -> tuple[list[int], Sample]:
+def prepare_rows(sample: Sample, model: ModelSpec, seed: int) -> tuple[list[int], Sample]:
     """Fence, hold, select and balance: the fields kept, and the rows to fit on."""
     if model.outlier_fences:
         sample = within_fences(sample, model.outlier_fences)

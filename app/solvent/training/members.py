@@ -9,7 +9,7 @@ from solvent.training.auto import auto_settings
 from solvent.training.encoding import learned
 from solvent.training.learners import LEARNERS
 from solvent.training.learners.contract import Learner
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
 from solvent.training.selectors.contract import Selector
@@ -28,7 +28,7 @@ class Member:
         return list(self.learner.settings.candidates(self.given))
 
 
-def check_names(model: Model) -> None:
+def check_names(model: ModelSpec) -> None:
     """Refuse a learner, selector or setting that does not exist, before any work is done."""
     _known("learner", model.learners, {"auto": None, **LEARNERS})
     _known("selector", model.selectors, SELECTORS)
@@ -44,7 +44,7 @@ def _known(what: str, names: Iterable[str], table: Mapping[str, Any]) -> None:
             raise InputError(f"There is no {what} '{name}'. {suggestion(name, table)}")
 
 
-def members_of(model: Model, sample: Sample) -> list[Member]:
+def members_of(model: ModelSpec, sample: Sample) -> list[Member]:
     named: dict[str, dict[str, Any]] = {}
     for name in model.learners:
         named |= auto_settings(sample) if name == "auto" else {name: {}}

@@ -145,7 +145,7 @@ class History(Frozen):
     """By default, every number."""
 
 
-class Model(Frozen):
+class ModelSpec(Frozen):
     learners: tuple[str, ...] = Field(("auto",), min_length=1)
     pool: Literal["log_odds", "linear"] = "log_odds"
     selectors: tuple[str, ...] = ()
@@ -192,7 +192,7 @@ class Recipe(Frozen):
     data: Data
     split: Split = Split()
     history: History = History()
-    model: Model = Model()
+    model: ModelSpec = ModelSpec()
     threshold: Threshold = Threshold()
     scale: RatingScale = RatingScale()
     policy: PolicyTerms | None = None
@@ -206,7 +206,7 @@ class Recipe(Frozen):
         return (self.lifetime.age, self.lifetime.remaining) if self.lifetime else ()
 
     @property
-    def model_to_fit(self) -> Model:
+    def model_to_fit(self) -> ModelSpec:
         """A served linear SVM is the stress SVM, so it is scaled like one."""
         svm = {"scale": self.stress.scale} | self.model.settings.get("linear_svm", {})
         return self.model.replace(settings=self.model.settings | {"linear_svm": svm})

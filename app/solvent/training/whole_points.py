@@ -12,11 +12,11 @@ from solvent.scoring.forms.base import Form
 from solvent.scoring.rating import RatingScale
 from solvent.scoring.tallies import as_additive
 from solvent.training import encoding
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
 
 
-def require_bins(model: Model, sample: Sample) -> None:
+def require_bins(model: ModelSpec, sample: Sample) -> None:
     """Only a model that gives every bin its points can have whole ones."""
     shape = model.settings.get("scorecard", {}).get("shape", "binned")
     if {*model.learners} != {"scorecard"} or shape != "binned":

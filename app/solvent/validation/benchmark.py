@@ -6,11 +6,11 @@ import numpy as np
 
 from solvent.training.candidate import Candidate, fit_candidate
 from solvent.training.data.splits import make_folds
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
 from solvent.values import Floats
 
-PLAIN = Model(learners=("logistic",))
+PLAIN = ModelSpec(learners=("logistic",))
 MOST_ROWS = 20_000
 """Of each class, in one fit. More would cost time, and barely move a linear model."""
 

@@ -8,14 +8,14 @@ from solvent.stats.auc import Auc, auc
 from solvent.training.assembly import Trained
 from solvent.training.candidate import Candidate, fit_candidate
 from solvent.training.data.splits import fold_numbers, make_folds
-from solvent.training.recipe import Model
+from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
 from solvent.values import Floats, Ints
 
 TOO_GOOD, STRONG = 0.99, 0.90
 _MOST_ROWS, _MOST_FIELDS, _FOLDS, _BINS = 5_000, 12, 3, 20
 _FEW = 50
-_REFIT = Model(learners=("logistic", "xgboost"), settings={"xgboost": {"learning_rate": 0.2}})
+_REFIT = ModelSpec(learners=("logistic", "xgboost"), settings={"xgboost": {"learning_rate": 0.2}})
 
 
 @dataclass(frozen=True)

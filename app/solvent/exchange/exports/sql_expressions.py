@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solvent.exchange.exports.query import SqlBuilder, case
-from solvent.fields.expressions.program import Code, Program, Step
+from solvent.fields.expressions.program import Code, Instruction, Program
 
 _INFIX = {Code.ADD: "+", Code.SUBTRACT: "-", Code.MULTIPLY: "*"}
 _COMPARISONS = {Code.LESS: "<", Code.AT_MOST: "<=", Code.EQUAL: "="}
@@ -50,7 +50,7 @@ class _Writer:
         """For a value that is written more than once."""
         return self.query.add("value", self.number(sql)) if sql.depth else sql.text
 
-    def step(self, step: Step, operands: list[_Sql]) -> _Sql:
+    def step(self, step: Instruction, operands: list[_Sql]) -> _Sql:
         code, literal = step.code, self.literal
         tests = [sql.text if sql.condition else f"({sql.text} = 1)" for sql in operands]
         values = [

@@ -27,7 +27,7 @@ from solvent.training.data import source
 from solvent.training.data.dataset import Dataset
 from solvent.training.learners.contract import Fitted
 from solvent.training.options import is_recipe, recipe_from
-from solvent.training.recipe import Model, Recipe, Threshold
+from solvent.training.recipe import ModelSpec, Recipe, Threshold
 from solvent.values import parse
 
 _ABOUT_ROWS = (
@@ -107,7 +107,7 @@ def import_model(
     dataset = replace(dataset, warnings=(*concerns(dataset, model.form), *dataset.warnings))
     name = f"imported {model.library}"
     recipe = dataset.recipe.replace(
-        model=Model(learners=(name,)), scale=model.scale or recipe.scale
+        model=ModelSpec(learners=(name,)), scale=model.scale or recipe.scale
     )
     if model.threshold is not None:
         cut = parse(Threshold, {"policy": "fixed", "value": model.threshold}, "The threshold")

@@ -9,7 +9,7 @@ import numpy as np
 
 from solvent.errors import InputError, suggestion
 from solvent.fields.expressions import texts
-from solvent.fields.expressions.program import Code, Program, Step
+from solvent.fields.expressions.program import Code, Instruction, Program
 from solvent.fields.expressions.texts import Text
 from solvent.fields.names import name_key
 from solvent.fields.schema import Field, fold
@@ -77,10 +77,10 @@ class _Binder:
     def __init__(self, fields: Sequence[Field], known_categories: bool) -> None:
         self.fields = fields
         self.known_categories = known_categories
-        self.steps: dict[Step, int] = {}
+        self.steps: dict[Instruction, int] = {}
 
     def step(self, code: Code, *operands: int, numbers: tuple[float, ...] = ()) -> int:
-        return self.steps.setdefault(Step(code, operands, numbers), len(self.steps))
+        return self.steps.setdefault(Instruction(code, operands, numbers), len(self.steps))
 
     def constant(self, number: float) -> int:
         return self.step(Code.CONSTANT, numbers=(number,))

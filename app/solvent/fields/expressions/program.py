@@ -42,7 +42,7 @@ class Code(IntEnum):
     EXP = 21
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     code: Code
     operands: tuple[int, ...] = ()
     numbers: tuple[float, ...] = ()
@@ -51,7 +51,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Program:
-    steps: tuple[Step, ...]
+    steps: tuple[Instruction, ...]
     outputs: tuple[int, ...]
     """The step that gives each expression's value."""
     conditions: tuple[bool, ...]
