@@ -163,8 +163,9 @@ def _single(value: float) -> float:
 def _bracket(
     values: Singles, size: int, count: int, more: int, guess: float, high: float
 ) -> tuple[float, float]:
-    """Close bounds, with at most `count + more` values within one and at least `count` within
-    the other. `high` is such an upper bound."""
+    """A low bound with at most `count + more` values within it, and a high one, close by, with
+    at least `count`. The `high` that is given has that many too.
+    """
     low, step = 0.0, (guess + 0.1) / 32
     for _ in range(64):
         inside = _count_within(values, size, guess)
