@@ -60,7 +60,7 @@ def _design(sample: Sample, settings: ScorecardSettings) -> list[Curve]:
     def rises(j: int, values: Floats) -> list[Curve]:
         """A column per rise from one knot to the next, so that signs make a term monotone."""
         shares = np.linspace(0, 1, settings.bins + 1).clip(0.005, 0.995)
-        knots = np.unique(np.quantile(values, shares, method="higher"))
+        knots = np.unique(np.sort(values)[np.ceil(shares * (len(values) - 1)).astype(int)])
         if len(knots) == 1:
             knots = np.unique([values.min(), values.max()])
         binned = settings.shape == "binned"
