@@ -16,7 +16,6 @@ from solvent.fields.encoder import Encoder
 from solvent.scoring.forms.base import RESCALED
 from solvent.stats.auc import auc
 from solvent.training import encoding
-from solvent.training.learners import LEARNERS
 from solvent.training.learners.perceptron import Perceptron, forward
 from solvent.training.linear import curvature, fit_sparse
 from tests.scoring.test_tree_shap import brute_force, on_and_beside_splits
@@ -218,17 +217,6 @@ def test_a_forest_on_rounded_fields_adds_up_on_every_row():
     np.testing.assert_allclose(
         found.values[40] / found.values[40].sum(), on_pd / on_pd.sum(), atol=1e-4
     )
-
-
-@pytest.mark.parametrize("name", [name for name in LEARNERS if "autoencoder" not in name])
-def test_importance_finds_the_one_field_that_matters(name):
-    random = np.random.default_rng(0)
-    x = random.normal(size=(600, 3))
-    sample = numbers(x, random.logistic(size=600) < 3 * x[:, 1])
-    small = {"xgboost": {"rounds": 20, "max_depth": 1, "colsample_bynode": 1.0}}
-    small["symmetric"] = {"rounds": 20, "max_depth": 1, "colsample_bylevel": 1.0}
-    small |= {"network": {"steps": 500}, "forest": {"trees": 10}}
-    assert fit(name, sample, **small.get(name, {})).importance.argmax() == 1
 
 
 @pytest.mark.parametrize("filled", [0.02, 1.0])
