@@ -77,9 +77,9 @@ def weighted_sum(field: int, curves: Sequence[Curve], weights: Sequence[float]) 
     levels, slopes, values = np.zeros(len(starts)), np.zeros(len(starts)), np.zeros(len(codes))
     missing = 0.0
     for curve, weight in zip(curves, weights, strict=True):
-        segments = np.searchsorted(curve.edges, starts, "right")
-        levels += weight * np.take(curve.levels, segments)
-        slopes += weight * np.take(curve.slopes, segments)
+        segments = np.array(curve.edges).searchsorted(starts, "right")
+        levels += weight * np.array(curve.levels)[segments]
+        slopes += weight * np.array(curve.slopes)[segments]
         if curve.edges or any(curve.levels) or any(curve.slopes):
             values += weight * np.array([curve.at(code) for code in codes])
         else:  # a dummy: skipping its zeros keeps a field of many categories linear in their count

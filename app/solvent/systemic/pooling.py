@@ -21,7 +21,7 @@ from solvent.training.parallel import each
 from solvent.training.pools import LinearPool, LogOddsPool, Pool, optimal_shares
 from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.training.tuning import FittedMember
 from solvent.values import Floats, Ints
 
@@ -108,14 +108,14 @@ def fit_pool(
         own = [part.columns(kept).x for part, (kept, _) in zip(parts, prepared, strict=True)]
 
         def fit_member(member: Member) -> tuple[FittedMember, Floats]:
-            def attempt(settings: Settings) -> tuple[Settings, Floats]:
+            def attempt(settings: Hyperparameters) -> tuple[Hyperparameters, Floats]:
                 if folds and member.learner.tune:
                     settings, _ = member.learner.tune(_levelled(trials), settings, seed)
                 fits = each(lambda trial: member.learner.fit(trial[0], settings, seed), trials)
                 held = (rows.x for _, rows in trials)
                 return settings, np.concatenate(list(map(_centred, fits, own, held)))
 
-            def loss(tried: tuple[Settings, Floats]) -> float:
+            def loss(tried: tuple[Hyperparameters, Floats]) -> float:
                 return log_loss(y, _within_blocks(tried[1], y, blocks, evidence)[1])
 
             candidates = member.candidates if folds else [member.learner.settings(**member.given)]

@@ -32,7 +32,7 @@ from solvent.training.pools import POOLS, LogOddsPool, Pool
 from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.training.tuning import FittedMember, fit_member
 from solvent.training.whole_points import additive, in_whole_points, require_bins
 from solvent.values import Floats, Ints
@@ -66,7 +66,10 @@ class Ensemble:
     @classmethod
     def given(cls, name: str, fit: Fitted, sample: Sample) -> "Ensemble":
         """A model that was fitted elsewhere, with its log-odds as they are."""
-        member, as_it_is = FittedMember(name, Settings(), fit, 0.0), LogOddsPool(np.ones(1), 0.0)
+        member, as_it_is = (
+            FittedMember(name, Hyperparameters(), fit, 0.0),
+            LogOddsPool(np.ones(1), 0.0),
+        )
         fields, rows = list(range(len(sample.fields))), np.arange(len(sample))
         scores = fit.form.value(sample.x)[:, None]
         return cls(fields, (member,), as_it_is, fit.form, rows, scores, sample.fields)

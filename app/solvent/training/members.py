@@ -13,7 +13,7 @@ from solvent.training.recipe import ModelSpec
 from solvent.training.sample import Sample
 from solvent.training.selectors import SELECTORS
 from solvent.training.selectors.contract import Selector
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Member:
     given: Mapping[str, Any]
 
     @property
-    def candidates(self) -> list[Settings]:
+    def candidates(self) -> list[Hyperparameters]:
         """The settings to choose between."""
         return list(self.learner.settings.candidates(self.given))
 

@@ -17,7 +17,7 @@ class Tried:
         self.values = values
 
 
-class Settings(Frozen):
+class Hyperparameters(Frozen):
     model_config = ConfigDict(strict=True, allow_inf_nan=False)
 
     @classmethod

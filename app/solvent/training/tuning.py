@@ -14,14 +14,14 @@ from solvent.training.members import Member
 from solvent.training.parallel import each
 from solvent.training.pools import LogOddsPool
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.values import Floats
 
 
 @dataclass(frozen=True)
 class FittedMember:
     learner: str
-    settings: Settings
+    settings: Hyperparameters
     fit: Fitted
     tilt: float
     held: bool = False
@@ -64,7 +64,7 @@ def fit_member(
     return fitted
 
 
-Attempt = tuple[Settings, Floats, Floats]
+Attempt = tuple[Hyperparameters, Floats, Floats]
 """Settings, their out-of-fold scores, and those of the held copy."""
 
 
@@ -77,11 +77,11 @@ def _tune(member: Member, trials: Sequence[Trial], seed: int, weight: Floats) ->
         pairs = zip(fits, trials, strict=True)
         return np.concatenate([fit.form.value(held.x) - rows.tilt for fit, (rows, held) in pairs])
 
-    def scored(settings: Settings, fits: Sequence[Fitted]) -> Attempt:
+    def scored(settings: Hyperparameters, fits: Sequence[Fitted]) -> Attempt:
         scores, copies = scores_of(fits), [fit.held or fit for fit in fits]
         return settings, scores, scores_of(copies) if any(fit.held for fit in fits) else scores
 
-    def attempt(settings: Settings) -> Attempt:
+    def attempt(settings: Hyperparameters) -> Attempt:
         if learner.tune:
             return scored(*learner.tune(trials, settings, seed))
         return scored(settings, each(lambda trial: learner.fit(trial[0], settings, seed), trials))

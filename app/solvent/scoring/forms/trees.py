@@ -13,6 +13,9 @@ from solvent.scoring.forms import tree_shap, tree_walk
 from solvent.scoring.forms.base import EXACT, Attribution, Explainer, Form
 from solvent.values import Bools, Floats, Ints, Singles
 
+_CELLS = 1 << 20
+"""Of the columns that are held at once: more would not stay in the processor's cache."""
+
 
 class Tree(NamedTuple):
     """A library's tree, with the root first. A leaf has a negative `left`.
@@ -111,6 +114,9 @@ class Trees(Form):
         return self.replace(starts=self.starts[: count + 1], **kept)
 
     def value(self, x: Floats) -> Floats:
+        step = max(_CELLS // (len(self.columns.fields) * tree_walk.BLOCK), 1) * tree_walk.BLOCK
+        if len(x) > step:
+            return np.concatenate([self.value(x[k : k + step]) for k in range(0, len(x), step)])
         return tree_walk.predict(self._blocks(x), len(x), *self._ensemble)
 
     def explainer(self, reference: Floats) -> Explainer:

@@ -19,12 +19,12 @@ from solvent.training.learners.logistic import linear_model
 from solvent.training.learners.rbf_svm import balanced_svm
 from solvent.training.learners.sensitivity import sensitivity
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings, Tried
+from solvent.training.settings import Hyperparameters, Tried
 
 _RATE = 0.005
 
 
-class AutoencoderSettings(Settings):
+class AutoencoderSettings(Hyperparameters):
     code: int = pydantic.Field(2, ge=1, le=100)
     hidden: int = pydantic.Field(16, ge=1, le=2000)
     steps: int = pydantic.Field(1000, ge=1, le=100_000)

@@ -16,13 +16,13 @@ from solvent.training.learners.contract import Fitted, Trial
 from solvent.training.linear import fit_linear
 from solvent.training.parallel import each
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.values import Floats
 
 _STEP, _PATIENCE = 15, 3
 
 
-class BoostingSettings(Settings):
+class BoostingSettings(Hyperparameters):
     rounds: int = pydantic.Field(1000, ge=1, le=20_000)
     early_stopping: bool = True
     table_mb: float = pydantic.Field(50.0, ge=1, le=1e4)

@@ -8,10 +8,10 @@ from typing import Any, Generic, TypeVar
 from solvent.scoring.forms.base import Form
 from solvent.training.hyperplane import Hyperplane
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.values import Floats
 
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S", bound=Hyperparameters)
 Trial = tuple[Sample, Sample]
 """A fold's rows to fit on, already balanced, and its untouched rows to score."""
 

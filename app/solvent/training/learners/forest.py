@@ -9,12 +9,12 @@ from solvent.scoring.forms.tree_walk import MAX_DEPTH
 from solvent.training.learners import tree
 from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings, Tried
+from solvent.training.settings import Hyperparameters, Tried
 
 _DOUBT = 0.02
 
 
-class ForestSettings(Settings):
+class ForestSettings(Hyperparameters):
     """Depth and rows per tree bound the time to fit and to explain, whatever the file's size."""
 
     trees: int = pydantic.Field(100, ge=1, le=10_000)

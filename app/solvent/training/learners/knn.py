@@ -14,11 +14,11 @@ from solvent.training import encoding
 from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.learners.sensitivity import sensitivity
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings, Tried
+from solvent.training.settings import Hyperparameters, Tried
 from solvent.values import Floats
 
 
-class KnnSettings(Settings):
+class KnnSettings(Hyperparameters):
     neighbours: Annotated[int, Tried(5, 13, 35, 101)] = pydantic.Field(13, ge=1)
     most_rows: int = pydantic.Field(2000, ge=50)
 

@@ -10,10 +10,10 @@ from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.learners.logistic import linear_model
 from solvent.training.linear import fit_sparse
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings, Tried
+from solvent.training.settings import Hyperparameters, Tried
 
 
-class LassoSettings(Settings):
+class LassoSettings(Hyperparameters):
     penalty: Annotated[float, Tried(0.5, 2.0, 8.0)] = pydantic.Field(2.0, ge=0)
 
 

@@ -12,11 +12,11 @@ from solvent.scoring.forms.sampled import draw_orders
 from solvent.training import encoding
 from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings, Tried
+from solvent.training.settings import Hyperparameters, Tried
 from solvent.values import Bools, Floats
 
 
-class LdaSettings(Settings):
+class LdaSettings(Hyperparameters):
     shrinkage: Annotated[float, Tried(0.005, 0.05, 0.3)] = pydantic.Field(0.05, ge=1e-6, le=1)
 
 

@@ -7,10 +7,10 @@ from solvent.fields.encoder import Encoder
 from solvent.training.hyperplane import fit_hyperplane
 from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 
 
-class LinearSvmSettings(Settings):
+class LinearSvmSettings(Hyperparameters):
     cost: float = pydantic.Field(1.0, ge=1e-6, le=1e6)
     scale: bool = True
 

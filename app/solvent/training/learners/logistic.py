@@ -13,11 +13,11 @@ from solvent.training.coefficients import coefficient_table, identifiable
 from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.linear import fit_linear
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.values import Floats
 
 
-class LogisticSettings(Settings):
+class LogisticSettings(Hyperparameters):
     penalty: float = pydantic.Field(1.0, ge=0)
 
 

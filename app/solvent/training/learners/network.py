@@ -14,12 +14,12 @@ from solvent.training import encoding
 from solvent.training.learners.contract import Fitted, Learner, Trial
 from solvent.training.learners.perceptron import Perceptron, compiled, forward
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 
 _ROUND, _PATIENCE = 100, 5
 
 
-class NetworkSettings(Settings):
+class NetworkSettings(Hyperparameters):
     layers: list[Annotated[int, pydantic.Field(ge=1, le=2000)]] = pydantic.Field(
         [100], min_length=1
     )

@@ -18,11 +18,11 @@ from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.learners.sensitivity import sensitivity
 from solvent.training.linear import fit_linear
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings, Tried
+from solvent.training.settings import Hyperparameters, Tried
 from solvent.values import Floats
 
 
-class RbfSvmSettings(Settings):
+class RbfSvmSettings(Hyperparameters):
     cost: Annotated[float, Tried(0.3, 3.0, 30.0)] = pydantic.Field(1.0, ge=1e-6, le=1e6)
     gamma: Annotated[float, Tried(0.15, 1.0)] = pydantic.Field(0.5, ge=1e-6, le=1e3)
     centres: int = pydantic.Field(300, ge=2, le=5000)

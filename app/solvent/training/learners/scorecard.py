@@ -14,11 +14,11 @@ from solvent.training.binned import BinnedLogistic
 from solvent.training.binning import merged_categories, merged_edges
 from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings, Tried
+from solvent.training.settings import Hyperparameters, Tried
 from solvent.values import Floats
 
 
-class ScorecardSettings(Settings):
+class ScorecardSettings(Hyperparameters):
     shape: Literal["binned", "linear"] = "binned"
     bins: int = pydantic.Field(8, ge=2, le=50)
     least_bin: float = pydantic.Field(0.0, ge=0, le=0.5)

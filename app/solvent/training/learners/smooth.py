@@ -19,7 +19,7 @@ from solvent.training import encoding
 from solvent.training.directions import with_directions
 from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.training.shrinkage import Prior, ShrunkLogistic
 from solvent.values import Floats, Ints
 
@@ -28,7 +28,7 @@ _PRIORS = (Prior(0.05), Prior(0.05), Prior(0.02, doubt=1.4), Prior(0.1), Prior(0
 """For each of those kinds. Estimated penalties let too much noise through as bends."""
 
 
-class SmoothSettings(Settings):
+class SmoothSettings(Hyperparameters):
     pieces: int = pydantic.Field(8, ge=2, le=100)
     rises: int = pydantic.Field(8, ge=1, le=100)
     most_rows: int = pydantic.Field(20_000, ge=100, le=10**9)

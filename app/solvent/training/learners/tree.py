@@ -15,13 +15,13 @@ from solvent.stats.odds import logit
 from solvent.training import encoding
 from solvent.training.learners.contract import Fitted, Learner
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings, Tried
+from solvent.training.settings import Hyperparameters, Tried
 from solvent.values import Floats, Singles
 
 _CLIP = 1e-9
 
 
-class TreeSettings(Settings):
+class TreeSettings(Hyperparameters):
     max_depth: Annotated[int, Tried(4, 7, 12)] = pydantic.Field(8, ge=1, le=MAX_DEPTH)
     min_samples_leaf: Annotated[int, Tried(5, 17, 60, 200)] = pydantic.Field(17, ge=1)
     min_samples_split: int = pydantic.Field(2, ge=2)

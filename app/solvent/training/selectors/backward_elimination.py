@@ -10,7 +10,7 @@ from solvent.training.hyperplane import Design
 from solvent.training.linear import curvature, fit_linear
 from solvent.training.sample import Sample
 from solvent.training.selectors.contract import Selector, batch_size
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.values import Floats
 
 _FOLDS = 3
@@ -24,7 +24,7 @@ class _Subset:
     """For each field kept, an estimate of the loss without it."""
 
 
-class BackwardEliminationSettings(Settings):
+class BackwardEliminationSettings(Hyperparameters):
     tolerance: float = pydantic.Field(0.0, ge=0)
     rows: int = pydantic.Field(2000, ge=50)
 

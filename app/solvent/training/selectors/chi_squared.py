@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 from solvent.stats.drift import Bins
 from solvent.training.sample import Sample
 from solvent.training.selectors.contract import Selector, above
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.values import Floats
 
 _LEAST_EXPECTED = 5
@@ -31,7 +31,7 @@ def p_value(counts: Floats) -> float:
     return float(chdtrc(observed.shape[1] - 1, ((observed - expected) ** 2 / expected).sum()))
 
 
-class ChiSquaredSettings(Settings):
+class ChiSquaredSettings(Hyperparameters):
     significance: float = pydantic.Field(0.05, ge=0)
 
 

@@ -7,10 +7,10 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from solvent.training.sample import Sample
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.values import Floats
 
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S", bound=Hyperparameters)
 
 
 @dataclass(frozen=True)

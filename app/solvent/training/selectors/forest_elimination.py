@@ -9,11 +9,11 @@ from solvent.stats.auc import auc
 from solvent.training import encoding
 from solvent.training.sample import Sample
 from solvent.training.selectors.contract import Selector, batch_size
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.values import Bools, Floats, Singles
 
 
-class ForestEliminationSettings(Settings):
+class ForestEliminationSettings(Hyperparameters):
     trees: int = pydantic.Field(40, ge=5)
     rows: int = pydantic.Field(1000, ge=50)
 

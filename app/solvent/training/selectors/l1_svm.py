@@ -8,12 +8,12 @@ from solvent.training import encoding
 from solvent.training.linear import fit_sparse
 from solvent.training.sample import Sample
 from solvent.training.selectors.contract import Selector, above
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 
 _NEAR_ZERO = 1e-3
 
 
-class L1SvmSettings(Settings):
+class L1SvmSettings(Hyperparameters):
     penalty: float = pydantic.Field(3.0, ge=0)
     rows: int = pydantic.Field(5000, ge=50)
 

@@ -8,7 +8,7 @@ import pydantic
 from solvent.kernels import kernel
 from solvent.training.sample import Sample
 from solvent.training.selectors.contract import Selector, above
-from solvent.training.settings import Settings
+from solvent.training.settings import Hyperparameters
 from solvent.values import Floats, Ints
 
 
@@ -67,7 +67,7 @@ def _weights(columns: Floats, y: Ints, groups: Ints, share: Floats, neighbours: 
     return weights
 
 
-class ReliefSettings(Settings):
+class ReliefSettings(Hyperparameters):
     neighbours: int = pydantic.Field(10, ge=1)
     floor: float = pydantic.Field(0.0, ge=0)
     tails: float = pydantic.Field(0.01, ge=0)
