@@ -71,7 +71,7 @@ def of_a_model(user: User, model: Subject) -> Works:
             pl.col(field.name).cast(pl.String if field.categories else pl.Float64)
             for field in scorer.schema.inputs
         ),
-        default=target,
+        default=pl.col(target).cast(pl.Int8),
     ).sample(MANY, with_replacement=True, seed=0)
     riskiest_first = (-scorer.pd(model.x)).argsort()[:1]
     (refused,) = records(scorer.schema, model.frame[riskiest_first])
