@@ -10,12 +10,14 @@ from solvent.scoring.compiling import compile_kernels
 from solvent.scoring.forms import tree_shap, tree_walk
 
 
-def test_a_listing_and_a_scorer_import_only_what_they_need():
+def test_a_listing_a_scorer_and_a_revision_import_only_what_they_need():
     code = (
         "import sys, solvent.cli, solvent.registry.catalogue\n"
         "print(*{'mlflow', 'numba', 'polars'} & {*sys.modules})\n"
         "import solvent.batch.files\n"
-        "print(*{'mlflow', 'pandas', 'scipy.special', 'sqlalchemy'} & {*sys.modules})"
+        "print(*{'mlflow', 'pandas', 'scipy.special', 'sqlalchemy'} & {*sys.modules})\n"
+        "import solvent.lifecycle.revision\n"
+        "print(*{'mlflow', 'sklearn', 'xgboost'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
 

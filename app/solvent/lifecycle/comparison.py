@@ -22,7 +22,7 @@ from solvent.training.data import source
 from solvent.training.data.dataset import prepare
 from solvent.training.members import members_of
 from solvent.training.recipe import ModelSpec, Recipe
-from solvent.validation.groups import segment_rows
+from solvent.validation.segments import segment_rows
 from solvent.values import Ints
 
 _FILE = "comparison.csv"

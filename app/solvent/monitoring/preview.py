@@ -16,7 +16,7 @@ from solvent.scoring.scorer import Scorer
 from solvent.stats.auc import auc, delong, or_reason
 from solvent.stats.fairness import ImpactRatio
 from solvent.stats.proportions import Proportion
-from solvent.validation.groups import impacts, segment_rows
+from solvent.validation.segments import impacts, segment_rows
 from solvent.values import Bools, Floats, Frozen, Ints
 
 _BANDS, _FEWEST_OF_A_CLASS = 5, 10

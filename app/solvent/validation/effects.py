@@ -8,7 +8,7 @@ from solvent.fields.schema import Field
 from solvent.scoring.forms.base import METHODS
 from solvent.training.assembly import Trained
 from solvent.training.reference import spread
-from solvent.validation.profile import FEWEST
+from solvent.validation.segments import FEWEST
 from solvent.values import Floats
 
 _EXPLAINED = {"exact": 600, "rescaled": 150, "sampled": 50}

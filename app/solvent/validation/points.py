@@ -12,7 +12,7 @@ from solvent.fields.schema import Field
 from solvent.fields.wording import code_text
 from solvent.scoring.bundle import Bundle
 from solvent.scoring.tallies import Tally, as_additive
-from solvent.validation.profile import FEWEST
+from solvent.validation.segments import FEWEST
 
 if TYPE_CHECKING:
     from solvent.training.assembly import Trained

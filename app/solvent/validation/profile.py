@@ -10,10 +10,9 @@ from solvent.stats.auc import auc, or_reason
 from solvent.stats.drift import Bins, Stability, stability
 from solvent.training.assembly import Trained
 from solvent.training.sample import Sample
+from solvent.validation.segments import FEWEST
 from solvent.values import Floats
 
-FEWEST = 10
-"""A category or a segment with fewer rows is not named, since it could point to a borrower."""
 _MOST_CELLS, _MOST_RANKED, _MOST_SHOWN, _MOST_PAIRS = 1_000_000, 3_000, 14, 10
 _STRONG = 0.7
 
