@@ -48,10 +48,24 @@ Bools = Annotated[NDArray[np.bool_], _array_of(np.bool_), PlainSerializer(_set_a
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants")
 
+    def __eq__(self, other: object) -> bool:
+        """By the fields alone. Pydantic's own fails on an array, even in a cached property."""
+        return type(other) is type(self) and all(
+            _are_equal(getattr(self, name), getattr(other, name))
+            for name in type(self).model_fields
+        )
+
     def replace(self, **changes: Any) -> Self:
         """A validated copy. `model_copy` would carry cached properties over, stale."""
         fields = {name: getattr(self, name) for name in type(self).model_fields}
         return type(self)(**fields | changes)
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
+        both = isinstance(one, np.ndarray) and isinstance(other, np.ndarray)
+        return both and np.array_equal(one, other, equal_nan=True)
+    return one is other or bool(one == other)
 
 
 T = TypeVar("T", bound=BaseModel)

@@ -36,3 +36,12 @@ def test_a_bundle_that_no_longer_gives_its_stored_results_is_refused(mortgage, t
     mortgage.bundle.replace(form=form.replace(intercept=form.intercept + 0.01)).save(tmp_path)
     with pytest.raises(BundleError, match="does not reproduce"):
         Scorer.load(tmp_path, "mortgage", 1)
+
+
+def test_bundles_that_have_scored_are_compared_by_what_they_hold(mortgage, tmp_path):
+    mortgage.bundle.save(tmp_path)
+    one, other = (Scorer.load(tmp_path, "mortgage", version).bundle for version in (1, 2))
+    assert (one.fields, one.form) == (other.fields, other.form)
+    assert hash(one.scale) == hash(other.scale)
+    assert one.fields != one.fields.select([0, 1])
+    assert one != one.replace(reference=one.reference + 1)
