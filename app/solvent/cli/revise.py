@@ -31,20 +31,18 @@ def revise(
     read: "ReadOptions",
 ) -> None:
     """Make a version with the same fitted model and another policy, scale or calibration."""
-    from solvent.registry.background import opening_ahead
+    from solvent.lifecycle import revision
+    from solvent.registry.catalogue import Catalogue
+    from solvent.values import read_toml
 
-    with opening_ahead() as catalogue:
-        from solvent.lifecycle import revision
-        from solvent.values import read_toml
-
-        given = read_toml(changes) if changes else {}
-        parent, source = catalogue.load(name, version), revision.ApplicantSource(data, read, since)
-        made = revision.revise(catalogue, parent, given, source, recalibrate)
-        typer.echo(f"Changed from version {parent.version}:")
-        for change in made.changes:
-            typer.echo(f"  {change}")
-        for note in made.notes:
-            typer.echo(note)
-        if not promote:
-            typer.echo(f"See what that would do with: solvent preview {name} {made.version} [FILE]")
-        announce_version(catalogue, name, made.version, promote, failed=made.failed)
+    catalogue, given = Catalogue(), read_toml(changes) if changes else {}
+    parent, source = catalogue.load(name, version), revision.ApplicantSource(data, read, since)
+    made = revision.revise(catalogue, parent, given, source, recalibrate)
+    typer.echo(f"Changed from version {parent.version}:")
+    for change in made.changes:
+        typer.echo(f"  {change}")
+    for note in made.notes:
+        typer.echo(note)
+    if not promote:
+        typer.echo(f"See what that would do with: solvent preview {name} {made.version} [FILE]")
+    announce_version(catalogue, name, made.version, promote, failed=made.failed)
