@@ -1,6 +1,5 @@
 """Revise a version, and preview one: what the commands and `Model` both do."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,7 +71,7 @@ def revise(
     recalibrate: bool = False,
 ) -> Revised:
     """Register a version with the parent's fitted model. It waits for `promote`."""
-    name, old, recipe = parent.name, parent.bundle, _recipe(catalogue, parent)
+    name, old, recipe = parent.name, parent.bundle, catalogue.recipe(parent.name, parent.version)
     if is_systemic(recipe):
         raise InputError(f"'{name}' is a systemic model: change its recipe, and run that again.")
     if source.since and not recalibrate:
@@ -125,7 +124,10 @@ def preview_version(
     protected: Sequence[str] = (),
 ) -> Preview:
     """By default against the champion, and on those of the recipe's protected columns at hand."""
-    old, recipe = catalogue.load(scorer.name, against), _recipe(catalogue, scorer)
+    old, recipe = (
+        catalogue.load(scorer.name, against),
+        catalogue.recipe(scorer.name, scorer.version),
+    )
     applicants = source.applicants(catalogue, scorer, recipe)
     named = recipe.get("data", {}).get("protected", ())
     absent = [name for name in named if applicants.column(name) is None]
@@ -135,10 +137,6 @@ def preview_version(
     why = f"these applicants have no '{absent[0]}'" if absent else "name a column with --protected"
     untested = Note("no_impact", f"Adverse impact was not tested: {why}.")
     return found.replace(notes=(*found.notes, untested))
-
-
-def _recipe(catalogue: Catalogue, scorer: Scorer) -> Document:
-    return tomllib.loads(catalogue.read_file(scorer.name, scorer.version, RECIPE).decode())
 
 
 def _recalibrated(

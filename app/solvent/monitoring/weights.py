@@ -1,14 +1,11 @@
 """Rows that stand for more or less than one loan. The tests count loans, and take no weights."""
 
-import tomllib
-
 import numpy as np
 import polars as pl
 
 from solvent.errors import NotFoundError
 from solvent.fields.frames import find_column
 from solvent.notes import Note
-from solvent.registry.cache import RECIPE
 from solvent.registry.catalogue import Catalogue
 from solvent.scoring.scorer import Scorer
 from solvent.training.data.counts import read_counts, read_weights
@@ -19,7 +16,7 @@ from solvent.values import Bools, Floats, Ints
 def weighing_columns(catalogue: Catalogue, scorer: Scorer, frame: pl.DataFrame) -> Data:
     """The recipe's `count` and `weight`, where this table has them."""
     try:
-        recipe = tomllib.loads(catalogue.read_file(scorer.name, scorer.version, RECIPE).decode())
+        recipe = catalogue.recipe(scorer.name, scorer.version)
     except NotFoundError:
         recipe = {}
     named = recipe.get("data", {})

@@ -1,12 +1,13 @@
 """Registered models, as scorers."""
 
+import tomllib
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from solvent.errors import BundleError, NotFoundError, UnavailableError, suggestion
 from solvent.registry import local
-from solvent.registry.cache import Cache, Snapshot
+from solvent.registry.cache import RECIPE, Cache, Snapshot
 from solvent.registry.listing import CHAMPION, Listed, Listing
 from solvent.settings import Settings
 
@@ -91,6 +92,10 @@ class Catalogue:
             return (folder / "files" / file).read_bytes()
         except FileNotFoundError:
             raise NotFoundError(f"Version {version} of '{name}' has no {file}.") from None
+
+    def recipe(self, name: str, version: int) -> dict[str, Any]:
+        """As it was registered with the version."""
+        return tomllib.loads(self.read_file(name, version, RECIPE).decode())
 
     def _known_uid(self, name: str, version: int) -> str | None:
         found = self.known[name].versions.get(version) if name in self.known else None
